@@ -1,0 +1,1 @@
+"""The client: light enough for any service that only submits jobs."""

@@ -1,0 +1,52 @@
+"""The errors that callers and tools can tell apart."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PraoError(Exception):
+    """The base of every error that prao raises on purpose."""
+
+
+class UnknownAgent(PraoError):
+    """No worker has published an agent of that name."""
+
+
+class InvalidInput(PraoError):
+    """The input was refused, and nothing was changed."""
+
+
+class NotFound(PraoError):
+    """There is no such record, in this tenant."""
+
+
+class Conflict(PraoError):
+    """The request contradicts what has already happened."""
+
+
+class Unavailable(PraoError):
+    """A service that prao needs did not answer, or refused."""
+
+
+class NewerFormat(Unavailable):
+    """A record was written by a later release than this one."""
+
+
+class ToolError(PraoError):
+    """Raised by a tool: nothing happened. Say what failed, why, and what to try."""
+
+
+class RetryLater(PraoError):
+    """Raised by a tool: nothing happened, and the same call may work `after` this long."""
+
+    def __init__(self, message: str = "", after: float | str | None = None) -> None:
+        super().__init__(message)
+        self.after = after
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists them if none is near."""
+    names = sorted(known)
+    if nearest := get_close_matches(name, names, n=1):
+        return f'Did you mean "{nearest[0]}"?'
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

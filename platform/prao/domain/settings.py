@@ -1,0 +1,67 @@
+"""Settings, from the environment or `.env`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Self
+
+from dotenv import load_dotenv
+from platformdirs import user_data_path
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from prao.domain.durations import Duration
+from prao.domain.errors import InvalidInput
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="PRAO_", env_file=".env", env_ignore_empty=True, extra="ignore", frozen=True
+    )
+
+    home: Path = Field(default_factory=lambda: user_data_path("prao"))
+    redis_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    qdrant_url: str | None = None
+    qdrant_api_key: str | None = Field(default=None, repr=False)
+    neo4j_url: str | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: str | None = Field(default=None, repr=False)
+    model: str | None = None
+    model_url: str | None = None
+    prices: dict[str, dict[str, float]] = {}
+    """Dollars per million tokens, by model: {"openai:mine": {"input": 0.5, "output": 2, "cached": 0.1}}."""
+    embedding_model: str = "all-MiniLM-L6-v2"
+    embedding_url: str | None = None
+    agents: str | None = None
+    namespace: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "prao"
+    retention: Duration = 30 * 86_400
+    lease: Annotated[Duration, Field(ge=1)] = 10
+    """How long a worker may be silent before another takes over its steps."""
+    api_token: str | None = Field(default=None, repr=False)
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            faults = (f"PRAO_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            raise InvalidInput("; ".join(faults)) from None
+        except ValueError as error:
+            raise InvalidInput(f"A PRAO_ setting is not valid JSON: {error}") from None
+
+    @classmethod
+    def load_for_worker(cls) -> Self:
+        """Also put `.env` into the environment, where providers' keys and agents' secrets are looked up."""
+        load_dotenv(".env")
+        return cls.load()
+
+    @property
+    def agent_folders(self) -> list[Path]:
+        if self.agents:
+            return [Path(folder) for folder in self.agents.split(os.pathsep) if folder]
+        return [Path("agents")] if Path("agents").is_dir() else []
+
+    @property
+    def address_file(self) -> Path:
+        """Where a running embedded stack leaves its Redis URL for clients, as {"format", "redis_url"}."""
+        return self.home / "stack.json"

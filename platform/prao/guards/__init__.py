@@ -1,0 +1,1 @@
+"""Limits and permissions, enforced in code whatever a model says."""

@@ -1,0 +1,1 @@
+"""What agents remember, and the stores that hold it."""

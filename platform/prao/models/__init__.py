@@ -1,0 +1,1 @@
+"""Calls to model providers, their prices, and embeddings."""

@@ -1,0 +1,1 @@
+"""What decides a run's next steps: the model, a playbook, and the context they see."""

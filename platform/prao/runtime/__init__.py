@@ -1,0 +1,1 @@
+"""What runs the loop: Celery tasks, leases, the sweeper and the embedded stack."""

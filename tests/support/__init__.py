@@ -1,0 +1,1 @@
+"""Servers, doubles and waiting, shared by the tests."""

@@ -1,0 +1,27 @@
+"""What a test does when something that it needs is not on this machine."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def missing(reason):
+    """Skip on a laptop; fail in CI, where everything is meant to be installed."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def program(name):
+    return shutil.which(name) or missing(f"{name} is not on PATH")
+
+
+def shared_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the {name} data set is not beside this checkout")
+    return path
