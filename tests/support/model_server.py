@@ -1,0 +1,160 @@
+"""A scripted model behind an OpenAI-compatible endpoint on loopback.
+
+with ModelServer() as model:
+    model.script(call("get_order", order_id="1042"), http_error(429, retry_after=1), say("Done"))
+    env = {"PRAO_MODEL": "openai:scripted", "PRAO_MODEL_URL": model.url}
+"""
+
+import json
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the model says. Each call is a tool's name and its arguments, as a dict or as raw text."""
+
+    text: str | None = None
+    calls: tuple = ()
+    cut_off: bool = False
+    input_tokens: int = 100
+    output_tokens: int = 10
+    cached_tokens: int = 0
+
+    def but(self, **changes):
+        """For example `say("Done").but(input_tokens=90_000)`."""
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    body: bytes
+    headers: dict = field(default_factory=dict)
+
+
+def say(text):
+    """Text, or any other value as its JSON."""
+    return Answer(text=text if isinstance(text, str) else json.dumps(text))
+
+
+def call(tool, /, **args):
+    return Answer(calls=((tool, args),))
+
+
+def malformed_call(tool, arguments):
+    return Answer(calls=((tool, arguments),))
+
+
+def calls(*answers):
+    """Several calls in one reply: `calls(call("a"), call("b", n=1))`."""
+    return Answer(calls=tuple(one for answer in answers for one in answer.calls))
+
+
+def http_error(status, retry_after=None, message="scripted failure"):
+    error = {"error": {"code": status, "type": "scripted", "message": message}}
+    headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
+    return Response(status, json.dumps(error).encode(), headers)
+
+
+def raw(body, status=200, content_type="application/json"):
+    """Exactly these bytes, this text, or this value as JSON."""
+    if not isinstance(body, bytes):
+        body = (body if isinstance(body, str) else json.dumps(body)).encode()
+    return Response(status, body, {"Content-Type": content_type})
+
+
+def prompt_text(request):
+    """All that a request's messages say."""
+    return "\n".join(message["content"] for message in request["messages"])
+
+
+def chat_completion(answer):
+    message = {"role": "assistant", "content": answer.text}
+    for index, (tool, args) in enumerate(answer.calls):
+        function = {"name": tool, "arguments": args if isinstance(args, str) else json.dumps(args)}
+        tool_call = {"id": f"call_{index}", "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(tool_call)
+    finish_reason = "length" if answer.cut_off else "tool_calls" if answer.calls else "stop"
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "scripted",
+        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "usage": {
+            "prompt_tokens": answer.input_tokens,
+            "completion_tokens": answer.output_tokens,
+            "total_tokens": answer.input_tokens + answer.output_tokens,
+            "prompt_tokens_details": {"cached_tokens": answer.cached_tokens},
+        },
+    }
+
+
+class ModelServer:
+    """`requests` holds the bodies received, and `paths` and `headers` go with them.
+
+    `wire` writes an Answer in a provider's format. Past the end of the script, a request gets a 400.
+    """
+
+    def __init__(self, wire=chat_completion):
+        self.requests, self.paths, self.headers = [], [], []
+        self._wire = wire
+        self._script = deque()
+        self._function = lambda request: http_error(400, message="the model's script has run out")
+        self._lock = threading.Lock()
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.respond = self._respond
+        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"{self.origin}/v1"
+
+    def script(self, *replies):
+        """Queue replies, one a request. A reply may also be a function of the request's body."""
+        self._script.extend(replies)
+        return self
+
+    def answer_with(self, function):
+        """Once the script is used up, reply with `function(request body)`, which may block."""
+        self._function = function
+        return self
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _respond(self, path, headers, request):
+        with self._lock:
+            self.paths.append(path)
+            self.headers.append(headers)
+            self.requests.append(request)
+            reply = self._script.popleft() if self._script else self._function
+        if callable(reply):
+            reply = reply(request)
+        return raw(self._wire(reply)) if isinstance(reply, Answer) else reply
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        response = self.server.respond(self.path, self.headers, request)
+        headers = {"Content-Type": "application/json", "Content-Length": len(response.body)}
+        with suppress(ConnectionError):  # The caller timed out, or was killed.
+            self.send_response(response.status)
+            for name, value in (headers | response.headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(response.body)
+
+    def log_message(self, *message):
+        """Keep the tests' output quiet."""
