@@ -1,0 +1,1 @@
+"""Episodic memory, in Qdrant Edge or on a Qdrant server."""
