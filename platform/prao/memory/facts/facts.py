@@ -1,0 +1,152 @@
+"""Asserting, finding and forgetting facts, on either back end."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from prao.domain.errors import InvalidInput
+from prao.domain.facts import Fact, FactWrite, aged, in_utc
+from prao.domain.settings import Settings
+from prao.memory.facts.names import name_key, names_in
+from prao.memory.facts.rows import Row, View, ends, from_row, run_key, scope_key, to_row
+from prao.memory.facts.store import Store, require_model
+
+if TYPE_CHECKING:
+    from prao.models.embeddings import Embedder
+
+MAX_HOPS = 10
+MAX_LIMIT = 10_000
+_BATCH = 256
+_CANDIDATES = 100
+"""How many facts around a named entity are weighed against a query, at the least."""
+_NAMED = 0.5
+"""What a fact gains, over its cosine, for being about an entity that the query names."""
+_CLOCK_SKEW = timedelta(seconds=5)
+"""A fact dated by a clock that runs a little ahead is still read back at once."""
+
+
+class Facts:
+    """Safe to share between threads. It connects on first use, and again after an outage."""
+
+    def __init__(self, store: Store, embedder: "Embedder", namespace: str) -> None:
+        self._store = store
+        self._embedder = embedder
+        self._namespace = namespace
+
+    def add(self, writes: Sequence[FactWrite]) -> None:
+        """Durable on return. After a failure, add the same writes again."""
+        for start in range(0, len(writes), _BATCH):
+            batch = writes[start : start + _BATCH]
+            vectors = self._embedder.embed([write.sentence for write in batch])
+            arrival = time.time_ns()
+            rows = [to_row(self._namespace, write, arrival + place) for place, write in enumerate(batch)]
+            self._store.add(rows, vectors, self._embedder.name)
+
+    def facts(
+        self,
+        entity: str | None = None,
+        *,
+        spaces: Sequence[str],
+        subject: str | None = None,
+        now: datetime,
+        query: str | None = None,
+        hops: int = 1,
+        as_of: datetime | None = None,
+        half_lives: Mapping[str, float] | None = None,
+        limit: int = 100,
+    ) -> list[Fact]:
+        """What holds now, or held at `as_of`.
+
+        With `entity`: the facts within `hops` of it, the nearest first. With `query`: the best answers,
+        among those facts if there is an entity too. With neither: the newest.
+        """
+        if not (1 <= hops <= MAX_HOPS and 1 <= limit <= MAX_LIMIT):
+            raise InvalidInput(f"Give hops from 1 to {MAX_HOPS}, and a limit from 1 to {MAX_LIMIT}.")
+        self.check()
+        when = in_utc(as_of or now)
+        view = View.of(self._namespace, spaces, subject, when if as_of else when + _CLOCK_SKEW)
+        scores: dict[str, float] = {}
+        if query and query.strip():
+            rows, scores = self._search(view, entity, query, hops, limit)
+        elif entity is not None:
+            rows = [row for row, _ in self._walk(view, {name_key(entity)}, hops, limit)]
+        else:
+            rows = self._store.newest(view, limit)
+        return [aged(from_row(row), when, half_lives or {}, scores.get(row["key"])) for row in rows]
+
+    def forget(self, spaces: Sequence[str], run_id: str) -> int:
+        """Remove what a run asserted, and count it. What that had superseded holds again."""
+        return self._store.delete(runs=[run_key(self._namespace, space, run_id) for space in spaces])
+
+    def erase(self, spaces: Sequence[str], subject: str) -> int:
+        """Remove all that was stored under a subject, and count it."""
+        return self._store.delete(scopes=[scope_key(self._namespace, space, subject) for space in spaces])
+
+    def reembed(self) -> int:
+        """Embed every assertion with the configured model, and count them. If cut short, run it again."""
+        self._embedder.embed(["ready?"])  # A model that does not load must not put the store out of use.
+        self._store.set_model("two models, by a re-embedding that has not finished")
+        count, after = 0, ""
+        while rows := self._store.page(after, _BATCH):
+            vectors = self._embedder.embed([from_row(row).sentence for row in rows])
+            self._store.set_vectors([row["key"] for row in rows], vectors)
+            count, after = count + len(rows), rows[-1]["key"]
+        self._store.set_model(self._embedder.name)
+        return count
+
+    def check(self) -> None:
+        """Raise Unavailable if the store is down, or holds another model's vectors."""
+        require_model(self._store.model(), self._embedder.name)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _walk(self, view: View, names: Iterable[str], hops: int, limit: int) -> list[tuple[Row, int]]:
+        """Rows outward from the names, each with the hop that reached it."""
+        found: dict[str, tuple[Row, int]] = {}
+        frontier, visited = set(names), set[str]()
+        for hop in range(1, hops + 1):
+            if not frontier or len(found) >= limit:
+                break
+            rows = self._store.about(view, sorted(frontier), limit)
+            for row in rows:
+                found.setdefault(row["key"], (row, hop))
+            visited |= frontier
+            frontier = (
+                {name for row in rows for name in ends(from_row(row))} - visited if hop < hops else set()
+            )
+        return list(found.values())[:limit]
+
+    def _search(
+        self, view: View, entity: str | None, query: str, hops: int, limit: int
+    ) -> tuple[list[Row], dict[str, float]]:
+        vector = self._embedder.embed([query[:2_000].encode(errors="replace").decode()])[0]
+        names = names_in(query) if entity is None else {name_key(entity)}
+        walked = self._walk(view, names, hops, max(limit, _CANDIDATES))
+        rows = {row["key"]: row for row, _ in walked}
+        gains = {row["key"]: _NAMED / hop for row, hop in walked}
+        # The walk takes the newest facts of a much-mentioned entity; the best answer may be an older one.
+        for row in self._store.nearest(view, vector, limit):
+            named = not names.isdisjoint(ends(from_row(row)))
+            if named or entity is None:
+                rows[row["key"]] = row
+                gains.setdefault(row["key"], _NAMED if named else 0.0)
+        cosines = self._store.similarities(list(rows), vector)
+        scores = {key: round(cosine + gains[key], 4) for key, cosine in cosines.items()}
+        best = sorted(scores, key=lambda key: (scores[key], rows[key]["position"]), reverse=True)
+        return [rows[key] for key in best[:limit]], scores
+
+
+def open_facts(settings: Settings, embedder: "Embedder") -> Facts:
+    """Neo4j if the settings name one, or else a SQLite file in the home folder. Nothing is opened yet."""
+    store: Store
+    if settings.neo4j_url:
+        from prao.memory.facts.neo4j_store import Neo4jStore
+
+        store = Neo4jStore(settings)
+    else:
+        from prao.memory.facts.sqlite_store import SqliteStore
+
+        store = SqliteStore(settings.home / "facts" / f"{settings.namespace}.sqlite3")
+    return Facts(store, embedder, settings.namespace)

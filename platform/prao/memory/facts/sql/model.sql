@@ -1,0 +1,2 @@
+-- Gives the embedding model's name, or no row.
+SELECT name FROM model

@@ -1,0 +1,2 @@
+-- Takes :name.
+REPLACE INTO model VALUES (1, :name)
