@@ -1,0 +1,146 @@
+"""Tool calls: as planned, as recorded, and as clients see them."""
+
+from typing import Any, Literal
+
+from pydantic import computed_field
+
+from prao.domain.records import Record, Scratch
+from prao.domain.tools import Effect
+from prao.domain.values import shortened
+
+CallStatus = Literal["done", "replayed", "drafted", "failed", "denied", "uncertain"]
+SUCCEEDED = ("done", "replayed")
+
+
+class Call(Record):
+    id: str = ""
+    step: str | None = None
+    tool: str
+    args: dict[str, Any] = {}
+    status: str
+    result: Any = None
+    error: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ok(self) -> bool:
+        return self.status in SUCCEEDED
+
+
+def spelled(tool: str, args: dict[str, Any], limit: int = 200) -> str:
+    """A call in one line, as in code."""
+    return f"{tool}({shortened(', '.join(f'{name}={value!r}' for name, value in args.items()), limit)})"
+
+
+class Kept(Record):
+    """A value that is held in place while it is small, and beside the run under `name` when it is not."""
+
+    value: Any = None
+    name: str | None = None
+    head: str = ""
+
+
+class CallRecord(Record):
+    number: int
+    step: str | None = None
+    tool: str
+    args: dict[str, Any] = {}
+    status: CallStatus
+    result: Kept = Kept()
+    error: str | None = None
+    effect: Effect = "read"
+    by_model: bool = False
+    trusted: bool = False
+    """The result comes from a person, or from a tool that is marked `trusted`."""
+    vouched: list[str] = []
+    """The values that can be trusted in a result that as a whole cannot."""
+
+    @property
+    def id(self) -> str:
+        return f"c{self.number}"
+
+    def public(self, result: Any) -> Call:
+        shared = self.model_dump(include={"step", "tool", "args", "status", "error"})
+        return Call(id=self.id, result=result, **shared)
+
+    def line(self, limit: int = 160) -> str:
+        detail = self.error or self.result.head or self.result.value
+        said = "" if detail is None else f": {' '.join(shortened(detail, limit).split())}"
+        return f"{spelled(self.tool, self.args, limit)} {self.status}{said}"
+
+
+class Outcome(Record):
+    """How a step went, as `steps.ID` reads it."""
+
+    status: CallStatus | Literal["skipped"]
+    result: Kept = Kept()
+    error: str | None = None
+    by_model: bool = False
+    """A model had a hand in the result, so a target taken from it counts as the model's choice."""
+
+
+class Reservation(Record):
+    """A call's share of a quota."""
+
+    bucket: str
+    amount: float
+    limit: float | None
+    """None once a person has allowed the call to go over."""
+    per: float | None
+
+
+class Intent(Record):
+    """Written to the ledger before a write, so that a crash leaves a question and never a gap."""
+
+    args: dict[str, Any]
+    at: float
+    reservation: Reservation | None = None
+    ended: bool = False
+    """The function is known to have returned or raised, so it cannot land later."""
+    why: str = "its worker stopped during the call"
+
+
+class Approval(Record):
+    args: dict[str, Any]
+    over_quota: bool = False
+    by: str | None = None
+    """None while it is only asked for."""
+
+
+class Pending(Scratch):
+    """A call whose arguments are filled in, and which has not been observed yet."""
+
+    number: int
+    step: str | None = None
+    tool: str
+    args: dict[str, Any] = {}
+    expect: str | bool | None = None
+    confidence: float | None = None
+    tolerant: bool = False
+    """`on_error: continue`."""
+    item: int | None = None
+    by_model: bool = False
+    """A model chose the call itself."""
+    chosen: list[str] = []
+    """The arguments that a model had a hand in."""
+    fault: str | None = None
+
+    tries: int = 0
+    approval: Approval | None = None
+    intent: Intent | None = None
+    """Set while it is not known whether the write happened."""
+    reservation: Reservation | None = None
+    until: float | None = None
+    looked: float | None = None
+    """How far a wait has read the event log."""
+    child: str | None = None
+    outcome: Outcome | None = None
+
+    @property
+    def id(self) -> str:
+        return f"c{self.number}"
+
+    def again(self, number: int) -> "Pending":
+        """The same step as a new call."""
+        planned = {"step", "tool", "args", "expect", "confidence", "tolerant", "item", "by_model", "chosen"}
+        return Pending(number=number, **self.model_dump(include=planned))

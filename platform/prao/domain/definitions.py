@@ -1,0 +1,40 @@
+"""An agent as workers publish it and runs pin it: its configuration, and its tools' descriptions."""
+
+from functools import cached_property
+from typing import Any
+
+from prao.domain.agents import Agent, ToolRule
+from prao.domain.records import FORMAT, Record
+from prao.domain.secrets import without_secrets
+from prao.domain.tools import ToolSpec
+from prao.domain.values import fingerprint
+
+
+class Definition(Record):
+    format: int = FORMAT
+    agent: Agent
+    tools: dict[str, ToolSpec] = {}
+    """The tools that the agent lists."""
+    rules: dict[str, ToolRule] = {}
+    """By tool."""
+
+    @cached_property
+    def version(self) -> str:
+        return fingerprint(self.model_dump(mode="json", exclude_defaults=True))[:12]
+
+    @cached_property
+    def open_settings(self) -> dict[str, Any]:
+        return without_secrets(self.agent.settings)
+
+    def rule(self, tool: str) -> ToolRule:
+        return self.rules.get(tool) or ToolRule(name=tool)
+
+
+class AgentInfo(Record):
+    """An agent as `Client.agents()` lists it."""
+
+    name: str
+    version: str
+    description: str
+    tools: list[ToolSpec]
+    config: dict[str, Any]

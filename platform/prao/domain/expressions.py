@@ -1,0 +1,129 @@
+"""Conditions and `${…}` templates, in CEL."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from prao.domain.errors import PraoError
+from prao.domain.values import as_text, map_strings, shortened
+
+_MODEL_LENGTH = 500
+_MACROS = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter|range)(\s|//.*)*\(")
+_STEP = re.compile(r"""(?<![\w.])steps\b(?:\.(\w+)|\[['"]([^'"]+)['"]\])?(?:\.(\w+))?""")
+
+
+class ExpressionError(PraoError):
+    """An expression does not parse, or cannot be evaluated."""
+
+
+Scope = Mapping[str, Any | Callable[["Expression"], Any]]
+"""Variables by name. A function is called only if the expression reads it: CEL converts all it is given."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    source: str
+    variables: frozenset[str]
+    _program: Any
+    _functions: dict[str, Callable[..., Any]]
+
+    def value(self, scope: Scope) -> Any:
+        import cel
+
+        given = {name: scope[name] for name in self.variables if name in scope}
+        variables = {name: part(self) if callable(part) else part for name, part in given.items()}
+        try:
+            value = self._program.execute(cel.Context(variables, self._functions))
+            return to_jsonable_python(value, inf_nan_mode="null")
+        except KeyError as error:
+            raise ExpressionError(f"`{self.source}` reads {error}, which is not there") from None
+        except BaseException as error:  # a panic in CEL's Rust code is no Exception
+            if isinstance(error, KeyboardInterrupt | SystemExit):
+                raise
+            raise ExpressionError(f"`{self.source}` failed: {shortened(str(error), 300)}") from None
+
+    @property
+    def step_fields(self) -> set[tuple[str, str]]:
+        """Each (id, field) read from `steps`. The id is empty where it cannot be told in advance."""
+        if "steps" not in self.variables:
+            return set()
+        return {(dotted or quoted, field) for dotted, quoted, field in _STEP.findall(self.source)}
+
+    def check_written_by_model(self) -> None:
+        # Evaluation holds the GIL, so a loop that a model wrote could stop every thread in the worker.
+        if len(self.source) > _MODEL_LENGTH:
+            raise ExpressionError(f"an expression is longer than the limit of {_MODEL_LENGTH} characters")
+        if macro := _MACROS.search(self.source):
+            raise ExpressionError(f"`{self.source}` uses {macro[1]}(); the only macro allowed is has()")
+
+
+@lru_cache(maxsize=2048)
+def parse(source: str) -> Expression:
+    import cel
+    from cel.stdlib import STDLIB_FUNCTIONS
+
+    try:
+        program = cel.compile(source)
+    except ValueError as error:
+        raise ExpressionError(f"`{shortened(source, 200)}` is not valid CEL: {_first_line(error)}") from None
+    named = set(program.functions())
+    functions = {name: code for name, code in STDLIB_FUNCTIONS.items() if name.rpartition(".")[2] in named}
+    return Expression(source, frozenset(program.variables()), program, functions)
+
+
+def _first_line(error: Exception) -> str:
+    return shortened(str(error).rpartition("ERROR: <input>:")[2].splitlines()[0], 200)
+
+
+def condition(source: str) -> Expression:
+    """A bare expression, though `${…}` around it is forgiven."""
+    source = source.strip()
+    return parse(source[2:-1] if source.startswith("${") and source.endswith("}") else source)
+
+
+def holds(rule: str | bool, scope: Scope) -> bool:
+    value = rule if isinstance(rule, bool) else condition(rule).value(scope)
+    if not isinstance(value, bool):
+        raise ExpressionError(f"`{rule}` gave {shortened(value, 80)}, not true or false")
+    return value
+
+
+def _parts(template: str) -> Iterator[str | Expression]:
+    """Split at each `${…}`. The expression ends at the first brace at which it parses."""
+    while (start := template.find("${")) >= 0:
+        error = ExpressionError(f"`{shortened(template[start:], 80)}` has no closing brace")
+        for brace in list(re.finditer("}", template[start:]))[:50]:
+            end = start + brace.start()
+            try:
+                expression = parse(template[start + 2 : end].strip())
+                break
+            except ExpressionError as unparsed:
+                error = unparsed
+        else:
+            raise error
+        if start:
+            yield template[:start]
+        yield expression
+        template = template[end + 1 :]
+    if template:
+        yield template
+
+
+def fill(template: Any, scope: Scope) -> Any:
+    """Fill in every `${…}`, once. A string that is one expression keeps the value's type."""
+
+    def filled(text: str) -> Any:
+        values = [part if isinstance(part, str) else part.value(scope) for part in _parts(text)]
+        return values[0] if len(values) == 1 else "".join(map(as_text, values))
+
+    return map_strings(template, filled)
+
+
+def expressions_in(template: Any) -> list[Expression]:
+    found: list[Expression] = []
+    map_strings(template, lambda text: found.extend(p for p in _parts(text) if isinstance(p, Expression)))
+    return found

@@ -1,0 +1,75 @@
+"""Plans. A playbook is a plan written down, and a model submits the same steps."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from prao.domain.expressions import Expression, condition, expressions_in
+from prao.domain.records import Config
+
+MAX_STEPS = 100
+MAX_ITEMS = 1_000
+
+Location = tuple[str | int, ...]
+
+
+class Step(Config):
+    id: Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]{0,63}$")] | None = None
+    tool: str | None = None
+    args: dict[str, Any] = {}
+    when: str | bool = True
+    expect: str | bool | None = None
+    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    on_error: Literal["diverge", "continue"] = "diverge"
+    for_each: str | list[Any] | None = None
+    steps: list["Step"] = []
+
+    @model_validator(mode="after")
+    def _has_one_job(self) -> Self:
+        if bool(self.tool) == bool(self.steps):
+            raise ValueError("a step needs either `tool`, or `for_each` with its own `steps`")
+        if self.steps and self.for_each is None:
+            raise ValueError("`steps` inside a step needs `for_each`")
+        if self.steps and (self.args or self.expect is not None or self.confidence is not None):
+            raise ValueError("`args`, `expect` and `confidence` belong on the inner steps")
+        return self
+
+    @property
+    def name(self) -> str:
+        return self.id or self.tool or "for_each"
+
+    def expressions(self, key: str) -> list[Expression]:
+        """Those under one key: `args`, `when`, `expect` or `for_each`. Raises ExpressionError."""
+        written = getattr(self, key)
+        return [condition(written)] if isinstance(written, str) else expressions_in(written)
+
+
+EXPRESSION_KEYS = ("when", "for_each", "args", "expect")
+
+
+def walk(steps: Sequence[Step], location: Location = ("steps",)) -> Iterator[tuple[Location, Step]]:
+    for index, step in enumerate(steps):
+        yield (*location, index), step
+        yield from walk(step.steps, (*location, index, "steps"))
+
+
+class Plan(Config):
+    steps: list[Step]
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        steps = [step for _, step in walk(self.steps)]
+        if len(steps) > MAX_STEPS:
+            raise ValueError(f"the plan has {len(steps)} steps, and the limit is {MAX_STEPS}")
+        ids = [step.id for step in steps if step.id]
+        if twice := next((name for name in ids if ids.count(name) > 1), None):
+            raise ValueError(f'two steps have the id "{twice}". Rename one')
+        return self
+
+
+class Playbook(Plan):
+    when: str | bool = True
+    """Signals for which this is false go to the model."""
+    on_divergence: Literal["model", "retry", "escalate", "fail"] = "model"
+    output: Any = None

@@ -1,0 +1,66 @@
+"""A run as clients see it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from prao.domain.calls import Call
+from prao.domain.decisions import Decision
+from prao.domain.records import Record
+from prao.domain.signals import Signal
+
+Phase = Literal["perceive", "reason", "act", "observe"]
+Ending = Literal["succeeded", "failed", "ignored", "cancelled"]
+FailureReason = Literal["limit", "invalid_input", "unknown_agent", "diverged", "aborted", "expired", "error"]
+
+ENDED = ("succeeded", "failed", "ignored", "cancelled")
+STATUSES = ("queued", "running", "waiting", "escalated", *ENDED)
+
+
+class Failure(Record):
+    reason: str
+    message: str
+
+
+class Usage(Record):
+    """What a run and its children have used."""
+
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = 0
+    """None once a model without a known price has been called."""
+    seconds: float = 0
+    """Of work, not of waiting."""
+
+
+class Run(Record):
+    id: str
+    agent: str
+    agent_version: str | None = None
+    tenant: str | None = None
+    key: str | None = None
+    status: str
+    signal: Signal
+    score: float | None = None
+    output: Any = None
+    failure: Failure | None = None
+    waiting_for: str | None = None
+    escalation_id: str | None = None
+    replans: int = 0
+    decisions: list[Decision] = []
+    calls: list[Call] = []
+    usage: Usage
+    parent_id: str | None = None
+    children: list[str] = []
+    files: list[str] = []
+    created_at: datetime
+    ended_at: datetime | None = None
+
+
+class TraceEntry(Record):
+    seq: int
+    at: datetime
+    phase: str
+    type: str
+    data: dict[str, Any] = {}

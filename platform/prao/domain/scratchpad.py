@@ -1,0 +1,131 @@
+"""A run's working state: all that a step needs in order to go on where the last one stopped.
+
+It is rewritten at every step, so it stays small: calls, trace, large values and files live beside it.
+"""
+
+from typing import Literal
+
+from pydantic import Field
+
+from prao.domain.agents import Limits
+from prao.domain.calls import Kept, Outcome, Pending
+from prao.domain.decisions import Decision
+from prao.domain.plans import Step
+from prao.domain.records import Record, Scratch
+from prao.domain.runs import Failure
+from prao.domain.signals import Signal
+from prao.domain.spending import Spending
+
+
+class Loop(Scratch):
+    """A `for_each` under way. Its items and their results are kept beside the run, under `name`."""
+
+    name: str
+    size: int
+    by_model: bool = False
+    item: int = 0
+    at: int = 0
+    outcomes: dict[str, Outcome] = {}
+    """Of this item's steps."""
+    error: str | None = None
+    drafted: bool = False
+    results_by_model: bool = False
+
+
+class Cursor(Scratch):
+    at: int = 0
+    loops: list[Loop] = []
+
+
+class Root(Record):
+    """The run at the top of a child's family, whose budget all of them share."""
+
+    id: str
+    limits: Limits
+
+
+class RunState(Scratch):
+    id: str
+    agent: str
+    version: str | None = None
+    tenant: str | None = None
+    key: str | None = None
+    parent_id: str | None = None
+    root: Root | None = None
+    signal: Signal = Field(exclude=True)
+    """Stored apart, because it can be large and never changes."""
+    messages_read: int = 0
+    score: float | None = None
+    tainted: bool = False
+    """The run has read untrusted text."""
+
+    planner: Literal["playbook", "learned", "model", "undo"] | None = None
+    plan: list[Step] = []
+    """Empty for a playbook, whose steps are in the definition."""
+    literal: bool = False
+    """The plan is a model's native tool calls, whose arguments hold no expressions."""
+    reasoning: str = ""
+    cursor: Cursor = Field(default_factory=Cursor)
+    checkpoint: Cursor = Field(default_factory=Cursor)
+    """Just past the last step that changed something. A playbook that must think again starts here."""
+    loops_begun: int = 0
+    batch: list[Pending] = []
+    outcomes: dict[str, Outcome] = {}
+    calls: int = 0
+
+    decisions: list[Decision] = []
+    notes: list[str] = []
+    guidance: list[str] = []
+    setbacks: list[str] = []
+    """The latest divergences."""
+    diverged: bool = False
+    """The last divergence has not been planned around yet."""
+    draft: Kept | None = None
+    """An answer that has passed its checks, and that the final model is to write."""
+
+    replans: int = 0
+    cycle_replans: int = 0
+    cycle_start: int = 0
+    """The number of the last call before this decision cycle."""
+    shaken: bool = False
+    """There has been a divergence since the last wait."""
+    corrected: bool = False
+    """A person has edited, rejected or guided."""
+
+    waits: int = 0
+    consumed: list[str] = []
+    """The events that waits have taken."""
+    writes: int = 0
+    written: list[str] = []
+    """The tools that have written."""
+
+    spent: Spending = Field(default_factory=Spending)
+    forgiven: Spending = Field(default_factory=Spending)
+    """What had been spent when the run was last given a fresh allowance."""
+    retries: int = 0
+    model_tries: int = 0
+
+    asked: str | None = None
+    """The reason of the escalation that the run stopped on."""
+    output: Kept | None = None
+    failure: Failure | None = None
+
+    @property
+    def unread(self) -> bool:
+        return len(self.signal.messages) > self.messages_read
+
+    def next_number(self) -> int:
+        self.calls += 1
+        return self.calls
+
+    def begin_cycle(self) -> None:
+        self.cycle_replans, self.cycle_start = 0, self.calls
+
+    def renew_allowance(self) -> None:
+        self.forgiven, self.retries, self.model_tries = self.spent, 0, 0
+
+    def drop_plan(self) -> None:
+        self.plan, self.batch, self.cursor, self.checkpoint = [], [], Cursor(), Cursor()
+
+    def rewind(self) -> None:
+        self.batch, self.cursor = [], self.checkpoint.model_copy(deep=True)

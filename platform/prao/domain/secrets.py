@@ -1,0 +1,92 @@
+"""Secrets: how settings name them, and how they are kept out of everything that is stored or shown."""
+
+import base64
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from pydantic import SecretStr
+
+MASK = "[secret]"
+_SHORTEST = 4  # masking anything shorter would garble ordinary text
+_SECRET_NAME = re.compile(r"(^|[_-])(api_?key|key|token|secret|password|passwd|credentials?)$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/@\s:]*:([^/@\s]+)@")
+
+
+def _is_secret(value: Any) -> bool:
+    return isinstance(value, SecretStr) or (isinstance(value, Mapping) and set(value) == {"env"})
+
+
+def without_secrets(settings: Any) -> Any:
+    if isinstance(settings, Mapping):
+        return {key: without_secrets(value) for key, value in settings.items() if not _is_secret(value)}
+    if isinstance(settings, list):
+        return [without_secrets(value) for value in settings if not _is_secret(value)]
+    return settings
+
+
+def secrets_by_name(settings: Any, name: str = "") -> Any:
+    """Mark as secret each string under a name such as `api_key`, for settings that come from code."""
+    if isinstance(settings, Mapping) and not _is_secret(settings):
+        return {key: secrets_by_name(value, str(key)) for key, value in settings.items()}
+    if isinstance(settings, list):
+        return [secrets_by_name(value, name) for value in settings]
+    return SecretStr(settings) if isinstance(settings, str) and _SECRET_NAME.search(name) else settings
+
+
+def resolve(settings: Any, found: list[str]) -> Any:
+    """Settings with their secrets filled in, each also added to `found`. An unset variable gives None."""
+    if _is_secret(settings):
+        secret = (
+            settings.get_secret_value() if isinstance(settings, SecretStr) else os.getenv(settings["env"])
+        )
+        found.append(secret or "")
+        return secret or None
+    if isinstance(settings, Mapping):
+        return {key: resolve(value, found) for key, value in settings.items()}
+    if isinstance(settings, list):
+        return [resolve(value, found) for value in settings]
+    return settings
+
+
+def in_environment() -> Iterator[str]:
+    """Providers' keys and servers' passwords, which no agent names but any traceback could hold."""
+    for name, value in os.environ.items():
+        candidates = [value] if _SECRET_NAME.search(name) else _URL_PASSWORD.findall(value)
+        yield from (candidate for candidate in candidates if len(candidate) >= 12)
+
+
+def hide_password(url: str) -> str:
+    return _URL_PASSWORD.sub(lambda found: found[0].replace(f":{found[1]}@", ":***@"), url)
+
+
+@dataclass(frozen=True)
+class Masker:
+    _pattern: re.Pattern[str] | None
+
+    @classmethod
+    def of(cls, secrets: Iterable[str]) -> "Masker":
+        spellings = {text for secret in secrets if len(secret) >= _SHORTEST for text in _spellings(secret)}
+        longest_first = sorted(spellings, key=len, reverse=True)
+        return cls(re.compile("|".join(map(re.escape, longest_first))) if spellings else None)
+
+    def __call__(self, value: Any) -> Any:
+        if self._pattern is None:
+            return value
+        if isinstance(value, dict):
+            return {self(key): self(child) for key, child in value.items()}
+        if isinstance(value, list):
+            return [self(child) for child in value]
+        return self._pattern.sub(MASK, value) if isinstance(value, str) else value
+
+
+def _spellings(secret: str) -> set[str]:
+    """As a secret turns up in URLs, headers, JSON and tracebacks."""
+    encoded = secret.encode(errors="replace")
+    in_base64 = (base64.b64encode(form).decode().rstrip("=") for form in (encoded, encoded + b":"))
+    escaped = {quote(encoded), quote(encoded, safe=""), quote_plus(encoded), json.dumps(secret)[1:-1]}
+    return {secret, repr(secret)[1:-1], *escaped, *in_base64, *_URL_PASSWORD.findall(secret)}

@@ -1,0 +1,196 @@
+"""The `@tool` decorator."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, update_wrapper
+from typing import Annotated, Any, Generic, Literal, ParamSpec, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from prao.domain.durations import Duration
+from prao.domain.errors import InvalidInput, suggest
+from prao.domain.records import Record
+from prao.domain.schemas import Schema
+from prao.domain.tool_context import ToolContext
+from prao.domain.values import faults
+
+Effect = Literal["read", "reversible", "irreversible"]
+Kind = Literal["information", "action", "analysis", "meta"]
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CACHE_FOR = 300
+
+
+class ToolOptions(Record):
+    effect: Effect
+    kind: Kind = "information"
+    cost: dict[Literal["usd", "attention", "reputation"], float | str] = {}
+    latency: float | str | None = None
+    timeout: Annotated[Duration, Field(gt=0)] = 60
+    retries: Annotated[int, Field(ge=0)] = 5
+    cache: Duration = 0
+    idempotent: bool = False
+    repeatable: bool = False
+    trusted: bool = False
+    targets: list[str] | None = None
+    subprocess: bool = False
+    requires: list[str] = []
+
+
+class ToolSpec(ToolOptions):
+    """All that is known of a tool without its code."""
+
+    name: Annotated[str, Field(pattern=r"^[a-zA-Z0-9_-]{1,64}$")]
+    description: str = ""
+    parameters: Schema = {}
+    undoable: bool = False
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Validated arguments, defaults included."""
+
+    values: dict[str, Any]
+    """As the function takes them."""
+    shown: dict[str, Any]
+    """As JSON: what a person approves and the trace records."""
+
+    @property
+    def for_rules(self) -> dict[str, Any]:
+        """JSON spells a Decimal as text, which no rule could compare with a number."""
+        return self.shown | {name: float(v) for name, v in self.values.items() if isinstance(v, Decimal)}
+
+
+class Tool(Generic[P, R]):
+    """A function that an agent may call. It stays callable as it was."""
+
+    def __init__(self, function: Callable[P, R], options: ToolOptions, name: str) -> None:
+        update_wrapper(self, function)
+        self.function, self.options, self.name = function, options, name
+        self.reconciler: Callable[..., Any] | None = None
+        self.undoer: Callable[..., Any] | None = None
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def reconcile(self, function: F) -> F:
+        """Register a function of the same arguments that returns the result of a call that did happen."""
+        self.reconciler = function
+        return function
+
+    def undo(self, function: F) -> F:
+        """Register a function of the same arguments, plus `result`, that reverses a call."""
+        self.undoer = function
+        return function
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        parameters = self._signature.model_json_schema(schema_generator=_Untitled)
+        parameters.pop("title")
+        for target in self.options.targets or []:
+            if target not in (names := parameters["properties"]):
+                raise InvalidInput(
+                    f'{self.name} has no argument "{target}" to target. {suggest(target, names)}'
+                )
+        return ToolSpec(
+            **self.options.model_dump(),
+            name=self.name,
+            description=inspect.getdoc(self.function) or "",
+            parameters=parameters,
+            undoable=self.undoer is not None,
+        )
+
+    def bind(self, args: Mapping[str, Any]) -> Arguments:
+        """Raises InvalidInput, in words for whoever chose the arguments."""
+        try:
+            valid = self._signature.model_validate(args)
+        except ValidationError as error:
+            raise InvalidInput(f"Invalid arguments for {self.name}: {faults(error)}") from None
+        values = {
+            str(field.alias): getattr(valid, key) for key, field in self._signature.model_fields.items()
+        }
+        return Arguments(values, valid.model_dump(mode="json", by_alias=True))
+
+    @cached_property
+    def _signature(self) -> type[BaseModel]:
+        hints = get_type_hints(self.function, include_extras=True)
+        fields: dict[str, Any] = {}
+        for name, parameter in inspect.signature(self.function).parameters.items():
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise InvalidInput(f"{self.name} takes `{parameter}`. Give each argument a plain name.")
+            if name != context_parameter(self.function):
+                default = ... if parameter.default is parameter.empty else parameter.default
+                # Behind an alias, an argument may be called `schema` or `copy` without shadowing pydantic.
+                fields[f"arg_{name}"] = (Annotated[hints.get(name, Any), Field(alias=name)], default)
+        return create_model(self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def context_parameter(function: Callable[..., Any]) -> str | None:
+    """The name under which a function takes its ToolContext, if it does."""
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name == "ctx" or parameter.annotation in (ToolContext, "ToolContext", "prao.ToolContext"):
+            return name
+    return None
+
+
+def tool(
+    *,
+    effect: Effect,
+    name: str | None = None,
+    kind: Kind | None = None,
+    cost: Mapping[str, float | str] | float | None = None,
+    latency: float | str | None = None,
+    timeout: float | str = 60,
+    retries: int = 5,
+    cache: float | str | bool = False,
+    idempotent: bool = False,
+    repeatable: bool = False,
+    trusted: bool = False,
+    targets: Sequence[str] | None = None,
+    subprocess: bool = False,
+    requires: Sequence[str] = (),
+) -> Callable[[Callable[P, R]], Tool[P, R]]:
+    """Make a function a tool. Its signature is its schema, and its docstring is what the model reads.
+
+    `subprocess` runs it in a process that is killed at the timeout. `requires` names the settings that
+    connect a write to its service: while one is unset, the call is kept as a draft.
+    """
+
+    def decorate(function: Callable[P, R]) -> Tool[P, R]:
+        called = name or function.__name__
+        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", called):
+            raise InvalidInput(f'Providers refuse the tool name "{called}". Use letters, digits, _ and -.')
+        if cache and effect != "read":
+            raise InvalidInput(f"{called} is a write, so it cannot be cached. Remove `cache`.")
+        options = {
+            "effect": effect,
+            "kind": kind or ("information" if effect == "read" else "action"),
+            "cost": {"usd": cost} if isinstance(cost, int | float) else cost or {},
+            "latency": latency,
+            "timeout": timeout,
+            "retries": retries,
+            "cache": _CACHE_FOR if cache is True else cache or 0,
+            "idempotent": idempotent,
+            "repeatable": repeatable,
+            "trusted": trusted,
+            "targets": targets,
+            "subprocess": subprocess,
+            "requires": requires,
+        }
+        try:
+            return Tool(function, ToolOptions.model_validate(options), called)
+        except ValidationError as error:
+            raise InvalidInput(f"@tool on {called}: {faults(error)}") from None
+
+    return decorate

@@ -1,0 +1,88 @@
+"""What a step comes to. All of a Transition is committed at once, or none of it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from prao.domain.calls import CallRecord, Reservation
+from prao.domain.decisions import Decision
+from prao.domain.escalations import Escalation
+from prao.domain.jobs import Job
+from prao.domain.memory import MemoryWrite
+from prao.domain.runs import Ending, Phase
+from prao.domain.scratchpad import RunState
+from prao.domain.signals import Event
+from prao.domain.spending import Spending
+
+
+@dataclass(frozen=True)
+class Go:
+    """On to another phase, at once or after a back-off."""
+
+    phase: Phase
+    after: float = 0
+    waiting_for: str = ""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A place in the event log. Anything newer wakes the run."""
+
+    type: str
+    subject: str | None
+    after: float
+
+
+@dataclass(frozen=True)
+class Sleep:
+    """Hold no worker until a time, an event or the end of the last child. Then act again."""
+
+    waiting_for: str
+    until: float | None = None
+    watch: Watch | None = None
+    children: bool = False
+
+
+@dataclass(frozen=True)
+class Escalate:
+    escalation: Escalation
+    phase: Phase
+    """Where the run goes on once a person has answered."""
+
+
+@dataclass(frozen=True)
+class End:
+    status: Ending
+
+
+Next = Go | Sleep | Escalate | End
+
+
+@dataclass
+class Changes:
+    """What a step adds beside the run's own state."""
+
+    trace: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    calls: dict[int, CallRecord] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    children: list[Job] = field(default_factory=list)
+    memory: list[MemoryWrite] = field(default_factory=list)
+    decisions: dict[str, Decision | None] = field(default_factory=dict)
+    """For the subject's log, by key. None removes a ruling that was merged into another."""
+    released: list[tuple[str, Reservation]] = field(default_factory=list)
+    """Shares of quotas to give back, each with its call's id."""
+    cached: list[tuple[str, Any, float]] = field(default_factory=list)
+    """Results to cache: fingerprint, result, seconds."""
+    threshold: float | None = None
+    spent: Spending = field(default_factory=Spending)
+    counts: Counter[str] = field(default_factory=Counter)
+    """For `stats`."""
+
+
+@dataclass(frozen=True)
+class Transition:
+    run: RunState
+    next: Next
+    changes: Changes

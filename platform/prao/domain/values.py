@@ -1,0 +1,90 @@
+"""JSON values: their stated limits, their fingerprints and their short forms."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from prao.domain.errors import InvalidInput
+
+MIB = 1 << 20
+MAX_DEPTH = 64
+
+
+def checked(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPTH) -> Any:
+    """`value` as plain JSON data. Raises InvalidInput if it cannot be that, or is past a limit."""
+    if _deeper_than(value, max_depth):
+        raise InvalidInput(f"{what} is nested more than {max_depth} deep, which is the limit. Flatten it.")
+    try:
+        encoded = to_json(value, inf_nan_mode="null")
+    except ValueError as error:
+        reason = str(error).encode(errors="backslashreplace").decode()
+        raise InvalidInput(f"{what} cannot be written as JSON: {reason}") from None
+    if len(encoded) > limit:
+        raise InvalidInput(f"{what} is {len(encoded):,} bytes, and the limit is {limit // MIB} MiB.")
+    plain = json.loads(encoded)
+    # Models and dataclasses hide their depth until they have been written out.
+    if _deeper_than(plain, max_depth):
+        raise InvalidInput(f"{what} is nested more than {max_depth} deep, which is the limit. Flatten it.")
+    return plain
+
+
+def _deeper_than(value: Any, limit: int) -> bool:
+    level = [value]
+    for _ in range(limit + 1):
+        containers = {id(node): node for node in level if isinstance(node, dict | list | tuple)}.values()
+        if not containers:
+            return False
+        level = [
+            child for node in containers for child in (node.values() if isinstance(node, dict) else node)
+        ]
+    return True
+
+
+def fingerprint(*parts: Any) -> str:
+    """The same for equal values, whatever the order of their keys."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def as_json(value: Any) -> str:
+    return to_json(value).decode()
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
+def shortened(value: Any, limit: int) -> str:
+    text = as_text(value)
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def leaves(value: Any) -> Iterator[str]:
+    """Every string and number in a value, as text."""
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from leaves(child)
+    elif value is not None:
+        yield as_text(value)
+
+
+def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: map_strings(child, change) for key, child in value.items()}
+    if isinstance(value, list):
+        return [map_strings(child, change) for child in value]
+    return value
+
+
+def faults(error: ValidationError) -> str:
+    """What pydantic refused, in one line."""
+    described = (
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+        for fault in error.errors()[:5]
+    )
+    return "; ".join(described)

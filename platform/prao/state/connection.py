@@ -1,0 +1,115 @@
+"""The connection to Redis, and the scripts that run there."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import redis
+from pydantic_core import to_json
+from redis.backoff import ExponentialBackoff
+from redis.commands.core import Script
+from redis.retry import Retry
+
+from prao.domain.errors import InvalidInput, NewerFormat, Unavailable
+from prao.domain.records import FORMAT
+from prao.domain.secrets import hide_password
+from prao.state.keys import Keys
+
+Command = Sequence[str | int | float]
+"""A Redis command that a script runs as part of its own atomic change."""
+
+_USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
+
+
+class Connection:
+    def __init__(self, url: str, namespace: str, *, patient: bool = False) -> None:
+        """A `patient` connection, a worker's, rides out a restart of Redis. Another fails fast."""
+        self.url, self.namespace = url, namespace
+        self.clock_offset = 0.0
+        """Added to Redis's time. Only the test harness moves it."""
+        try:
+            # Untyped, because redis-py declares every reply as possibly awaitable.
+            self.redis: Any = redis.Redis.from_url(
+                url,
+                protocol=2,
+                socket_timeout=20,
+                socket_connect_timeout=3,
+                max_connections=10_000,
+                retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), 120 if patient else 2),
+            )
+        except ValueError as error:
+            raise InvalidInput(f"{hide_password(url)} is not a Redis URL: {error}") from None
+        self._scripts: dict[str, Script] = {}
+
+    def keys(self, tenant: str | None = None) -> Keys:
+        return Keys(self.namespace, tenant)
+
+    @contextmanager
+    def reaching(self) -> Iterator[Any]:
+        """The Redis client, with its errors turned into Unavailable."""
+        try:
+            yield self.redis
+        except (redis.ConnectionError, redis.TimeoutError) as error:
+            advice = "Check that it is running, and that PRAO_REDIS_URL is right"
+            raise Unavailable(
+                f"Redis at {hide_password(self.url)} did not answer ({error}). {advice}."
+            ) from error
+        except redis.ResponseError as error:
+            if not isinstance(error, redis.OutOfMemoryError | redis.ReadOnlyError) and "MISCONF" not in str(
+                error
+            ):
+                raise
+            raise Unavailable(f"Redis refuses writes: {error} Run `prao doctor`.") from error
+
+    def call(self, *command: Any) -> Any:
+        with self.reaching() as client:
+            return client.execute_command(*command)
+
+    def batch(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
+        """Several commands in one round trip, and as one change."""
+        with self.reaching() as client, client.pipeline() as pipeline:
+            for command in commands:
+                pipeline.execute_command(*command)
+            return list(pipeline.execute())
+
+    def script(self, name: str, /, *blobs: bytes | str, **given: Any) -> Any:
+        """Run lua/NAME.lua. It reads `given.x`, where None is nil, and the blobs from ARGV[4] on.
+
+        redis-py repeats a command after a connection error, so every script is safe to run twice.
+        """
+        if name not in self._scripts:
+            self._scripts[name] = self.redis.register_script(_source(name))
+        arguments = to_json({key: value for key, value in given.items() if value is not None})
+        with self.reaching():
+            return self._scripts[name](args=[self.namespace, self.clock_offset, arguments, *blobs])
+
+    def now(self) -> float:
+        seconds, microseconds = self.call("TIME")
+        return float(seconds + microseconds / 1e6 + self.clock_offset)
+
+    def close(self) -> None:
+        self.redis.close()
+
+
+@cache
+def _source(name: str) -> str:
+    """A script, after the prelude and the libraries that its `-- uses:` line names."""
+    folder = files("prao.state") / "lua"
+    body = (folder / f"{name}.lua").read_text()
+    libraries = ["prelude", *(used for line in _USES.findall(body) for used in line.split(", "))]
+    return "\n".join([*((folder / "lib" / f"{used}.lua").read_text() for used in libraries), body])
+
+
+def check_format(version: bytes | int | str, what: str) -> None:
+    if int(version) > FORMAT:
+        raise NewerFormat(
+            f"{what} is in format {int(version)}, and this prao reads up to {FORMAT}. Upgrade it."
+        )
+
+
+def loads(raw: bytes | None) -> Any:
+    return None if raw is None else json.loads(raw)
