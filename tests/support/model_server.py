@@ -98,16 +98,18 @@ class ModelServer:
     """`requests` holds the bodies received, and `paths` and `headers` go with them.
 
     `wire` writes an Answer in a provider's format. Past the end of the script, a request gets a 400.
+    `pages` holds, by path, the JSON that a GET receives.
     """
 
     def __init__(self, wire=chat_completion):
         self.requests, self.paths, self.headers = [], [], []
+        self.pages = {}
         self._wire = wire
         self._script = deque()
         self._function = lambda request: http_error(400, message="the model's script has run out")
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.respond = self._respond
+        self._server.respond, self._server.pages = self._respond, self.pages
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
 
@@ -147,7 +149,13 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        response = self.server.respond(self.path, self.headers, request)
+        self._send(self.server.respond(self.path, self.headers, request))
+
+    def do_GET(self):
+        page = self.server.pages.get(self.path)
+        self._send(http_error(404) if page is None else raw(page))
+
+    def _send(self, response):
         headers = {"Content-Type": "application/json", "Content-Length": len(response.body)}
         with suppress(ConnectionError):  # The caller timed out, or was killed.
             self.send_response(response.status)
