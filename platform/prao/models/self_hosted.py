@@ -5,7 +5,7 @@ from typing import Any
 
 from openai import OpenAIError
 from openai.types.chat import ChatCompletion
-from pydantic_ai.exceptions import ModelRequestRejectedError
+from pydantic_ai.exceptions import ModelHTTPError, ModelRequestRejectedError
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.ollama import OllamaModel
@@ -20,6 +20,10 @@ class CompatibleModel(OpenAIChatModel):
 
     def validate_completion(self, response: ChatCompletion) -> Any:
         body = _filled(response.to_dict(warnings=False), id="", created=0, model=self.model_name)
+        if (error := body.get("error")) and not body.get("choices"):
+            # A gateway that has already sent its 200 can only report a failure in the body.
+            code = error.get("code") if isinstance(error, dict) else None
+            raise ModelHTTPError(code if isinstance(code, int) else 502, self.model_name, body)
         body["object"] = "chat.completion"
         body["choices"] = [_mended_choice(choice) for choice in body.get("choices") or []]
         if usage := body.get("usage"):
