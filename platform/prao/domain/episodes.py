@@ -1,5 +1,6 @@
 """Episodes: what happened, when, and how it turned out."""
 
+import json
 import time
 from datetime import UTC, datetime
 from threading import Lock
@@ -14,13 +15,13 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_core import from_json
 
 from prao.domain.errors import InvalidInput
 from prao.domain.records import Record
 
 LARGEST_EPISODE = 10 * 2**20
 MOST_FIELDS = 1_000
+DEEPEST_FIELD = 100
 
 Scalar = bool | int | float | str | None
 
@@ -31,6 +32,13 @@ def in_utc(at: datetime) -> datetime:
         return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
     except OverflowError:
         raise ValueError(f"{at} is outside the years 1 to 9999 in UTC") from None
+
+
+def _check_depth(value: JsonValue, depth: int = 0) -> None:
+    if depth > DEEPEST_FIELD:
+        raise ValueError(f"its fields are nested more than {DEEPEST_FIELD} deep")
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(inner, depth + 1)
 
 
 class _Arrivals:
@@ -60,10 +68,10 @@ class EpisodeWrite(Record):
     at: Annotated[datetime, AfterValidator(in_utc)]
     subject: str | None = None
     outcome: Scalar = None
-    fields: Annotated[dict[str, JsonValue], Field(max_length=MOST_FIELDS)] = {}
+    fields: dict[str, JsonValue] = Field(max_length=MOST_FIELDS, default_factory=dict)
     run_id: str | None = None
     untrusted: bool = False
-    arrival: Annotated[int, Field(ge=0, lt=2**53, default_factory=_Arrivals())]
+    arrival: int = Field(ge=0, lt=2**53, default_factory=_Arrivals())
     """Orders episodes that share one `at`. Leave it out: it is set when the record is made."""
 
     @model_validator(mode="wrap")
@@ -71,16 +79,16 @@ class EpisodeWrite(Record):
     def _refuse_what_cannot_be_stored(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         try:
             write = validate(given)
-            stored = write.model_dump_json()
-            # Half a surrogate pair cannot be written, and very deep nesting cannot be read back.
-            from_json(stored)
+            _check_depth(write.fields)
+            # Half a surrogate pair cannot be encoded, and a number of thousands of digits cannot be read.
+            stored = json.dumps(write.model_dump(), ensure_ascii=False, default=str).encode()
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(ascii(part).strip("'") for part in fault["loc"][:2])
             raise InvalidInput(f"The episode's {place or 'record'} is not valid: {fault['msg']}.") from None
         except ValueError as error:
             raise InvalidInput(f"The episode cannot be stored as JSON: {error}.") from None
-        if len(stored.encode()) > LARGEST_EPISODE:
+        if len(stored) > LARGEST_EPISODE:
             raise InvalidInput("The episode is over the limit of 10 MiB. Record it in parts.")
         return write
 
@@ -92,7 +100,7 @@ class Episode(Record):
     text: str
     at: datetime
     outcome: Scalar = None
-    fields: dict[str, JsonValue] = {}
+    fields: dict[str, JsonValue] = Field(default_factory=dict)
     score: float = 0.0
     """Higher is better. Scores compare within one recall, not between two."""
     subject: str | None = None

@@ -51,7 +51,7 @@ class Embedder:
         heads = [text[:_LONGEST_TEXT].encode(errors="replace").decode().strip() or "." for text in texts]
         with self._lock:
             vectors = {head: self._recent[head] for head in heads if head in self._recent}
-        unseen = sorted(set(heads) - vectors.keys(), key=len)
+        unseen = [head for head in dict.fromkeys(heads) if head not in vectors]
         for start in range(0, len(unseen), _BATCH):
             batch = unseen[start : start + _BATCH]
             vectors.update(zip(batch, self._unit_rows(batch), strict=True))
@@ -116,9 +116,10 @@ def _local_model(name: str) -> Model:
     one_at_a_time = Lock()
 
     def embed(texts: list[str]) -> list[Any]:
-        # Each concurrent batch would keep working memory of its own.
+        # A quantized model scales by the whole batch, so a text's vector would depend on its company.
+        # Singly is nearly as fast on one thread, and the lock keeps working memory to that of one text.
         with one_at_a_time:
-            return list(model.embed(texts, batch_size=_BATCH))
+            return list(model.embed(texts, batch_size=1))
 
     return embed
 

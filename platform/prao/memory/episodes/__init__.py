@@ -1,10 +1,19 @@
-"""Episodic memory, in Qdrant Edge or on a Qdrant server.
+"""Episodic memory, in Qdrant Edge or on a Qdrant server."""
 
-`open_episodes(settings, embedder)` gives an `Episodes`, which is lazy and safe to share between threads:
+from prao.domain.settings import Settings
+from prao.memory.episodes.store import Episodes
+from prao.models.embeddings import Embedder
 
-    add(writes: Sequence[EpisodeWrite]) -> None
-    recall(query, *, spaces, subject, now: datetime, where=None, since=None, limit=10) -> list[Episode]
-    rates(by, *, outcome, spaces, subject, where=None, last=None) -> list[Rate]
-    forget(spaces, run_id) -> int;  erase(spaces, subject) -> int;  count(spaces, subject) -> int
-    compact(before: datetime) -> int;  reembed() -> int;  check() -> None;  close() -> None
-"""
+__all__ = ["Episodes", "open_episodes"]
+
+
+def open_episodes(settings: Settings, embedder: Embedder) -> Episodes:
+    """The namespace's episodes. Nothing is read, locked or loaded until they are first used."""
+    collection = f"{settings.namespace}-episodes"
+    if settings.qdrant_url:
+        from prao.memory.episodes.server import ServerBackend
+
+        return Episodes(ServerBackend.connect(settings, collection), embedder)
+    from prao.memory.episodes.edge import EdgeBackend
+
+    return Episodes(EdgeBackend(settings.home / "qdrant" / collection), embedder)

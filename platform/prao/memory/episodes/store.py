@@ -1,0 +1,163 @@
+"""Episodic memory over either back end."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from threading import Lock
+
+from pydantic import JsonValue
+
+from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
+from prao.domain.errors import InvalidInput
+from prao.memory.episodes import digests, points
+from prao.memory.episodes.backend import Backend, Nearest, Selection, fetch, latest, scan
+from prao.memory.episodes.ranking import Weights, rank
+from prao.memory.episodes.rates import rates
+from prao.memory.episodes.vectors import DenseVectors
+from prao.models.embeddings import Embedder
+
+_BATCH = 128
+_LONGEST_QUERY = 10_000
+_MOST = 1_000_000
+
+Where = Mapping[str, JsonValue] | None
+
+
+class Episodes:
+    """Safe to share between threads. Raises Unavailable while the store or the embedding model is down.
+
+    A read sees the given `spaces`: what is stored under `subject` or under none, or with no subject, all of
+    it. Several processes may read and `add` at once. `compact`, `forget` and `reembed` rewrite what they
+    have read, so no other process may write while one of them runs.
+    """
+
+    def __init__(self, backend: Backend, embedder: Embedder) -> None:
+        self.weights = Weights()
+        self._backend = backend
+        self._vectors = DenseVectors(backend, embedder)
+        self._digests = digests.Digests(backend, self._vectors)
+        self._writing = Lock()
+
+    def add(self, writes: Sequence[EpisodeWrite]) -> None:
+        """Store the episodes durably. After a failure, add them all again."""
+        for batch in points.batches(map(points.episode_point, writes), _BATCH):
+            distinct = {point.id: point for point in batch}
+            with self._writing:
+                self._vectors.check()
+                self._vectors.put(list(distinct.values()))
+                self._digests.release(list(distinct))
+
+    def recall(
+        self,
+        query: str,
+        *,
+        spaces: Sequence[str],
+        subject: str | None,
+        now: datetime,
+        where: Where = None,
+        since: datetime | None = None,
+        limit: int = 10,
+    ) -> list[Episode]:
+        """The episodes that best answer the query, best first. A blank query gives the newest."""
+        _check_count("limit", limit)
+        scope = points.visible(spaces, subject)
+        among = points.tagged(scope, points.value_tags(where))
+        if since is not None:
+            among = among.between("at", points.micros(since), None)
+        self._vectors.check()
+        query = query[:_LONGEST_QUERY].encode(errors="replace").decode()
+        if not limit:
+            return []
+        if not query.strip():
+            return list(map(points.episode_of, latest(self._backend, among, ["episode", "text"], limit)))
+        meaning = Nearest(self._vectors.name, self._vectors.embed([query])[0])
+        ranked = rank(
+            self._backend,
+            query,
+            meaning,
+            scope=scope,
+            among=among,
+            now=points.micros(now),
+            limit=limit,
+            weights=self.weights,
+        )
+        found = {p.id: p for p in fetch(self._backend, among, [id for id, _ in ranked], ["episode", "text"])}
+        return [points.episode_of(found[id], score) for id, score in ranked if id in found]
+
+    def rates(
+        self,
+        by: str,
+        *,
+        outcome: Scalar,
+        spaces: Sequence[str],
+        subject: str | None,
+        where: Where = None,
+        last: int | None = None,
+    ) -> list[Rate]:
+        """For each value of the field `by`, the share of its episodes that had the outcome; best first.
+
+        Only episodes that have that field and match `where` count, and of those only the `last` so many.
+        """
+        if last is not None:
+            _check_count("last", last)
+        among, required = points.visible(spaces, subject), points.value_tags(where)
+        self._vectors.check_format()
+        return [] if last == 0 else rates(self._backend, among, by, outcome, required, last)
+
+    def count(self, spaces: Sequence[str], subject: str | None) -> int:
+        """How many episodes and digests there are to recall."""
+        self._vectors.check_format()
+        return self._backend.count(points.visible(spaces, subject))
+
+    def forget(self, spaces: Sequence[str], run_id: str) -> int:
+        """Remove what a run recorded, from digests too. Returns how many episodes that was."""
+        among = points.visible(spaces, None)
+        with self._writing:
+            self._vectors.check_format()
+            whole = self._delete(among.having("tags", points.run_tag(run_id)))
+            return len(whole | self._digests.forget(among, run_id))
+
+    def erase(self, spaces: Sequence[str], subject: str) -> int:
+        """Remove all that is stored under a subject, digests too. Returns how many episodes that was."""
+        if not isinstance(subject, str):
+            raise InvalidInput("Name the subject to erase.")
+        with self._writing:
+            self._vectors.check_format()
+            return len(self._delete(points.visible(spaces, None).having("subject", points.key(subject))))
+
+    def compact(self, before: datetime, *, runs_only: bool = False) -> int:
+        """Fold earlier episodes into digests, which keep only the start of each text. Returns how many.
+
+        `runs_only` leaves whole what no run recorded, such as loaded documents.
+        """
+        required = [points.EPISODE, points.FROM_A_RUN] if runs_only else [points.EPISODE]
+        old = points.tagged(Selection(), required).between("at", None, points.micros(before) - 1)
+        with self._writing:
+            self._vectors.check()
+            folded = self._digests.fold(old)
+            if folded >= _BATCH:
+                self._backend.reclaim()
+            return folded
+
+    def reembed(self) -> int:
+        """Embed everything with the present model, going on from any earlier try. Returns how many it did."""
+        with self._writing:
+            return self._vectors.reembed()
+
+    def check(self) -> None:
+        """Raise Unavailable unless the store and the model answer, and belong together."""
+        self._vectors.check()
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _delete(self, selection: Selection) -> set[str]:
+        gone = {point.id for point in scan(self._backend, selection.having("tags", points.EPISODE), [])}
+        for digest in scan(self._backend, selection.having("tags", points.DIGEST), ["members"], digests.PAGE):
+            gone.update(member.point for member in digests.members_of(digest))
+        self._backend.delete(selection)
+        return gone
+
+
+def _check_count(name: str, count: object) -> None:
+    if not isinstance(count, int) or not 0 <= count <= _MOST:
+        raise InvalidInput(f"`{name}` is {count!r}. Give a whole number from 0 to {_MOST:,}.")
