@@ -79,7 +79,7 @@ class FactWrite(Record):
     def sentence(self) -> str:
         """The words by which it is found by similarity."""
         value = self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
-        return f"{self.entity[:300]} {self.predicate[:300].replace('_', ' ')} {value[:1500]}"
+        return f"{self.entity[:200]} {self.predicate[:200].replace('_', ' ')} {value[:800]}"
 
 
 class Fact(Record):

@@ -121,7 +121,7 @@ class Facts:
     def _search(
         self, view: View, entity: str | None, query: str, hops: int, limit: int
     ) -> tuple[list[Row], dict[str, float]]:
-        vector = self._embedder.embed([query[:2_000].encode(errors="replace").decode()])[0]
+        vector = self._embedder.embed([query])[0]
         names = names_in(query) if entity is None else {name_key(entity)}
         walked = self._walk(view, names, hops, max(limit, _CANDIDATES))
         rows = {row["key"]: row for row, _ in walked}

@@ -42,11 +42,11 @@ def name_key(name: str) -> str:
         return name  # Prose, a path or a URL, in which every character may count.
     if "@" in name:
         return name.lower()
-    plain = _LEGAL_FORM.sub("", _folded(name))
+    plain = _LEGAL_FORM.sub("", _folded(name).strip("\"'"))
     if _HOST_OR_FILE.fullmatch(plain):
         return plain
     spaced = _PUNCTUATION.sub(lambda mark: mark["meant"] or " ", plain.replace("'", ""))
-    words = spaced.replace(" & ", " and ").split()
+    words = spaced.replace("&", " and ").split()
     return _joined(words) or name
 
 

@@ -57,6 +57,7 @@ def to_row(namespace: str, write: FactWrite, arrival: int) -> Row:
         "key": key,
         "scope": scope,
         "run": None if write.run_id is None else run_key(namespace, write.space, write.run_id),
+        "names": [name[:200] for name in (entity, *named)],
         "head": _digest(entity) + scope,
         "tail": value + scope,
         "slot": slot,

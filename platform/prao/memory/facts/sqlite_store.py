@@ -116,7 +116,7 @@ class SqliteStore:
                 self._idle.put(db)
         except (sqlite3.Error, OSError) as error:
             raise Unavailable(
-                f"The facts in {self._path} cannot be used: {error}. Check the disk and the file's permissions."
+                f"The facts in {self._path} cannot be used: {error}. Check its disk and permissions."
             ) from error
 
     def _connect(self) -> sqlite3.Connection:
