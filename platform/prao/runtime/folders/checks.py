@@ -1,0 +1,111 @@
+"""The mistakes in an agent that its keys and types do not show, found before any run meets them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from prao.domain.agents import Agent, Trigger
+from prao.domain.definitions import Definition
+from prao.domain.errors import PraoError
+from prao.domain.expressions import ExpressionError, condition, fill
+from prao.domain.plans import MAX_ITEMS, Location
+from prao.domain.schemas import schema_fault
+from prao.domain.settings import Settings
+from prao.domain.values import shortened
+from prao.models.prices import is_priced
+from prao.models.providers import check_model_name
+from prao.runtime.folders.expression_checks import IN_A_RUN, Visible
+from prao.runtime.folders.faults import Fault
+from prao.runtime.folders.playbook_checks import playbook_faults, step_ids
+from prao.runtime.folders.toolbox import Toolbox
+from prao.runtime.tenant_settings import settings_function
+
+
+def agent_faults(definition: Definition, toolbox: Toolbox, settings: Settings) -> Iterator[Fault]:
+    agent = definition.agent
+    secrets = agent.settings.keys() - definition.open_settings.keys()
+    visible = Visible(IN_A_RUN, secrets, step_ids(agent.playbook.steps if agent.playbook else []))
+    yield from _rule_faults(definition, toolbox, visible.plus("args"))
+    if agent.playbook:
+        yield from playbook_faults(agent.playbook, definition.tools, visible)
+    yield from visible.plus("output").check_condition(("done_when",), agent.done_when)
+    yield from replace(visible, steps=()).check_condition(("perceive", "ignore"), agent.perceive.ignore)
+    for index, trigger in enumerate(agent.triggers):
+        yield from _trigger_faults(("triggers", index), trigger, definition, visible)
+    for key, schema in (("input_schema", agent.input_schema), ("output_schema", agent.output_schema)):
+        if schema and (fault := schema_fault(schema)):
+            yield (key,), fault
+    yield from _model_faults(agent, settings)
+    yield from _secret_faults(("settings",), agent.settings)
+    if agent.tenant_settings:
+        try:
+            settings_function(agent.tenant_settings)
+        except PraoError as error:
+            yield ("tenant_settings",), str(error)
+
+
+def _rule_faults(definition: Definition, toolbox: Toolbox, visible: Visible) -> Iterator[Fault]:
+    for index, rule in enumerate(definition.agent.tools):
+        schemas = [definition.tools[name].parameters for name in toolbox.by_entry[index]]
+        names = {name for schema in schemas for name in schema.get("properties", {})}
+        takes_any = not schemas or any(schema.get("additionalProperties") for schema in schemas)
+        visible = replace(visible, arguments=None if takes_any else names)
+        yield from visible.check_condition(("tools", index, "needs_approval"), rule.needs_approval)
+        yield from visible.check_condition(("tools", index, "deny_when"), rule.deny_when)
+        if rule.quota:
+            yield from visible.check_condition(("tools", index, "quota", "sum"), rule.quota.sum)
+            yield from visible.check_condition(("tools", index, "quota", "by"), rule.quota.by)
+
+
+def _trigger_faults(
+    here: Location, trigger: Trigger, definition: Definition, visible: Visible
+) -> Iterator[Fault]:
+    visible = replace(visible, variables=frozenset({"settings", "now"}))
+    yield from visible.plus("signal").check_condition((*here, "when"), trigger.when)
+    if not trigger.event and definition.agent.tenant_settings and not trigger.tenant:
+        yield here, "the agent has `tenant_settings`, so a timed trigger must name its `tenant`"
+    if trigger.for_each is not None:
+        location = (*here, "for_each")
+        unsound = list(visible.check_condition(location, trigger.for_each))
+        yield from unsound or _item_faults(location, trigger.for_each, definition)
+
+
+def _item_faults(location: Location, written: str | list[Any], definition: Definition) -> Iterator[Fault]:
+    scope = {"settings": definition.open_settings, "now": datetime.now(UTC)}
+    try:
+        items = condition(written).value(scope) if isinstance(written, str) else fill(written, scope)
+    except ExpressionError as error:
+        yield location, str(error)
+        return
+    if not isinstance(items, list):
+        yield location, f"this gives {shortened(items, 80)}, and must give a list"
+    elif len(items) > MAX_ITEMS:
+        yield location, f"this gives {len(items):,} items, and the limit is {MAX_ITEMS:,}"
+
+
+def _model_faults(agent: Agent, settings: Settings) -> Iterator[Fault]:
+    named: dict[Location, str | None] = {("loop",): agent.model.loop, ("final",): agent.model.final}
+    named |= {("fallback", index): model for index, model in enumerate(agent.model.fallback)}
+    for location, model in named.items():
+        try:
+            if model is not None:
+                check_model_name(model)
+        except PraoError as error:
+            yield ("model", *location), str(error)
+    for limit in ("usd", "usd_per_day"):
+        if getattr(agent.limits, limit) is None:
+            continue
+        for model in (agent.model.loop or settings.model, *named.values()):
+            if model and not is_priced(model, settings.prices):
+                remedy = "Put its price in PRAO_PRICES, or limit `tokens` instead"
+                yield ("limits", limit), f"the price of {model} is unknown, so this cannot be kept. {remedy}"
+
+
+def _secret_faults(location: Location, value: Any) -> Iterator[Fault]:
+    if isinstance(value, dict) and set(value) == {"env"}:
+        if not (isinstance(value["env"], str) and value["env"]):
+            yield location, "`env` must be the name of an environment variable"
+    elif isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _secret_faults((*location, key), part)

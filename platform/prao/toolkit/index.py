@@ -1,0 +1,38 @@
+"""Where each built-in tool lives, so that a worker imports only the tools that its agents list."""
+
+from importlib import import_module
+from typing import Any
+
+from prao.domain.tools import Tool
+
+_TOOLS_BY_MODULE = {
+    "meta": (
+        "wait",
+        "judge",
+        "ask_human",
+        "escalate",
+        "finish",
+        "delegate",
+        "emit",
+        "decide",
+        "note",
+        "read_result",
+        "set_threshold",
+    ),
+    "memory": ("remember", "recall", "learn_procedure"),
+}
+_HOMES = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names}
+
+META_TOOLS = (*_TOOLS_BY_MODULE["meta"], *_TOOLS_BY_MODULE["memory"])
+"""A playbook may call these without listing them."""
+
+
+def tool_names() -> list[str]:
+    return list(_HOMES)
+
+
+def find_tool(name: str) -> Tool[..., Any] | None:
+    if name not in _HOMES:
+        return None
+    found: Tool[..., Any] = getattr(import_module(f"prao.toolkit.{_HOMES[name]}"), name)
+    return found
