@@ -37,16 +37,11 @@ class Action:
     confidence: float | None
 
 
-class BufferedMemory(Memory, Protocol):
-    """`ctx.memory`. Its writes are committed with the tool's result."""
-
-    writes: list[MemoryWrite]
-
-
 class Remembering(Protocol):
     """Methods that return writes make none: the step commits them."""
 
-    def for_call(self, run: RunState, definition: Definition, call_id: str, now: float) -> BufferedMemory: ...
+    def for_call(self, run: RunState, definition: Definition, call_id: str, now: float) -> Memory:
+        """`ctx.memory`. Its `writes` are committed with the tool's result."""
 
     def recollect(
         self, run: RunState, definition: Definition, now: float

@@ -1,0 +1,329 @@
+"""`client.memory(agent)` and `ctx.memory`: one API, which differs only in when its writes are made."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum
+from itertools import count
+from typing import Any, Protocol
+
+from pydantic import ValidationError
+
+from prao.domain.calibration import Calibration
+from prao.domain.decisions import Decision
+from prao.domain.definitions import Definition
+from prao.domain.durations import moment, seconds
+from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
+from prao.domain.errors import InvalidInput, PraoError, ToolError
+from prao.domain.facts import Fact, FactWrite
+from prao.domain.lists import LearnedList, ListStore, SeenList
+from prao.domain.memory_questions import CountRates, FindFacts, RecallEpisodes, Stores
+from prao.domain.memory_scope import NOBODY, Scope
+from prao.domain.memory_writes import (
+    AddEpisode,
+    AddFact,
+    AddProcedure,
+    Entry,
+    ListName,
+    MemoryWrite,
+    ScoreConfidence,
+    ScoreProcedure,
+)
+from prao.domain.procedures import Procedure, Situation
+from prao.domain.signals import check_label
+from prao.domain.values import MIB, checked, faults, fingerprint, leaves
+
+__all__ = ["Author", "Backing", "Memory", "MemoryWrite"]
+
+
+class Default(Enum):
+    SUBJECT = "the run's subject"
+
+
+Subject = str | Default | None
+When = datetime | str | float | None
+
+
+class Backing(Protocol):
+    """Where one agent's memory is, for one tenant."""
+
+    scope: Scope
+    stores: Stores
+    lists: ListStore
+
+    def now(self) -> float: ...
+
+    def spaces(self) -> list[str]: ...
+
+    def apply(self, writes: Sequence[MemoryWrite]) -> None: ...
+
+    def procedures(self, reader: str | None) -> list[Procedure]: ...
+
+    def calibration(self) -> list[Calibration]: ...
+
+    def decisions(self, subject: str) -> list[Decision]: ...
+
+    def forget(self, run_id: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Author:
+    """The run, and the call in it, that reads and writes."""
+
+    run_id: str
+    call_id: str
+    subject: str | None
+    untrusted: bool
+    now: float
+
+
+class Memory:
+    """With an `author`, writes gather in `writes` for its step to commit. A client's are made at once."""
+
+    def __init__(self, backing: Backing, definition: Definition, author: Author | None = None) -> None:
+        self.writes: list[MemoryWrite] = []
+        self._backing, self._author = backing, author
+        self._agent, self._policy = definition.agent.name, definition.agent.memory
+        self._numbers = count()
+
+    def record(
+        self,
+        text: str,
+        *,
+        subject: Subject = Default.SUBJECT,
+        at: When = None,
+        outcome: Scalar = None,
+        fields: Mapping[str, Any] | None = None,
+        id: str | None = None,
+    ) -> str:
+        """Store an episode and return its id. One with the same id and subject is replaced."""
+        given = {"text": text, "subject": subject, "at": at, "outcome": outcome, "fields": fields, "id": id}
+        return self.record_many([given])[0]
+
+    def record_many(self, episodes: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Each holds the arguments of `record`. If one is refused, none is stored."""
+        self._require_on()
+        now = self._now()
+        made = [self._episode(given, now) for given in episodes]
+        self.write(*(AddEpisode(episode=episode) for episode in made))
+        return [episode.id for episode in made]
+
+    def recall(
+        self,
+        query: str,
+        *,
+        subject: Subject = Default.SUBJECT,
+        where: Mapping[str, Any] | None = None,
+        since: When | timedelta = None,
+        limit: int = 10,
+    ) -> list[Episode]:
+        """The episodes that best answer the query. `since` is a time, or a duration such as `30d`."""
+        asked = {"query": query, "where": where, "since": self._since(since), "limit": limit}
+        return list(map(Episode.model_validate, self._ask(RecallEpisodes, subject, asked)))
+
+    def rates(
+        self,
+        by: str,
+        *,
+        outcome: Scalar,
+        where: Mapping[str, Any] | None = None,
+        last: int | None = None,
+        subject: Subject = Default.SUBJECT,
+    ) -> list[Rate]:
+        """For each value of a field, how often its episodes had this outcome. The best comes first."""
+        asked = {"by": by, "outcome": outcome, "where": where, "last": last}
+        return list(map(Rate.model_validate, self._ask(CountRates, subject, asked)))
+
+    def assert_fact(
+        self,
+        entity: str,
+        predicate: str,
+        value: Any,
+        *,
+        subject: Subject = Default.SUBJECT,
+        confidence: float = 1.0,
+        at: When = None,
+        exclusive: bool = False,
+        source: str | None = None,
+    ) -> None:
+        """An `exclusive` fact supersedes the older values of this entity's predicate."""
+        self._require_on()
+        stated = {"entity": entity, "predicate": predicate, "value": checked(value, "The value", 10 * MIB)}
+        stated |= {"confidence": confidence, "exclusive": exclusive, "at": self._now() if at is None else at}
+        stated |= {"id": self._new_id(), "space": self._backing.scope.space, **self._origin(subject)}
+        stated["source"] = source or (f"run {self._author.run_id}" if self._author else "client")
+        self.write(AddFact(fact=FactWrite.model_validate(stated)))
+
+    def facts(
+        self,
+        entity: str | None = None,
+        *,
+        subject: Subject = Default.SUBJECT,
+        query: str | None = None,
+        hops: int = 1,
+        as_of: When = None,
+        limit: int = 100,
+    ) -> list[Fact]:
+        """What holds within `hops` of an entity, or best answers a query, or else is newest."""
+        asked = {"entity": entity, "query": query, "hops": hops, "as_of": as_of, "limit": limit}
+        asked["half_lives"] = self._policy.half_lives if self._policy else {}
+        return list(map(Fact.model_validate, self._ask(FindFacts, subject, asked)))
+
+    def seen(
+        self, name: str, *, subject: Subject = Default.SUBJECT, keep: float | str = "90d", most: int = 100_000
+    ) -> SeenList:
+        """Ids stay for `keep` after they were last added, and the oldest go once there are over `most`."""
+        with _refusing("The list"):
+            if not (seconds(keep) > 0 and isinstance(most, int) and most > 0):
+                raise ValueError("`keep` and `most` must be above zero")
+        return SeenList(*self._list(name, subject), seconds(keep), most)
+
+    def learned(
+        self, name: str, *, subject: Subject = Default.SUBJECT, never: Iterable[str] = ()
+    ) -> LearnedList:
+        """`never` is stored with the list, and binds every later caller."""
+        learned = LearnedList(*self._list(name, subject))
+        learned.never(never)
+        return learned
+
+    def learn_procedure(
+        self,
+        name: str,
+        *,
+        triggers: Sequence[str],
+        steps: Sequence[str],
+        confidence: float = 0.8,
+        origin: str | None = None,
+        subject: Subject = Default.SUBJECT,
+    ) -> str:
+        """Return its id. Learning the same again changes nothing, and does not revive a retired one."""
+        self._require_on()
+        stated = checked({"name": name, "triggers": triggers, "steps": steps}, "The procedure", MIB)
+        stated["id"] = fingerprint(stated, self._written_under(subject))[:12]
+        stated |= {"origin": origin or ("agent" if self._author else "person"), **self._origin(subject)}
+        with _refusing("The procedure"):
+            procedure = Procedure(**stated, confidence=confidence, validated_at=moment(self._now()))
+        self.write(AddProcedure(agent=self._agent, procedure=procedure))
+        return procedure.id
+
+    def procedures(
+        self, matching: Any = None, *, subject: Subject = Default.SUBJECT, retired: bool = False
+    ) -> list[Procedure]:
+        """The most trusted first. With `matching`, those triggered by the texts in that value."""
+        found = self._backing.procedures(self._read_as(subject))
+        situation = Situation(leaves(checked(matching, "`matching`", 10 * MIB)))
+        in_force = (one for one in found if retired or one.status != "retired")
+        chosen = (one for one in in_force if matching is None or situation.trigger_of(one))
+        return sorted(chosen, key=lambda one: (-one.confidence, one.name))
+
+    def score_procedure(self, id: str, *, worked: bool) -> None:
+        """For a tool that follows a procedure itself. One shown to a model is scored by the run's end."""
+        self.write(ScoreProcedure(agent=self._agent, id=id, worked=worked))
+
+    def score_confidence(self, strategy: str, confidence: float, *, happened: bool) -> None:
+        """Count a prediction against what came of it. A step's `confidence` is counted without this."""
+        check_label(strategy, "A strategy")
+        if not 0 <= confidence <= 1:
+            raise InvalidInput(f"A confidence is from 0 to 1, and this is {confidence}.")
+        self.write(
+            ScoreConfidence(agent=self._agent, strategy=strategy, confidence=confidence, happened=happened)
+        )
+
+    def calibration(self) -> list[Calibration]:
+        return self._backing.calibration()
+
+    def decisions(self, subject: Subject = Default.SUBJECT) -> list[Decision]:
+        about = self._written_under(subject)
+        return self._backing.decisions(about) if about else []
+
+    def forget(self, run_id: str) -> None:
+        """Take back all that a run has taught the agent. This acts at once, in a tool too."""
+        check_label(run_id or "", "A run's id")
+        self._backing.forget(run_id)
+
+    def write(self, *writes: MemoryWrite) -> None:
+        if self._author:
+            self.writes.extend(writes)
+        elif writes:
+            self._backing.apply(writes)
+
+    def entry(self, value: str, subject: str | None) -> Entry:
+        return Entry(value=value, at=self._now(), **self._origin(subject))
+
+    def _episode(self, given: Mapping[str, Any], now: float) -> EpisodeWrite:
+        known = ("text", "subject", "at", "outcome", "fields", "id")
+        if not isinstance(given, Mapping) or set(given) - set(known):
+            raise InvalidInput(f"An episode is a dict with no keys but {', '.join(known)}.")
+        stated = {key: value for key, value in given.items() if value is not None}
+        stated["fields"] = checked(stated.get("fields", {}), "The episode's fields", 10 * MIB)
+        stated |= self._origin(given.get("subject", Default.SUBJECT))
+        defaults = {"id": self._new_id(), "at": moment(now), "space": self._backing.scope.space}
+        return EpisodeWrite.model_validate(defaults | stated)
+
+    def _ask(
+        self, kind: type[RecallEpisodes | CountRates | FindFacts], subject: Subject, asked: dict[str, Any]
+    ) -> list[Any]:
+        self._require_on()
+        reading = {
+            "tenant": self._backing.scope.tenant,
+            "spaces": self._backing.spaces(),
+            "subject": self._read_as(subject),
+            "after": self._author and (self._author.subject or self._author.run_id),
+            "now": self._backing.now(),
+        }
+        with _refusing("The question"):
+            question = kind.model_validate(reading | checked(asked, "The question", 10 * MIB))
+        return self._backing.stores.answer(question)
+
+    def _list(
+        self, name: str, subject: Subject
+    ) -> tuple[ListStore, "Memory", ListName, str | None, str | None]:
+        check_label(name or "", "A list's name")
+        of = ListName(agent=self._agent, name=name)
+        return self._backing.lists, self, of, self._written_under(subject), self._read_as(subject)
+
+    def _written_under(self, subject: Subject) -> str | None:
+        if isinstance(subject, Default):
+            return self._author.subject if self._author else None
+        check_label("" if subject == NOBODY else subject, "A subject")
+        return subject
+
+    def _read_as(self, subject: Subject) -> str | None:
+        """None reads across subjects. In a run, only `scope: agent` does."""
+        if self._author is None or (self._policy and self._policy.scope == "agent"):
+            return None if isinstance(subject, Default) else self._written_under(subject)
+        return self._written_under(subject) or NOBODY
+
+    def _origin(self, subject: Subject) -> dict[str, Any]:
+        by = {"run_id": self._author.run_id, "untrusted": self._author.untrusted} if self._author else {}
+        return {"subject": self._written_under(subject), **by}
+
+    def _new_id(self) -> str:
+        if self._author is None:
+            return uuid.uuid4().hex
+        return fingerprint(self._author.run_id, self._author.call_id, next(self._numbers))
+
+    def _now(self) -> float:
+        return self._author.now if self._author else self._backing.now()
+
+    def _since(self, since: When | timedelta) -> When | timedelta:
+        try:
+            return self._now() - seconds(since) if isinstance(since, str | timedelta) else since
+        except ValueError:
+            return since
+
+    def _require_on(self) -> None:
+        if self._policy is None:
+            error: type[PraoError] = ToolError if self._author else InvalidInput
+            raise error(f"{self._agent} has `memory: false`. Remove that from its agent.yaml to use memory.")
+
+
+@contextmanager
+def _refusing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        reason = faults(error) if isinstance(error, ValidationError) else error
+        raise InvalidInput(f"{what} was refused: {reason}.") from None

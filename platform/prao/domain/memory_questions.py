@@ -1,0 +1,72 @@
+"""What can be asked of the process that holds the stores. Questions and answers travel as JSON."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Protocol, runtime_checkable
+
+from pydantic import Field, JsonValue
+
+from prao.domain.episodes import Scalar
+from prao.domain.records import Record
+
+MOST_RESULTS = 10_000
+
+Limit = Annotated[int, Field(ge=1, le=MOST_RESULTS)]
+
+
+class Reading(Record):
+    tenant: str | None
+    spaces: list[str]
+    subject: str | None
+    """None reads across subjects."""
+    after: str | None
+    """The owner whose routine episodes must be stored first. None, a client's, waits for the oldest."""
+    now: datetime
+
+
+class RecallEpisodes(Reading):
+    kind: Literal["recall"] = "recall"
+    query: str
+    where: dict[str, JsonValue] | None = None
+    since: datetime | None = None
+    limit: Limit = 10
+
+
+class CountRates(Reading):
+    kind: Literal["rates"] = "rates"
+    by: str
+    outcome: Scalar
+    where: dict[str, JsonValue] | None = None
+    last: Annotated[int, Field(ge=1)] | None = None
+
+
+class FindFacts(Reading):
+    kind: Literal["facts"] = "facts"
+    entity: str | None = None
+    query: str | None = None
+    hops: int = 1
+    as_of: datetime | None = None
+    half_lives: dict[str, float] = {}
+    limit: Limit = 100
+
+
+class Flush(Record):
+    """Store what waits in the outbox for these spaces."""
+
+    kind: Literal["flush"] = "flush"
+    tenant: str | None
+    spaces: list[str]
+
+
+class Reembed(Record):
+    kind: Literal["reembed"] = "reembed"
+
+
+Question = Annotated[RecallEpisodes | CountRates | FindFacts | Flush | Reembed, Field(discriminator="kind")]
+
+
+@runtime_checkable
+class Stores(Protocol):
+    """Episodes and facts, in this process or in another."""
+
+    def answer(self, question: Question) -> list[Any]:
+        """Records, or their JSON. Raises Unavailable or InvalidInput."""

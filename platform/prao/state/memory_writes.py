@@ -1,0 +1,58 @@
+"""Turns memory writes into the Redis commands that a commit runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import assert_never
+
+from prao.domain import memory_writes as kinds
+from prao.domain.memory_writes import MemoryWrite
+from prao.state import lists, procedures
+from prao.state.calibration import score_confidence
+from prao.state.connection import Command
+from prao.state.keys import Keys
+from prao.state.outbox import Item, Lane, enqueue, ring, routine_box, space_box
+from prao.state.reviews import request_review
+
+
+def commands_for(keys: Keys, run_id: str, writes: Sequence[MemoryWrite], now: float) -> list[Command]:
+    """What lives in Redis is written in place, and the rest goes to the outbox. A client's `run_id` is ""."""
+    commands: list[Command] = []
+    boxes: dict[tuple[Lane, str, str], list[Item]] = defaultdict(list)
+    for write in writes:
+        match write:
+            case kinds.AddEpisode(episode=episode):
+                if write.routine:
+                    box = routine_box(keys, episode.subject or run_id)
+                else:
+                    box = space_box(keys, "episodes", episode.space)
+                boxes["episodes", box, episode.space].append(
+                    Item(tenant=keys.tenant, queued=now, episode=episode)
+                )
+            case kinds.AddFact(fact=fact):
+                box = space_box(keys, "facts", fact.space)
+                boxes["facts", box, fact.space].append(Item(tenant=keys.tenant, queued=now, fact=fact))
+            case kinds.MarkSeen():
+                commands += lists.mark_seen(keys, run_id, write, now)
+            case kinds.Learn() | kinds.Unlearn():
+                commands += lists.learn(keys, write)
+            case kinds.AddRails():
+                commands += lists.add_rails(keys, write)
+            case kinds.AddProcedure():
+                commands += procedures.add_procedure(keys, write)
+            case kinds.ShowProcedures():
+                commands += procedures.show_procedures(keys, run_id, write)
+            case kinds.ScoreProcedure():
+                commands += procedures.score_procedure(keys, write, now)
+            case kinds.ScoreConfidence():
+                commands += score_confidence(keys, write)
+            case kinds.Review():
+                commands += request_review(keys, write.kind, run_id, now)
+            case _:
+                assert_never(write)
+    for (lane, box, space), items in boxes.items():
+        commands += [
+            *enqueue(keys, lane, box, items, now),
+            ["SADD", keys.of("spaces"), space],
+            *ring(keys, lane),
+        ]
+    return commands
