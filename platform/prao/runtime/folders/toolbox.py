@@ -11,9 +11,9 @@ from typing import Any
 from prao.domain.agents import Agent, ToolRule
 from prao.domain.errors import InvalidInput, PraoError, suggest
 from prao.domain.tools import Tool
+from prao.runtime.agent_modules import import_tools
 from prao.runtime.folders.documents import Document
 from prao.runtime.folders.faults import Fault, Problems
-from prao.runtime.folders.modules import import_tools
 from prao.toolkit.index import META_TOOLS, find_tool, tool_names
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,111 @@
+"""The program that `call_in_subprocess` starts: it makes one call, and asks its parent for the rest."""
+
+import asyncio
+import inspect
+import os
+import sys
+import threading
+from collections.abc import Iterator, KeysView, ValuesView
+from dataclasses import dataclass
+from importlib import import_module
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from prao.domain.errors import RetryLater, ToolError
+from prao.domain.tool_context import ToolContext
+from prao.domain.tools import context_parameter
+from prao.domain.values import MIB, checked
+from prao.runtime.agent_modules import add_package
+from prao.runtime.django_setup import set_up_django
+
+Step = tuple[str, list[Any] | None, dict[str, Any]]
+"""An attribute, and the arguments to call it with, if it is to be called."""
+
+
+class Address(NamedTuple):
+    module: str
+    tool: str
+    role: str
+
+
+class _Parent:
+    def __init__(self, channel: Connection) -> None:
+        self._channel, self._turn = channel, threading.Lock()
+
+    def ask(self, *steps: Step) -> Any:
+        with self._turn:
+            self._channel.send(("ask", steps))
+            kind, answer = self._channel.recv()
+        if kind == "raised":
+            raise answer
+        return answer
+
+    def tell(self, outcome: tuple[str, Any]) -> None:
+        with self._turn:
+            self._channel.send(outcome)
+
+
+class _Remote:
+    """The parent's `ctx.memory`, or one of its lists."""
+
+    def __init__(self, parent: _Parent, *steps: Step) -> None:
+        self._parent, self._steps = parent, steps
+
+    def __getattr__(self, name: str) -> Any:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            step = name, [_listed(arg) for arg in args], {key: _listed(arg) for key, arg in kwargs.items()}
+            if name in ("seen", "learned"):
+                return _Remote(self._parent, *self._steps, step)
+            return self._parent.ask(*self._steps, step)
+
+        return call
+
+
+def _listed(value: Any) -> Any:
+    return [*value] if isinstance(value, Iterator | KeysView | ValuesView) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RemoteContext(ToolContext):
+    parent: _Parent
+
+    def read_file(self, name: str) -> bytes:
+        return bytes(self.parent.ask(("read_file", [name], {})))
+
+    def attach(self, name: str, data: bytes | str) -> None:
+        self.parent.ask(("attach", [name, data if isinstance(data, str) else bytes(data)], {}))
+
+
+def _call(channel: Connection, parent: _Parent) -> Any:
+    sys.path[:], packages = channel.recv()
+    for package, folder in packages.items():
+        add_package(package, folder)
+    set_up_django()
+    address, values, context = channel.recv()
+    function = getattr(getattr(import_module(address.module), address.tool), address.role)
+    if name := context_parameter(function):
+        memory: Any = _Remote(parent, ("memory", None, {}))
+        values[name] = _RemoteContext(**context, memory=memory, parent=parent)
+    result = function(**values)
+    return checked(asyncio.run(result) if inspect.iscoroutine(result) else result, "The result", 10 * MIB)
+
+
+def main() -> None:
+    channel = Connection(int(sys.argv[1]))
+    # If the tool's own children held the channel, its crash would go unnoticed.
+    os.set_inheritable(channel.fileno(), False)
+    os.register_at_fork(after_in_child=channel.close)
+    parent = _Parent(channel)
+    try:
+        outcome = "returned", _call(channel, parent)
+    except ToolError as error:
+        outcome = "raised", ToolError(str(error))
+    except RetryLater as error:
+        outcome = "raised", RetryLater(str(error), error.after)
+    except BaseException as error:
+        outcome = "raised", RuntimeError(f"{type(error).__name__}: {error}")
+    parent.tell(outcome)
+
+
+if __name__ == "__main__":
+    main()
