@@ -24,7 +24,7 @@ from prao.memory.episodes.ranking import Weights
 from prao.models.embeddings import Embedder
 
 TARGET = 0.77
-UNTUNED = Weights(meaning=1, follows=0.25, precedes=0.25, second=0.5, label=0.25, length=0.25)
+UNTUNED = Weights(meaning=1, follows=0.5, precedes=0.5, second=0.5, label=0.25, length=0.25)
 
 
 class Memory:
@@ -70,10 +70,10 @@ def recalled_shares(memory, asked):
 
 
 def choose_weights(score):
-    """Starting from round numbers, double or halve each weight in turn while that helps."""
+    """Starting from round numbers, raise or lower each weight in turn by half while that helps."""
     best = UNTUNED
     for name in (field.name for field in fields(Weights) if field.name != "recency"):
-        for factor in (2, 0.5):
+        for factor in (1.5, 1 / 1.5):
             while score(tried := replace(best, **{name: getattr(best, name) * factor})) > score(best):
                 best = tried
     return best

@@ -5,7 +5,7 @@ A digest is one point for up to 100 episodes of one space, subject, month and ou
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import TypeAdapter
 
@@ -41,30 +41,29 @@ class Digests:
         self._backend = backend
         self._vectors = vectors
 
-    def fold(self, old: Selection) -> int:
-        bundles: defaultdict[str, list[Point]] = defaultdict(list)
+    def bundles(self, old: Selection) -> Iterator[list[str]]:
+        """The ids of the episodes that belong in each new digest."""
+        alike: defaultdict[str, list[Point]] = defaultdict(list)
         for point in scan(self._backend, old, ["bundle", "size", "at"]):
-            bundles[point.payload["bundle"]].append(point)
-        folded = 0
-        for bundle in bundles.values():
+            alike[point.payload["bundle"]].append(point)
+        for bundle in alike.values():
             for batch in points.batches(sorted(bundle, key=lambda p: p.payload["at"]), _MOST_MEMBERS):
-                folded += self._fold(old, [point.id for point in batch])
-        return folded
+                if len(batch) > 1:  # A digest of one would lose its text and save nothing.
+                    yield [point.id for point in batch]
 
-    def _fold(self, old: Selection, ids: list[str]) -> int:
+    def fold(self, old: Selection, ids: list[str]) -> int:
         # A crash between two of these steps leaves an episode in both places, never in neither.
         # Readers count it once, and the next fold begins by taking it out of the earlier digest.
+        found = fetch(self._backend, old, ids, ["episode", "text", "space", "arrival", "bundle"])
+        # One that was written again since the bundle was made may now belong in another.
+        if len({point.payload["bundle"] for point in found}) != 1:
+            return 0
+        ids = sorted(point.id for point in found)
         self.release(ids)
-        found = (
-            fetch(self._backend, old, ids, ["episode", "text", "space", "arrival"]) if len(ids) > 1 else []
-        )
-        if len(found) < 2:
-            return 0  # A digest of one would lose its text and save nothing.
         members = [_member(point) for point in found]
-        digest_id = points.point_id(*sorted(member.point for member in members))
-        self._vectors.put([_digest(digest_id, found[0].payload["space"], members)])
-        self._backend.delete(Selection(ids=[point.id for point in found]))
-        return len(found)
+        self._vectors.put([_digest(points.point_id(*ids), found[0].payload["space"], members)])
+        self._backend.delete(Selection(ids=ids))
+        return len(ids)
 
     def release(self, ids: Sequence[str]) -> None:
         """Take these episodes out of any digest that holds them."""
@@ -129,5 +128,5 @@ def _summary(episodes: list[Episode]) -> str:
     if unlisted := len(episodes) - sum(count for _, count in commonest):
         lines.append(f"- and {unlisted} more")
     return "\n".join(
-        [f"{len(episodes)} episodes from {first.at.date()} to {last.at.date()}{outcome}:", *lines]
+        [f"Digest of {len(episodes)} from {first.at.date()} to {last.at.date()}{outcome}:", *lines]
     )

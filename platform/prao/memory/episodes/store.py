@@ -131,12 +131,14 @@ class Episodes:
         """
         required = [points.EPISODE, points.FROM_A_RUN] if runs_only else [points.EPISODE]
         old = points.tagged(Selection(), required).between("at", None, points.micros(before) - 1)
-        with self._writing:
-            self._vectors.check()
-            folded = self._digests.fold(old)
-            if folded >= _BATCH:
-                self._backend.reclaim()
-            return folded
+        self._vectors.check()
+        folded = 0
+        for ids in self._digests.bundles(old):
+            with self._writing:
+                folded += self._digests.fold(old, ids)
+        if folded >= _BATCH:
+            self._backend.reclaim()
+        return folded
 
     def reembed(self) -> int:
         """Embed everything with the present model, going on from any earlier try. Returns how many it did."""

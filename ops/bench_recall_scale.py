@@ -1,0 +1,106 @@
+"""Median time of a recall at 10,000 and at 100,000 episodes, all of them in the space that is searched.
+
+    python ops/bench_recall_scale.py [--sizes 10000 100000]
+
+Embedding 100,000 texts would take seven minutes, so filling reuses embeddings: the real model embeds each
+sentence without its order number, and a little noise makes every vector distinct. Words are indexed in full,
+and each query is new and is embedded by the real model. The two stores are asked in turn, so that a busy
+machine slows both alike. Every query describes one episode, and the share that comes first is printed too.
+"""
+
+import argparse
+import random
+import re
+import sys
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from bench_recall import Memory
+
+from prao.domain.settings import Settings
+from prao.memory.episodes import open_episodes
+from prao.models.embeddings import Embedder
+
+MOST_MILLISECONDS, MOST_GROWTH = 150, 3
+QUERIES = 60
+ACTIONS = ["Refunded", "Shipped", "Cancelled", "Escalated", "Replaced", "Invoiced", "Delayed", "Inspected"]
+GOODS = ["a kettle", "two tyres", "a laptop", "garden chairs", "a violin", "running shoes", "coffee beans"]
+REASONS = [
+    "the parcel arrived damaged",
+    "the customer asked twice by phone",
+    "the card was charged again",
+    "the warehouse had run out",
+    "customs held it for a week",
+    "the address was wrong and the courier gave up after a second attempt",
+]
+
+
+class ReusingEmbedder(Embedder):
+    filling = True
+    noise = np.random.default_rng(0)
+
+    def embed(self, texts):
+        if not self.filling:
+            return super().embed(texts)
+        rows = super().embed([re.sub(r"\d+", "", text) for text in texts])
+        rows += self.noise.normal(scale=0.005, size=rows.shape)
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def history(size):
+    chance, start = random.Random(size), datetime.now(UTC) - timedelta(minutes=size)
+    for n in range(size):
+        action, goods, reason = (chance.choice(options) for options in (ACTIONS, GOODS, REASONS))
+        yield {
+            "id": str(n),
+            "text": f"{action} order {100_000 + n} for {goods} because {reason}.",
+            "at": start + timedelta(minutes=n),
+            "outcome": chance.choice(["solved", "reopened"]),
+            "fields": {"goods": goods, "region": n % 12},
+        }
+
+
+def ask(memory, episode, filtered):
+    """How many milliseconds a recall of this episode took, and whether it came first."""
+    query = f"What happened to order {100_000 + int(episode['id'])} for {episode['fields']['goods']}?"
+    started = time.perf_counter()
+    found = memory.recall(query, where={"outcome": episode["outcome"]} if filtered else None)
+    return (time.perf_counter() - started) * 1_000, found[0].id == episode["id"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--sizes", type=int, nargs=2, default=[10_000, 100_000])
+    small, large = sizes = parser.parse_args().sizes
+    embedder, memories, wanted = ReusingEmbedder(Settings()), {}, {}
+    with ExitStack() as stack:
+        for size in sizes:
+            settings = Settings(home=stack.enter_context(TemporaryDirectory()), qdrant_url=None)
+            memories[size] = Memory(stack.enter_context(closing(open_episodes(settings, embedder))), "shop")
+            episodes = list(history(size))
+            for start in range(0, size, 1_000):
+                memories[size].record_many(episodes[start : start + 1_000])
+            wanted[size] = random.Random(0).sample(episodes, 2 * QUERIES)
+        embedder.filling, met = False, True
+        for filtered in (False, True):
+            results = {size: [] for size in sizes}
+            for _ in range(QUERIES):
+                for size in sizes:
+                    results[size].append(ask(memories[size], wanted[size].pop(), filtered))
+            took = {size: median(milliseconds for milliseconds, _ in results[size]) for size in sizes}
+            print("with `where`:" if filtered else "with no filter:")
+            for size in sizes:
+                first = sum(came_first for _, came_first in results[size]) / QUERIES
+                print(f"  {size:>7,} episodes: median {took[size]:.1f} ms, {first:.0%} first")
+            print(f"  growth: {took[large] / took[small]:.2f} times")
+            met &= took[large] < min(MOST_MILLISECONDS, MOST_GROWTH * took[small])
+    print(f"under {MOST_MILLISECONDS} ms and {MOST_GROWTH} times: {'yes' if met else 'NO'}")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
