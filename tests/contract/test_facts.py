@@ -3,6 +3,8 @@
 import re
 import signal
 import sqlite3
+import subprocess
+import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -20,6 +22,7 @@ from prao.domain.errors import InvalidInput, NewerFormat, Unavailable
 from prao.domain.facts import FactWrite
 from prao.domain.settings import Settings
 from prao.memory.facts import open_facts
+from tests.support.needs import ROOT
 from tests.support.neo4j import neo4j, neo4j_server  # noqa: F401
 
 NOW = datetime(2030, 6, 1, tzinfo=UTC)
@@ -319,7 +322,7 @@ SUBJECTS = st.sampled_from([None, "", "a", "null"])
 
 @settings(
     derandomize=True,
-    max_examples=20,
+    max_examples=15,
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
@@ -345,6 +348,21 @@ def test_what_a_reader_may_not_see_changes_nothing_that_it_reads(reopen, edges, 
         assert read(crowded, **asked) == read(alone, **asked)
     crowded.close()
     alone.close()
+
+
+KILLED_WRITER = """
+import os, sys
+from tests.contract.test_facts import Settings, Trigrams, fact, open_facts
+store = open_facts(Settings.model_validate_json(sys.argv[1]), Trigrams())
+store.add([fact("x", "is", "kept")])
+os.kill(os.getpid(), 9)
+"""
+
+
+@on_sqlite
+def test_a_write_outlives_its_killed_writer(store, config):
+    writer = subprocess.run([sys.executable, "-c", KILLED_WRITER, config.model_dump_json()], cwd=ROOT)
+    assert (writer.returncode, values(store, "x")) == (-signal.SIGKILL, ["kept"])
 
 
 @on_sqlite

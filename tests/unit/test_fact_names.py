@@ -20,7 +20,7 @@ from prao.memory.facts.names import name_key, names_in
         ["Amazon.com, Inc.", "amazon.com"],
         ["Straße", "STRASSE"],
         ["Ørsted", "orsted"],
-        ["МОСКВА", "москва"],
+        ["ЮЖНЫЙ", "южный"],
     ],
 )
 def test_spellings_of_one_name_merge(spellings):

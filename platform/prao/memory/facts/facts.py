@@ -107,15 +107,13 @@ class Facts:
         found: dict[str, tuple[Row, int]] = {}
         frontier, visited = set(names), set[str]()
         for hop in range(1, hops + 1):
-            if not frontier or len(found) >= limit:
-                break
             rows = self._store.about(view, sorted(frontier), limit)
             for row in rows:
                 found.setdefault(row["key"], (row, hop))
+            if hop == hops or len(found) >= limit or not rows:
+                break
             visited |= frontier
-            frontier = (
-                {name for row in rows for name in ends(from_row(row))} - visited if hop < hops else set()
-            )
+            frontier = {name for row in rows for name in ends(from_row(row))} - visited
         return list(found.values())[:limit]
 
     def _search(
@@ -123,11 +121,13 @@ class Facts:
     ) -> tuple[list[Row], dict[str, float]]:
         vector = self._embedder.embed([query])[0]
         names = names_in(query) if entity is None else {name_key(entity)}
-        walked = self._walk(view, names, hops, max(limit, _CANDIDATES))
+        candidates = max(limit, _CANDIDATES)
+        walked = self._walk(view, names, hops, candidates)
         rows = {row["key"]: row for row, _ in walked}
         gains = {row["key"]: _NAMED / hop for row, hop in walked}
-        # The walk takes the newest facts of a much-mentioned entity; the best answer may be an older one.
-        for row in self._store.nearest(view, vector, limit):
+        # A walk that was cut short took the newest facts, and the best answer may be an older one.
+        complete = entity is not None and len(walked) < candidates
+        for row in [] if complete else self._store.nearest(view, vector, limit):
             named = not names.isdisjoint(ends(from_row(row)))
             if named or entity is None:
                 rows[row["key"]] = row

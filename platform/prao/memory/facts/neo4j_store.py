@@ -1,12 +1,12 @@
 """Facts in Neo4j: (:PraoEntity)-[:FACT]->(:PraoEntity), with a node for each name in each scope."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 from neo4j import Driver, GraphDatabase, Session, Transaction
-from neo4j.exceptions import AuthError, DriverError, Neo4jError
+from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError, TransientError
 
 from prao.domain.errors import Unavailable
 from prao.domain.settings import Settings
@@ -14,8 +14,9 @@ from prao.memory.facts.rows import Row, View
 from prao.memory.facts.store import FORMAT, Vectors, require_format, require_model, statement
 
 _PATIENCE = 3
+_LONGEST_TURN = 60
 _OVERSAMPLING = 10
-_LAYOUT_RACES = 5
+_RETRIES = 4
 
 
 class Neo4jStore:
@@ -55,7 +56,8 @@ class Neo4jStore:
 
     def similarities(self, keys: Sequence[str], vector: Vectors) -> dict[str, float]:
         with self._session() as session:
-            found = self._run(session, "similarities", keys=list(keys), vector=vector.tolist())
+            asked = {"keys": list(keys), "vector": vector.tolist()}
+            found = _despite_races(session, statement("similarities.cypher"), asked)
         return {record["key"]: record["cosine"] for record in found}
 
     def page(self, after: str, limit: int) -> list[Row]:
@@ -80,8 +82,11 @@ class Neo4jStore:
             driver.close()
 
     def _rows(self, name: str, **parameters: Any) -> list[Row]:
+        parameters["namespace"] = self._settings.namespace
         with self._session() as session:
-            rows = [record["row"] for record in self._run(session, name, **parameters)]
+            rows = [
+                found["row"] for found in _despite_races(session, statement(f"{name}.cypher"), parameters)
+            ]
         return [row for row in rows if "key" in row]  # One deleted during the read comes back empty.
 
     def _run(self, runner: Session | Transaction, name: str, **parameters: Any) -> list[dict[str, Any]]:
@@ -97,7 +102,7 @@ class Neo4jStore:
     @contextmanager
     def _transaction(self) -> Iterator[tuple[Transaction, str | None]]:
         """A namespace's writers take turns: none deadlocks, or deletes a node that another is linking."""
-        with self._session() as session, session.begin_transaction() as transaction:
+        with self._session() as session, session.begin_transaction(timeout=_LONGEST_TURN) as transaction:
             yield transaction, self._checked_model(transaction, "lock")
 
     @contextmanager
@@ -119,13 +124,7 @@ class Neo4jStore:
     def _lay_out(self, session: Session) -> None:
         self._checked_model(session, "model")
         for step in statement("schema.cypher").split(";"):
-            for tries_left in reversed(range(_LAYOUT_RACES)):
-                try:
-                    session.run(step).consume()
-                    break
-                except Neo4jError:  # Workers that start together collide, IF NOT EXISTS or no.
-                    if not tries_left:
-                        raise
+            _despite_races(session, step, {})
         self._laid_out = True
 
     @cached_property
@@ -137,12 +136,20 @@ class Neo4jStore:
                 auth=(settings.neo4j_user, settings.neo4j_password) if settings.neo4j_password else None,
                 connection_timeout=_PATIENCE,
                 connection_acquisition_timeout=_PATIENCE,
-                liveness_check_timeout=0,  # Or the first call after a restart would fail on an old connection.
+                liveness_check_timeout=0,  # Or the first call after a restart meets a dead connection.
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
         except (DriverError, ValueError):
             # The driver's message would quote the URL, with any password in it.
             raise Unavailable(
-                "PRAO_NEO4J_URL is not valid. Write it as bolt://HOST:7687 or neo4j+s://HOST, with no password."
+                "PRAO_NEO4J_URL is not valid. Write bolt://HOST:7687 or neo4j+s://HOST, with no password."
             ) from None
+
+
+def _despite_races(session: Session, query: str, parameters: dict[str, Any]) -> list[dict[str, Any]]:
+    """Neo4j fails a read that meets a deletion, and one of two workers that create an index together."""
+    for _ in range(_RETRIES):
+        with suppress(TransientError, ClientError):
+            return session.run(query, parameters).data()
+    return session.run(query, parameters).data()

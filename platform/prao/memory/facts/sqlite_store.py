@@ -143,6 +143,8 @@ def _packed(vector: Vectors) -> bytes:
 
 
 def _cosines(packed: list[bytes], vector: Vectors) -> list[float]:
+    if any(len(stored) != len(vector) for stored in packed):
+        raise Unavailable("The embedding model now gives vectors of another size. Run `prao memory reembed`.")
     matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), len(vector)).astype(np.float32)
     lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix)).clip(min=1)
     cosines: list[float] = (np.einsum("ij,j->i", matrix, vector) / lengths).tolist()
