@@ -8,12 +8,17 @@ from pydantic import Field, JsonValue
 from prao.domain.episodes import Scalar
 from prao.domain.records import Record
 
+Lane = Literal["episodes", "facts"]
+"""One of the two stores. Each has its own outbox and its own holders."""
+LANES: tuple[Lane, ...] = ("episodes", "facts")
+
 MOST_RESULTS = 10_000
 
 Limit = Annotated[int, Field(ge=1, le=MOST_RESULTS)]
 
 
 class Reading(Record):
+    lane: Lane
     tenant: str | None
     spaces: list[str]
     subject: str | None
@@ -25,6 +30,7 @@ class Reading(Record):
 
 class RecallEpisodes(Reading):
     kind: Literal["recall"] = "recall"
+    lane: Lane = "episodes"
     query: str
     where: dict[str, JsonValue] | None = None
     since: datetime | None = None
@@ -33,6 +39,7 @@ class RecallEpisodes(Reading):
 
 class CountRates(Reading):
     kind: Literal["rates"] = "rates"
+    lane: Lane = "episodes"
     by: str
     outcome: Scalar
     where: dict[str, JsonValue] | None = None
@@ -41,11 +48,12 @@ class CountRates(Reading):
 
 class FindFacts(Reading):
     kind: Literal["facts"] = "facts"
+    lane: Lane = "facts"
     entity: str | None = None
     query: str | None = None
     hops: int = 1
     as_of: datetime | None = None
-    half_lives: dict[str, float] = {}
+    half_lives: dict[str, float] | None = None
     limit: Limit = 100
 
 
@@ -53,12 +61,14 @@ class Flush(Record):
     """Store what waits in the outbox for these spaces."""
 
     kind: Literal["flush"] = "flush"
+    lane: Lane
     tenant: str | None
     spaces: list[str]
 
 
 class Reembed(Record):
     kind: Literal["reembed"] = "reembed"
+    lane: Lane
 
 
 Question = Annotated[RecallEpisodes | CountRates | FindFacts | Flush | Reembed, Field(discriminator="kind")]

@@ -14,7 +14,7 @@ NOBODY = "\x1f"
 class Scope(Record):
     tenant: str | None
     agent: str
-    share: list[str] = []
+    share: list[str]
 
     @classmethod
     def of(cls, tenant: str | None, definition: Definition) -> Self:

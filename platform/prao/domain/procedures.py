@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints
 
 from prao.domain.durations import moment
+from prao.domain.plans import Playbook
 from prao.domain.records import FORMAT, Record
 
 RETIRE_BELOW = 0.7
@@ -36,15 +37,18 @@ class Procedure(Record):
     triggers: Lines
     steps: Lines
     origin: str
-    """Who or what wrote it: `person`, `agent` or `reflection`, unless the writer said more."""
+    """Who or what wrote it: `person`, `agent`, `reflection` or `replay`, unless the writer said more."""
     confidence: Annotated[float, Field(ge=0, le=1)]
     validated_at: datetime
-    status: Literal["active", "flagged", "retired"] = "active"
+    status: Literal["proposed", "active", "flagged", "retired"] = "active"
     uses: int = 0
     """The recent outcomes that its confidence rests on."""
     subject: str | None = None
     run_id: str | None = None
     untrusted: bool = False
+    plan: Playbook | None = None
+    """Set if it was learned from repeated runs. It is then replayed, and is in no prompt."""
+    learned_from: tuple[str, ...] = ()
 
     def after(self, trials: Sequence[Trial], now: float) -> Self:
         """The procedure as it stands, given how it has fared."""
@@ -53,7 +57,9 @@ class Procedure(Record):
         confidence = round((self.confidence * _PRIOR_WEIGHT + len(successes)) / weight, 4)
         validated_at = max([self.validated_at, *successes])
         status = "flagged" if moment(now) - validated_at >= FLAG_AFTER else "active"
-        if self.status == "retired" or confidence < RETIRE_BELOW:
+        if self.status in ("proposed", "retired"):
+            status = self.status
+        elif confidence < RETIRE_BELOW:
             status = "retired"
         standing = {"confidence": confidence, "validated_at": validated_at, "status": status}
         return self.model_copy(update=standing | {"uses": len(trials)})
@@ -72,7 +78,7 @@ class Situation:
         self._texts = [text.casefold() for text in texts]
 
     def trigger_of(self, procedure: Procedure) -> str | None:
-        return next(filter(self._meets, procedure.triggers), None)
+        return None if procedure.plan else next(filter(self._meets, procedure.triggers), None)
 
     def _meets(self, trigger: str) -> bool:
         """A pattern with `*` must fit a whole text or word. A phrase needs all its words, in any order."""

@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     """Dollars per million tokens, by model: {"openai:mine": {"input": 0.5, "output": 2, "cached": 0.1}}."""
     embedding_model: str = "all-MiniLM-L6-v2"
     embedding_url: str | None = None
+    memory_moved: bool = False
+    """Take this process's memory stores as the installation's, in place of those that are registered."""
     agents: str | None = None
     namespace: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "prao"
     retention: Duration = 30 * 86_400

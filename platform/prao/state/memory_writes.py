@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from prao.domain import memory_writes as kinds
+from prao.domain.memory_questions import Lane
 from prao.domain.memory_writes import MemoryWrite
 from prao.state import lists, procedures
 from prao.state.calibration import score_confidence
 from prao.state.connection import Command
 from prao.state.keys import Keys
-from prao.state.outbox import Item, Lane, enqueue, ring, routine_box, space_box
+from prao.state.outbox import Item, enqueue, ring, routine_box, space_box
 from prao.state.reviews import request_review
 
 

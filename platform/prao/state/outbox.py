@@ -8,20 +8,17 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
 
 from redis.exceptions import LockError
 
 from prao.domain.episodes import EpisodeWrite
 from prao.domain.errors import Unavailable
 from prao.domain.facts import FactWrite
+from prao.domain.memory_questions import LANES, Lane
 from prao.domain.records import FORMAT, Record
 from prao.domain.values import fingerprint
 from prao.state.connection import Command, Connection, check_format, loads
 from prao.state.keys import Keys
-
-Lane = Literal["episodes", "facts"]
-LANES: tuple[Lane, ...] = ("episodes", "facts")
 
 _TOMBSTONES_LAST = 90 * 86_400
 
@@ -72,6 +69,8 @@ def enqueue(keys: Keys, lane: Lane, box: str, items: Sequence[Item], now: float)
     for start in range(0, len(items), 1_000):
         yield ["RPUSH", box, *(item.model_dump_json() for item in items[start : start + 1_000])]
     yield ["ZADD", keys.fleet("outbox", lane), "NX", repr(now), box]
+    if lane == "episodes":
+        yield ["SETNX", keys.fleet("outbox", "compacted"), repr(now)]
 
 
 def ring(keys: Keys, bell: str) -> list[Command]:
@@ -84,12 +83,14 @@ class Outbox:
         self._connection = connection
         self._fleet = connection.keys()
 
-    def wait(self, bell: str, timeout: float) -> None:
+    def wait(self, bell: str, timeout: float = 15) -> None:
         """Block until the bell rings, or the time is up."""
         self._connection.call("BZPOPMIN", self._fleet.fleet("bell", bell), timeout)
 
-    def ring(self, bell: str) -> None:
-        self._connection.batch(ring(self._fleet, bell))
+    def compaction_is_due(self, every: float) -> bool:
+        """True for one caller in each period, once anything has been recorded."""
+        key = self._fleet.fleet("outbox", "compacted")
+        return bool(self._connection.script("compaction_due", key=key, every=every))
 
     def claim(self, queue: str, most: int, lease: float) -> list[tuple[str, float]]:
         """The members that are due, each with for how long. No other process gets them during the lease."""
@@ -124,9 +125,11 @@ class Outbox:
         self._connection.script("outbox_acknowledge", queue=queue, boxes=list(boxes), done=digests)
 
     @contextmanager
-    def holding(self, box: str, lease: float) -> Iterator[None]:
-        """One process at a time drains a space's box, or an old write could land on top of a newer one."""
-        lock = self._connection.redis.lock(f"{box}:lock", timeout=lease, sleep=0.02)
+    def holding(self, name: str, lease: float) -> Iterator[None]:
+        """A lock across processes."""
+        lock = self._connection.redis.lock(
+            self._fleet.fleet("outbox", "lock", name), timeout=lease, sleep=0.02
+        )
         with self._connection.reaching():
             if not lock.acquire(blocking_timeout=3 * lease):
                 raise Unavailable("Memory is busy with a backlog of writes. Try again shortly.")

@@ -81,7 +81,8 @@ class Procedures:
         return self._replace(old, old.model_copy(update={"status": "retired"}))
 
     def forget(self, run_id: str) -> None:
-        self._connection.batch(self._dropping(one for one in self.read(None) if one.run_id == run_id))
+        taught = (one for one in self.read(None) if run_id in (one.run_id, *one.learned_from))
+        self._connection.batch(self._dropping(taught))
 
     def erase(self, subject: str) -> None:
         dropping = self._dropping(one for one in self.read(subject) if one.subject == subject)

@@ -28,6 +28,9 @@ class Reviews:
         claimed = Outbox(self._connection).claim(self._kind, most, lease)
         return [tuple(loads(member.encode())) for member, _ in claimed]
 
+    def pending(self) -> list[Due]:
+        return [tuple(loads(member.encode())) for member in Outbox(self._connection).members(self._kind)]
+
     def begin(self, due: Due, lease: float) -> int:
         """Take the review, and return which attempt this is. 0 if it is done, or another has it."""
         named = {"queue": self._queue, "member": as_json(due), "lock": self._lock(due)}
@@ -36,7 +39,7 @@ class Reviews:
     def put_off(self, due: Due, delay: float) -> None:
         again = repr(self._connection.now() + delay)
         self._connection.batch(
-            [["ZADD", self._queue, "XX", again, as_json(due)], ["HDEL", self._lock(due), "until"]]
+            [["ZADD", self._queue, "XX", again, as_json(due)], ["HSET", self._lock(due), "until", again]]
         )
 
     def finish(self, due: Due, commands: list[Command]) -> None:

@@ -1,0 +1,29 @@
+"""Memory as a client reaches it."""
+
+from prao.client.remote_stores import Broker, RemoteStores
+from prao.domain.definitions import Definition
+from prao.domain.memory import Memory
+from prao.domain.memory_questions import Stores
+from prao.domain.memory_scope import Scope
+from prao.domain.signals import check_label
+from prao.state.connection import Connection
+from prao.state.memory_backing import MemoryBacking, erase
+
+
+def memory_for(
+    connection: Connection, broker: Broker | Stores, tenant: str | None, definition: Definition
+) -> Memory:
+    """`broker` leads to the process that holds the stores. In that process, pass the stores themselves."""
+    return Memory(
+        MemoryBacking(connection, _stores(connection, broker), Scope.of(tenant, definition)), definition
+    )
+
+
+def erase_subject(connection: Connection, broker: Broker | Stores, tenant: str | None, subject: str) -> None:
+    """From every agent's memory and every shared space. A store that is down follows when it is back."""
+    check_label(subject or "", "A subject")
+    erase(connection, _stores(connection, broker), tenant, subject)
+
+
+def _stores(connection: Connection, broker: Broker | Stores) -> Stores:
+    return broker if isinstance(broker, Stores) else RemoteStores(connection, broker)

@@ -1,0 +1,141 @@
+"""Memory in one worker: the stores that it holds, the way to those that it does not, and its threads."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from threading import Event
+from typing import Any
+from urllib.parse import urlsplit
+
+from prao.client.remote_stores import Broker, RemoteStores
+from prao.domain.chat import Chat
+from prao.domain.errors import Unavailable
+from prao.domain.memory_questions import LANES, Lane, Question
+from prao.domain.remembering import Remembering
+from prao.domain.settings import Settings
+from prao.memory.holder import Holder
+from prao.memory.rememberer import Rememberer
+from prao.models.embeddings import Embedder
+from prao.runtime.memory_drain import Drain
+from prao.runtime.memory_requests import Requests
+from prao.runtime.memory_threads import keep_doing
+from prao.state.connection import Connection
+from prao.state.memory_holders import Holders
+from prao.state.outbox import Outbox
+from prao.state.reviews import BELL, Reviews
+
+PublishReflection = Callable[[str, str | None], object]
+
+_REPUBLISH_AFTER = 60
+_COMPACT_EVERY = 86_400
+
+
+class MemoryService:
+    """Also a `Stores`: in this process, `memory_for` takes it in place of a broker."""
+
+    def __init__(
+        self, settings: Settings, connection: Connection, *, broker: Broker | None, chat: Chat, embedded: bool
+    ) -> None:
+        self._settings, self._connection, self._broker, self._chat = settings, connection, broker, chat
+        self._urls = {"episodes": settings.qdrant_url, "facts": settings.neo4j_url}
+        self._held = [lane for lane in LANES if embedded or self._urls[lane]]
+        embedder = Embedder(settings)
+        self._holder = Holder(settings, connection, embedder)
+        self._outbox, self._holders = Outbox(connection), Holders(connection)
+        self._stopping = Event()
+        self._requests: Requests | None = None
+        self.remembering: Remembering = Rememberer(connection, self, embedder, settings.model)
+
+    def answer(self, question: Question) -> list[Any]:
+        if question.lane in self._held:
+            return self._holder.answer(question)
+        if self._broker is None:
+            raise Unavailable(f"This process holds no store of {question.lane}, and has no broker to ask by.")
+        return RemoteStores(self._connection, self._broker).answer(question)
+
+    def start(self, publish_reflection: PublishReflection) -> None:
+        """Raises Unavailable if the installation keeps its memory in other stores."""
+        for lane in self._held:
+            self._holders.register(lane, self._identity(lane), moved=self._settings.memory_moved)
+        stopping = self._stopping
+        for lane in self._held:
+            drain = Drain(lane, self._holder, self._outbox, self._settings.lease, stopping)
+            keep_doing(f"The drain of {lane}", drain.turn, stopping, humbly=True)
+        keep_doing("The review of runs", partial(self._review, publish_reflection), stopping, humbly=True)
+        if "episodes" in self._held:
+            keep_doing("Compaction", self._compact_in_time, stopping, humbly=True)
+        if self._held and self._broker:
+            self._requests = Requests(self._connection, self._broker, self, self._held)
+            parts = {
+                "Memory's queue": self._requests.serve,
+                "Memory's presence": partial(self._holders.attend, self._held),
+            }
+            for name, part in parts.items():
+                ready = Event()
+                keep_doing(name, partial(part, stopping, ready.set), stopping)
+                ready.wait(self._settings.lease)
+
+    def stop(self) -> None:
+        """What has not been stored yet stays in the outbox."""
+        self._stopping.set()
+        if self._requests:
+            self._requests.close()
+            with suppress(Unavailable):
+                self._holders.nudge(self._held[0])
+        self._holder.close()
+
+    def drain(self) -> None:
+        """Do all that is pending, on this thread. Writes for a store that is down go on waiting."""
+        for run_id, tenant in Reviews(self._connection, "reflect").pending():
+            self.reflect(run_id, tenant)
+        while self._study():
+            pass
+        for lane in self._held:
+            with suppress(Unavailable):
+                while boxes := self._outbox.members(lane, 100):
+                    self._holder.drain(lane, boxes)
+        with suppress(Unavailable):
+            self._compact()
+
+    def reflect(self, run_id: str, tenant: str | None) -> None:
+        from prao.runtime.reflection import reflect
+
+        reflect(self._settings, self._connection, self, self._chat, run_id, tenant)
+
+    def _review(self, publish_reflection: PublishReflection) -> None:
+        # A reflection stays due until it is done, so a lost message is sent again when this claim lapses.
+        claimed = Reviews(self._connection, "reflect").claim(100, _REPUBLISH_AFTER)
+        for run_id, tenant in claimed:
+            publish_reflection(run_id, tenant)
+        if not (self._study() or claimed):
+            self._outbox.wait(BELL)
+
+    def _study(self) -> bool:
+        reviews = Reviews(self._connection, "study")
+        claimed = reviews.claim(10, _REPUBLISH_AFTER)
+        for due in claimed:
+            from prao.runtime.learned_replay import study
+
+            study(self._connection, reviews, due)
+        return bool(claimed)
+
+    def _compact_in_time(self) -> None:
+        self._stopping.wait(600)
+        if not self._stopping.is_set():
+            self._compact()
+
+    def _compact(self) -> None:
+        if "episodes" in self._held and self._outbox.compaction_is_due(_COMPACT_EVERY):
+            self._holder.compact()
+
+    def _identity(self, lane: Lane) -> str:
+        if url := self._urls[lane]:
+            address = urlsplit(url)
+            return f"the server {address.netloc.rpartition('@')[2].lower()}{address.path.rstrip('/')}"
+        # A mark in the folder, not its path: a home may be moved, and two machines may use one path.
+        mark = self._settings.home / "memory.id"
+        if not mark.exists():
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.write_text(uuid.uuid4().hex[:12])
+        return f"the embedded store {mark.read_text().strip()}"

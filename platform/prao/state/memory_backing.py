@@ -1,0 +1,87 @@
+"""What `Memory` stands on: Redis for what lives there, and `Stores` for episodes and facts."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from prao.domain.calibration import Calibration
+from prao.domain.decisions import Decision
+from prao.domain.errors import Unavailable
+from prao.domain.lists import ListStore
+from prao.domain.memory_questions import LANES, Flush, Lane, Stores
+from prao.domain.memory_scope import Scope
+from prao.domain.memory_writes import AddEpisode, AddFact, MemoryWrite
+from prao.domain.procedures import Procedure
+from prao.state.calibration import calibration
+from prao.state.connection import Connection
+from prao.state.decisions import forget_decisions, subject_decisions
+from prao.state.lists import Lists
+from prao.state.memory_writes import commands_for
+from prao.state.outbox import Outbox, Removal
+from prao.state.procedures import Procedures, erase_procedures
+
+_AT_ONCE = 256
+
+
+class MemoryBacking:
+    def __init__(self, connection: Connection, stores: Stores, scope: Scope) -> None:
+        self.scope, self.stores = scope, stores
+        self._connection, self._keys = connection, connection.keys(scope.tenant)
+        self.lists: ListStore = Lists(connection, self._keys)
+        self._procedures = Procedures(connection, self._keys, scope.agent)
+
+    def now(self) -> float:
+        return self._connection.now()
+
+    def spaces(self) -> list[str]:
+        return self.scope.readable(_spaces(self._connection, self.scope.tenant) if self.scope.share else [])
+
+    def apply(self, writes: Sequence[MemoryWrite]) -> None:
+        """In batches, each stored before the next is sent, so that a bulk load does not pile up in Redis."""
+        for start in range(0, len(writes), _AT_ONCE):
+            batch = writes[start : start + _AT_ONCE]
+            self._connection.batch(commands_for(self._keys, "", batch, self.now()))
+            for lane, kind in zip(LANES, (AddEpisode, AddFact), strict=True):
+                if any(isinstance(write, kind) for write in batch):
+                    _flush(self.stores, lane, self.scope.tenant, [self.scope.space])
+
+    def procedures(self, reader: str | None) -> list[Procedure]:
+        return self._procedures.read(reader)
+
+    def calibration(self) -> list[Calibration]:
+        return calibration(self._connection, self._keys, self.scope.agent)
+
+    def decisions(self, subject: str) -> list[Decision]:
+        return subject_decisions(self._connection, self._keys, self.scope.agent, subject)
+
+    def forget(self, run_id: str) -> None:
+        Lists(self._connection, self._keys).forget(self.scope.agent, run_id)
+        self._procedures.forget(run_id)
+        forget_decisions(self._connection, self._keys, self.scope.agent, run_id)
+        _remove(
+            self._connection, self.stores, self.scope.tenant, Removal(spaces=self.spaces(), run_id=run_id)
+        )
+
+
+def erase(connection: Connection, stores: Stores, tenant: str | None, subject: str) -> None:
+    Lists(connection, connection.keys(tenant)).erase(subject)
+    erase_procedures(connection, connection.keys(tenant), subject)
+    if spaces := _spaces(connection, tenant):
+        _remove(connection, stores, tenant, Removal(spaces=spaces, subject=subject))
+
+
+def _spaces(connection: Connection, tenant: str | None) -> list[str]:
+    return sorted(
+        space.decode() for space in connection.call("SMEMBERS", connection.keys(tenant).of("spaces"))
+    )
+
+
+def _remove(connection: Connection, stores: Stores, tenant: str | None, removal: Removal) -> None:
+    Outbox(connection).remove(tenant, removal)
+    for lane in LANES:
+        _flush(stores, lane, tenant, removal.spaces)
+
+
+def _flush(stores: Stores, lane: Lane, tenant: str | None, spaces: list[str]) -> None:
+    # The change is safe in the outbox, and no read is answered before it has been made.
+    with suppress(Unavailable):
+        stores.answer(Flush(lane=lane, tenant=tenant, spaces=spaces))
