@@ -43,7 +43,7 @@ class Session:
         self._last_words: deque[str] = deque(maxlen=2)
         self._opening: asyncio.Future[Client] | None = None
         self._holders: dict[asyncio.Task[None], asyncio.Event] = {}
-        self._calls_under_way = 0
+        self._calls: set[asyncio.Task[CallToolResult]] = set()
         secrets: list[str] = []
         self._env, self._headers = _filled(server.env, secrets), _filled(server.headers, secrets)
         self.mask = Masker.of([*secrets, *(secret.removeprefix("Bearer ") for secret in secrets)])
@@ -85,11 +85,10 @@ class Session:
                 client = await self._answering_client()
         except Exception as error:
             raise RetryLater(self._unreachable(error)) from None
-        self._calls_under_way += 1
-        try:
-            return await client.call_tool(name, arguments, read_timeout_seconds=timeout + _LATE_RESULT)
-        finally:
-            self._calls_under_way -= 1
+        call = asyncio.create_task(client.call_tool(name, arguments, timeout + _LATE_RESULT))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        return await call
 
     def _unreachable(self, error: Exception) -> str:
         return f"The MCP server `{self.label}` cannot be reached: {self.cause(error)}"
@@ -101,7 +100,7 @@ class Session:
             await client.list_tools()
             return client
         except asyncio.CancelledError:
-            if not self._calls_under_way:  # hung, then, and not merely busy
+            if not self._calls:  # hung, then, and not merely busy
                 self._drop(opening)
             raise
         except Exception:
@@ -128,6 +127,7 @@ class Session:
                 start_up.reschedule(None)
                 opening.set_result(client)
                 await closing.wait()
+                await asyncio.gather(*self._calls, return_exceptions=True)  # a write may yet be answered
         except Exception as error:
             if not opening.done():
                 opening.set_exception(error)
@@ -142,6 +142,8 @@ class Session:
 
     async def _close(self) -> None:
         self._drop(self._opening)
+        for call in self._calls:
+            call.cancel()
         await asyncio.gather(*self._holders)
 
     @asynccontextmanager

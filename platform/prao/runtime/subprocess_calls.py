@@ -16,10 +16,11 @@ import psutil
 
 from prao.domain.durations import spoken
 from prao.domain.errors import PraoError, ToolError
+from prao.domain.lists import LearnedList, SeenList
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Tool
 from prao.runtime import agent_modules
-from prao.runtime.subprocess_child import Address, Step
+from prao.runtime.subprocess_child import Address
 
 # Reads a pipe that only we hold open, and kills its process group when that closes, however we end.
 # A thread in the child could not: a tool that never lets go of the GIL would keep it from running.
@@ -37,13 +38,14 @@ def call_in_subprocess(
     """Call the tool's function, reconciler or undoer. Raises TimeoutError once the process is dead."""
     address = _address(tool, function)
     context = {f.name: getattr(ctx, f.name) for f in fields(ctx) if f.name not in _SERVED_FROM_HERE}
+    kept = [ctx, ctx.memory]
     ours, theirs = Pipe()
     with ours, theirs, _child(theirs, timeout) as (child, timed_out), suppress(EOFError, OSError):
         # Two messages: the values may be of classes that only the first makes importable.
         ours.send((sys.path, agent_modules.packages))
         ours.send((address, dict(values), context | {"settings": dict(ctx.settings)}))
         while (message := ours.recv())[0] == "ask":
-            ours.send(_answer(ctx, message[1]))
+            ours.send(_answer(kept, *message[1]))
         kind, outcome = message
         if kind == "raised":
             raise outcome
@@ -103,14 +105,13 @@ def _child(channel: Connection, timeout: float) -> Iterator[tuple[subprocess.Pop
             child.wait()
 
 
-def _answer(ctx: ToolContext, steps: list[Step]) -> tuple[str, Any]:
-    """Follow a chain such as `ctx.memory.seen("ids").new([…])` for the child."""
-    value: Any = ctx
+def _answer(kept: list[Any], number: int, method: str, args: list[Any], kwargs: Any) -> tuple[str, Any]:
     try:
-        for name, args, kwargs in steps:
-            value = getattr(value, name)
-            value = value if args is None else value(*args, **kwargs)
+        value = getattr(kept[number], method)(*args, **kwargs)
     except Exception as error:
         is_portable = isinstance(error, PraoError) or type(error).__module__ == "builtins"
         return "raised", error if is_portable else RuntimeError(f"{type(error).__name__}: {error}")
+    if isinstance(value, SeenList | LearnedList):
+        kept.append(value)
+        return "kept", len(kept) - 1
     return "returned", value

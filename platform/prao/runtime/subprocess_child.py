@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, KeysView, ValuesView
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
@@ -18,8 +19,8 @@ from prao.domain.values import MIB, checked
 from prao.runtime.agent_modules import add_package
 from prao.runtime.django_setup import set_up_django
 
-Step = tuple[str, list[Any] | None, dict[str, Any]]
-"""An attribute, and the arguments to call it with, if it is to be called."""
+CONTEXT, MEMORY = 0, 1
+"""The parent's objects go by number. Each list that memory gives out takes the next."""
 
 
 class Address(NamedTuple):
@@ -32,13 +33,14 @@ class _Parent:
     def __init__(self, channel: Connection) -> None:
         self._channel, self._turn = channel, threading.Lock()
 
-    def ask(self, *steps: Step) -> Any:
+    def ask(self, number: int, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = [_listed(arg) for arg in args], {key: _listed(arg) for key, arg in kwargs.items()}
         with self._turn:
-            self._channel.send(("ask", steps))
+            self._channel.send(("ask", (number, method, *arguments)))
             kind, answer = self._channel.recv()
         if kind == "raised":
             raise answer
-        return answer
+        return _Remote(self, answer) if kind == "kept" else answer
 
     def tell(self, outcome: tuple[str, Any]) -> None:
         with self._turn:
@@ -46,19 +48,13 @@ class _Parent:
 
 
 class _Remote:
-    """The parent's `ctx.memory`, or one of its lists."""
+    """One of the parent's objects."""
 
-    def __init__(self, parent: _Parent, *steps: Step) -> None:
-        self._parent, self._steps = parent, steps
+    def __init__(self, parent: _Parent, number: int) -> None:
+        self._parent, self._number = parent, number
 
-    def __getattr__(self, name: str) -> Any:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            step = name, [_listed(arg) for arg in args], {key: _listed(arg) for key, arg in kwargs.items()}
-            if name in ("seen", "learned"):
-                return _Remote(self._parent, *self._steps, step)
-            return self._parent.ask(*self._steps, step)
-
-        return call
+    def __getattr__(self, method: str) -> Any:
+        return partial(self._parent.ask, self._number, method)
 
 
 def _listed(value: Any) -> Any:
@@ -70,10 +66,10 @@ class _RemoteContext(ToolContext):
     parent: _Parent
 
     def read_file(self, name: str) -> bytes:
-        return bytes(self.parent.ask(("read_file", [name], {})))
+        return bytes(self.parent.ask(CONTEXT, "read_file", name))
 
     def attach(self, name: str, data: bytes | str) -> None:
-        self.parent.ask(("attach", [name, data if isinstance(data, str) else bytes(data)], {}))
+        self.parent.ask(CONTEXT, "attach", name, data if isinstance(data, str) else bytes(data))
 
 
 def _call(channel: Connection, parent: _Parent) -> Any:
@@ -84,7 +80,7 @@ def _call(channel: Connection, parent: _Parent) -> Any:
     address, values, context = channel.recv()
     function = getattr(getattr(import_module(address.module), address.tool), address.role)
     if name := context_parameter(function):
-        memory: Any = _Remote(parent, ("memory", None, {}))
+        memory: Any = _Remote(parent, MEMORY)
         values[name] = _RemoteContext(**context, memory=memory, parent=parent)
     result = function(**values)
     return checked(asyncio.run(result) if inspect.iscoroutine(result) else result, "The result", 10 * MIB)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
 from typing import Any
 
+from pydantic import SecretStr
+
 from prao.domain.definitions import Definition
 from prao.domain.errors import Unavailable
 from prao.domain.secrets import secrets_by_name
@@ -41,17 +43,16 @@ def settings_for(definition: Definition, tenant: str | None) -> dict[str, Any]:
         raise Unavailable(f"{called} raised {type(error).__name__}: {error}") from error
     if not isinstance(own, Mapping):
         raise Unavailable(f"{called} returned {type(own).__name__}. Return a dict of settings.")
-    return _merged(agent.settings, secrets_by_name(own))
-
-
-def _merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    nested = {
-        key: _merged(shared[key], own[key])
-        for key in own
-        if _is_group(own[key]) and _is_group(shared.get(key))
+    return agent.settings | {
+        key: _merged(agent.settings.get(key), value) for key, value in secrets_by_name(own).items()
     }
-    return {**shared, **own, **nested}
 
 
-def _is_group(value: Any) -> bool:
-    return isinstance(value, Mapping) and set(value) != {"env"}
+def _merged(shared: Any, own: Any) -> Any:
+    if not isinstance(shared, Mapping):
+        return own
+    if set(shared) == {"env"}:  # what stands in for a secret is one, whatever its name
+        return SecretStr(own) if isinstance(own, str) else own
+    if isinstance(own, Mapping) and set(own) != {"env"}:
+        return {**shared, **{key: _merged(shared.get(key), value) for key, value in own.items()}}
+    return own

@@ -9,7 +9,8 @@ from prao.domain.agents import Agent, Trigger
 from prao.domain.definitions import Definition
 from prao.domain.errors import PraoError
 from prao.domain.expressions import ExpressionError, condition, fill
-from prao.domain.plans import MAX_ITEMS, Location
+from prao.domain.expressions import MAX_ITEMS
+from prao.domain.plans import Location
 from prao.domain.schemas import schema_fault
 from prao.domain.settings import Settings
 from prao.domain.values import shortened

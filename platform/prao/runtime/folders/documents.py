@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -22,6 +23,7 @@ M = TypeVar("M", bound=BaseModel)
 
 _TYPED = {f"tag:yaml.org,2002:{kind}" for kind in ("null", "bool", "int", "float")}
 _MERGE = "tag:yaml.org,2002:merge"
+_TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep, which is the limit"
 _QUOTE = 'Quote an expression that starts with "!", holds ": ", or stands inside {…} or […]'
 
 
@@ -88,7 +90,7 @@ def read_text(file: Path) -> str:
 def read_document(file: Path) -> Document:
     text = read_text(file)
     yaml = YAML(typ="safe", pure=True)
-    yaml.Scanner, yaml.max_depth = _TagRefusingScanner, MAX_DEPTH
+    yaml.Scanner, yaml.max_depth = _StrictScanner, MAX_DEPTH
     lines: dict[Location, int] = {(): 1}
     try:
         root = yaml.compose(text)
@@ -102,11 +104,14 @@ def read_document(file: Path) -> Document:
             f"{file}:{line}: YAML allows no character U+{error.character:04X}. Remove it"
         ) from None
     except MarkedYAMLError as error:
-        raise Problems(f"{file}:{_explained(error, text.split(chr(10)))}") from None
+        raise Problems(f"{file}:{_explained(error, text)}") from None
 
 
-def _explained(error: MarkedYAMLError, lines: list[str]) -> str:
+def _explained(error: MarkedYAMLError, text: str) -> str:
+    lines = text.split("\n")
     line = min((error.problem_mark or error.context_mark).line + 1, len(lines))
+    if isinstance(error, MaxDepthExceededError):
+        return f"{line}: {_TOO_DEEP}"
     if isinstance(error, _Refused):
         return f"{line}: {error.problem}"
     context = (
@@ -121,11 +126,16 @@ class _Refused(MarkedYAMLError):
         super().__init__(problem=problem, problem_mark=mark)
 
 
-class _TagRefusingScanner(Scanner):
+class _StrictScanner(Scanner):
     def fetch_tag(self) -> None:
         # Otherwise `when: ! steps.a.ok` would be read as its opposite.
         problem = 'YAML takes "!" for a tag, and tags are not allowed. Quote the expression: "!steps.a.ok"'
         raise _Refused(self.reader.get_mark(), problem)
+
+    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
+        if self.flow_level > MAX_DEPTH:  # the scanner looks far ahead, in quadratic time
+            raise _Refused(self.reader.get_mark(), _TOO_DEEP)
+        super().fetch_flow_collection_start(*args, **kwargs)
 
     def scan_yaml_directive_value(self, start_mark: Any) -> Any:
         if (version := super().scan_yaml_directive_value(start_mark)) != (1, 2):
@@ -136,7 +146,7 @@ class _TagRefusingScanner(Scanner):
 def _expanded_size(node: Node, known: dict[int, int], depth: int) -> int:
     """An alias is the same node again, so a size is known without expanding anything."""
     if depth > MAX_DEPTH:
-        raise _Refused(node.start_mark, f"this is nested more than {MAX_DEPTH} deep, which is the limit")
+        raise _Refused(node.start_mark, _TOO_DEEP)
     if isinstance(node, ScalarNode):
         return len(node.value) + 1
     if id(node) not in known:
@@ -151,7 +161,7 @@ def _plain(yaml: YAML, node: Node, location: Location, lines: dict[Location, int
     if isinstance(node, ScalarNode):
         return _scalar(yaml, node)
     if len(location) >= MAX_DEPTH:
-        raise _Refused(node.start_mark, f"this is nested more than {MAX_DEPTH} deep, which is the limit")
+        raise _Refused(node.start_mark, _TOO_DEEP)
     entries = (
         _entries(node) if isinstance(node, MappingNode) else {i: (n, n) for i, n in enumerate(node.value)}
     )

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from prao.domain.durations import seconds
 from prao.domain.errors import suggest
-from prao.domain.plans import MAX_ITEMS, Location, Playbook, Step, walk
+from prao.domain.expressions import MAX_ITEMS
+from prao.domain.plans import Location, Playbook, Step, walk
 from prao.domain.schemas import Schema, schema_fault
 from prao.domain.tools import ToolSpec
 from prao.runtime.folders.expression_checks import Visible
