@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 from pydantic import ValidationError
 
@@ -31,7 +31,7 @@ from prao.domain.memory_writes import (
     ScoreConfidence,
     ScoreProcedure,
 )
-from prao.domain.procedures import Procedure, Situation
+from prao.domain.procedures import Procedure, Situation, Verdict
 from prao.domain.signals import check_label
 from prao.domain.values import MIB, checked, faults, fingerprint, leaves
 
@@ -60,6 +60,8 @@ class Backing(Protocol):
     def apply(self, writes: Sequence[MemoryWrite]) -> None: ...
 
     def procedures(self, reader: str | None) -> list[Procedure]: ...
+
+    def review_procedure(self, id: str, verdict: Verdict) -> Procedure: ...
 
     def calibration(self) -> list[Calibration]: ...
 
@@ -221,6 +223,12 @@ class Memory:
     def score_procedure(self, id: str, *, worked: bool) -> None:
         """For a tool that follows a procedure itself. One shown to a model is scored by the run's end."""
         self.write(ScoreProcedure(agent=self._agent, id=id, worked=worked))
+
+    def review_procedure(self, id: str, verdict: Verdict) -> Procedure:
+        """A person's verdict on a procedure or a learned plan, which a run cannot give."""
+        if self._author or verdict not in get_args(Verdict):
+            raise InvalidInput(f"A client reviews a procedure, with one of: {', '.join(get_args(Verdict))}.")
+        return self._backing.review_procedure(id, verdict)
 
     def score_confidence(self, strategy: str, confidence: float, *, happened: bool) -> None:
         """Count a prediction against what came of it. A step's `confidence` is counted without this."""

@@ -21,6 +21,7 @@ _PRIOR_WEIGHT = 10
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2_000)]
 Lines = Annotated[list[Line], Field(min_length=1, max_length=50)]
+Verdict = Literal["accept", "accept_for_all_subjects", "retire"]
 
 
 class Trial(Record):
@@ -78,9 +79,9 @@ class Situation:
         self._texts = [text.casefold() for text in texts]
 
     def trigger_of(self, procedure: Procedure) -> str | None:
-        return None if procedure.plan else next(filter(self._meets, procedure.triggers), None)
+        return None if procedure.plan else next(filter(self.meets, procedure.triggers), None)
 
-    def _meets(self, trigger: str) -> bool:
+    def meets(self, trigger: str) -> bool:
         """A pattern with `*` must fit a whole text or word. A phrase needs all its words, in any order."""
         trigger = trigger.casefold()
         if "*" in trigger:

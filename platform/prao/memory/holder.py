@@ -46,7 +46,7 @@ class Holder:
 
     def answer(self, question: Question) -> list[Any]:
         if isinstance(question, Reembed):
-            return [self._store(question.lane).reembed()]
+            return [self._store(question.lane).reembed(), self._embedder.name]
         self._catch_up(question)
         named = {name: value for name, value in question if name not in ("kind", "lane", "tenant", "after")}
         match question:

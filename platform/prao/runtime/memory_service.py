@@ -17,12 +17,16 @@ from prao.domain.settings import Settings
 from prao.memory.holder import Holder
 from prao.memory.rememberer import Rememberer
 from prao.models.embeddings import Embedder
+from prao.runtime.learned_replay import Study
 from prao.runtime.memory_drain import Drain
 from prao.runtime.memory_requests import Requests
 from prao.runtime.memory_threads import keep_doing
+from prao.runtime.reflection import Reflection
+from prao.runtime.reviewed_runs import ReviewedRuns
 from prao.state.connection import Connection
 from prao.state.memory_holders import Holders
 from prao.state.outbox import Outbox
+from prao.state.registry import Registry
 from prao.state.reviews import BELL, Reviews
 
 PublishReflection = Callable[[str, str | None], object]
@@ -37,7 +41,7 @@ class MemoryService:
     def __init__(
         self, settings: Settings, connection: Connection, *, broker: Broker | None, chat: Chat, embedded: bool
     ) -> None:
-        self._settings, self._connection, self._broker, self._chat = settings, connection, broker, chat
+        self._settings, self._connection, self._broker = settings, connection, broker
         self._urls = {"episodes": settings.qdrant_url, "facts": settings.neo4j_url}
         self._held = [lane for lane in LANES if embedded or self._urls[lane]]
         embedder = Embedder(settings)
@@ -46,6 +50,9 @@ class MemoryService:
         self._stopping = Event()
         self._requests: Requests | None = None
         self.remembering: Remembering = Rememberer(connection, self, embedder, settings.model)
+        runs = ReviewedRuns(connection, Registry(connection))
+        self._reflect = Reflection(settings, connection, runs, self, chat)
+        self._study = Study(connection, runs, settings.retention)
 
     def answer(self, question: Question) -> list[Any]:
         if question.lane in self._held:
@@ -89,8 +96,8 @@ class MemoryService:
         """Do all that is pending, on this thread. Writes for a store that is down go on waiting."""
         for run_id, tenant in Reviews(self._connection, "reflect").pending():
             self.reflect(run_id, tenant)
-        while self._study():
-            pass
+        for due in Reviews(self._connection, "study").pending():
+            self._study(due)
         for lane in self._held:
             with suppress(Unavailable):
                 while boxes := self._outbox.members(lane, 100):
@@ -99,26 +106,19 @@ class MemoryService:
             self._compact()
 
     def reflect(self, run_id: str, tenant: str | None) -> None:
-        from prao.runtime.reflection import reflect
-
-        reflect(self._settings, self._connection, self, self._chat, run_id, tenant)
+        """The body of the task `prao.reflect`. It does nothing unless that reflection is still wanted."""
+        self._reflect((run_id, tenant))
 
     def _review(self, publish_reflection: PublishReflection) -> None:
         # A reflection stays due until it is done, so a lost message is sent again when this claim lapses.
         claimed = Reviews(self._connection, "reflect").claim(100, _REPUBLISH_AFTER)
         for run_id, tenant in claimed:
             publish_reflection(run_id, tenant)
-        if not (self._study() or claimed):
+        solved = Reviews(self._connection, "study").claim(10, _REPUBLISH_AFTER)
+        for due in solved:
+            self._study(due)
+        if not (claimed or solved):
             self._outbox.wait(BELL)
-
-    def _study(self) -> bool:
-        reviews = Reviews(self._connection, "study")
-        claimed = reviews.claim(10, _REPUBLISH_AFTER)
-        for due in claimed:
-            from prao.runtime.learned_replay import study
-
-            study(self._connection, reviews, due)
-        return bool(claimed)
 
     def _compact_in_time(self) -> None:
         self._stopping.wait(600)

@@ -10,7 +10,7 @@ from prao.domain.lists import ListStore
 from prao.domain.memory_questions import LANES, Flush, Lane, Stores
 from prao.domain.memory_scope import Scope
 from prao.domain.memory_writes import AddEpisode, AddFact, MemoryWrite
-from prao.domain.procedures import Procedure
+from prao.domain.procedures import Procedure, Verdict
 from prao.state.calibration import calibration
 from prao.state.connection import Connection
 from prao.state.decisions import forget_decisions, subject_decisions
@@ -46,6 +46,11 @@ class MemoryBacking:
 
     def procedures(self, reader: str | None) -> list[Procedure]:
         return self._procedures.read(reader)
+
+    def review_procedure(self, id: str, verdict: Verdict) -> Procedure:
+        if verdict == "retire":
+            return self._procedures.retire(id)
+        return self._procedures.accept(id, for_all_subjects=verdict == "accept_for_all_subjects")
 
     def calibration(self) -> list[Calibration]:
         return calibration(self._connection, self._keys, self.scope.agent)
