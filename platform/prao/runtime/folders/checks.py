@@ -8,17 +8,15 @@ from typing import Any
 from prao.domain.agents import Agent, Trigger
 from prao.domain.definitions import Definition
 from prao.domain.errors import PraoError
-from prao.domain.expressions import ExpressionError, condition, fill
-from prao.domain.expressions import MAX_ITEMS
+from prao.domain.expressions import ExpressionError, items_of
 from prao.domain.plans import Location
 from prao.domain.schemas import schema_fault
 from prao.domain.settings import Settings
-from prao.domain.values import shortened
 from prao.models.prices import is_priced
 from prao.models.providers import check_model_name
 from prao.runtime.folders.expression_checks import IN_A_RUN, Visible
 from prao.runtime.folders.faults import Fault
-from prao.runtime.folders.playbook_checks import playbook_faults, step_ids
+from prao.runtime.folders.playbook_checks import playbook_faults
 from prao.runtime.folders.toolbox import Toolbox
 from prao.runtime.tenant_settings import settings_function
 
@@ -26,7 +24,8 @@ from prao.runtime.tenant_settings import settings_function
 def agent_faults(definition: Definition, toolbox: Toolbox, settings: Settings) -> Iterator[Fault]:
     agent = definition.agent
     secrets = agent.settings.keys() - definition.open_settings.keys()
-    visible = Visible(IN_A_RUN, secrets, step_ids(agent.playbook.steps if agent.playbook else []))
+    steps = agent.playbook.steps if agent.playbook else []
+    visible = Visible(IN_A_RUN, secrets, [step.id for step in steps if step.id])
     yield from _rule_faults(definition, toolbox, visible.plus("args"))
     if agent.playbook:
         yield from playbook_faults(agent.playbook, definition.tools, visible)
@@ -73,16 +72,10 @@ def _trigger_faults(
 
 
 def _item_faults(location: Location, written: str | list[Any], definition: Definition) -> Iterator[Fault]:
-    scope = {"settings": definition.open_settings, "now": datetime.now(UTC)}
     try:
-        items = condition(written).value(scope) if isinstance(written, str) else fill(written, scope)
+        items_of(written, {"settings": definition.open_settings, "now": datetime.now(UTC)})
     except ExpressionError as error:
         yield location, str(error)
-        return
-    if not isinstance(items, list):
-        yield location, f"this gives {shortened(items, 80)}, and must give a list"
-    elif len(items) > MAX_ITEMS:
-        yield location, f"this gives {len(items):,} items, and the limit is {MAX_ITEMS:,}"
 
 
 def _model_faults(agent: Agent, settings: Settings) -> Iterator[Fault]:

@@ -25,6 +25,8 @@ _TYPED = {f"tag:yaml.org,2002:{kind}" for kind in ("null", "bool", "int", "float
 _MERGE = "tag:yaml.org,2002:merge"
 _TOO_DEEP = f"this is nested more than {MAX_DEPTH} deep, which is the limit"
 _QUOTE = 'Quote an expression that starts with "!", holds ": ", or stands inside {…} or […]'
+_REMEDIES = {"\t": "Indent with spaces, not tabs", "\xa0": "Replace each no-break space with a plain one"}
+_REMEDIES |= dict.fromkeys(("${", "?", "!"), _QUOTE)
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,8 @@ def _explained(error: MarkedYAMLError, text: str) -> str:
     context = (
         error.context_mark and error.context and f" ({error.context} from line {error.context_mark.line + 1})"
     )
-    hint = f". {_QUOTE}" if any(sign in lines[line - 1] for sign in ("${", "?", "!")) else ""
+    nearby = "".join(lines[max(line - 2, 0) : line])  # a mistake often shows only on the next line
+    hint = next((f". {remedy}" for sign, remedy in _REMEDIES.items() if sign in nearby), "")
     return f"{line}: not valid YAML: {error.problem}{context or ''}{hint}"
 
 

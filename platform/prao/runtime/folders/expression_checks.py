@@ -13,7 +13,7 @@ from prao.runtime.folders.faults import Fault
 
 IN_A_RUN = frozenset({"signal", "steps", "calls", "decisions", "settings", "now"})
 
-_STEP_FIELDS = ("ok", "skipped", "result", "error")
+_STEP_FIELDS = ("ok", "skipped", "drafted", "result", "error")
 # CEL reports its type names and its extensions' namespaces as variables.
 _CELS_OWN = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 _CELS_OWN |= {"base64", "google", "lists", "math", "optional", "sets", "strings"}
@@ -65,7 +65,7 @@ class Visible:
         read &= self.variables
         for step, field in sorted(expression.step_fields if "steps" in read else ()):
             if step and step not in self.steps:
-                yield f'no earlier step has the id "{step}". {suggest(step, self.steps)}'
+                yield f'no earlier step at this level has the id "{step}". {suggest(step, self.steps)}'
             elif step and field and field not in _STEP_FIELDS:
                 yield f'a step has no "{field}". {suggest(field, _STEP_FIELDS)}'
         for variable, field in _FIELD.findall(code):

@@ -11,7 +11,12 @@ from prao.domain.plans import Location
 Fault = tuple[Location, str]
 
 _NOT_BUILT = {("escalation", "notify"): "Notifications are not built yet. Remove it, and use `prao inbox`."}
+_SPELLINGS: dict[str | int, str] = {
+    "id": 'write up to 64 of a-z, A-Z, 0-9 and "_", with no digit first',
+    "tenant_settings": "write module:function, such as shop.tenants:settings",
+}
 _IN_YAML_TERMS = {
+    "string_type": "write text here, in quotes if it looks like a number",
     "model_type": "write a map of keys and values here",
     "dict_type": "write a map of keys and values here",
     "list_type": "write a list here",
@@ -33,6 +38,8 @@ def refusals(error: ValidationError, model: type[BaseModel]) -> Iterator[Fault]:
         elif fault["type"] == "extra_forbidden":
             key = str(location[-1])
             yield location, f'unknown key "{key}". {suggest(key, _keys_at(model, location[:-1]))}'
+        elif fault["type"] == "string_pattern_mismatch":
+            yield location, _SPELLINGS.get(location[-1], 'write up to 64 of a-z, A-Z, 0-9, "-", "_" and "."')
         elif fault["type"] == "missing":
             yield location, f"`{location[-1]}` is required"
         else:

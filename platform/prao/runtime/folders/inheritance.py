@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from prao.domain.agents import NAME
 from prao.domain.errors import suggest
 from prao.runtime.folders.documents import Document, read_document, read_text
 from prao.runtime.folders.faults import Problems
@@ -33,7 +34,7 @@ class AgentFolder:
         """Known even if the file is broken, so that a broken override still hides what it overrides."""
         with suppress(Problems):
             name = self.document.data.get("name")
-            return name if isinstance(name, str) else self.path.name
+            return name if isinstance(name, str) and re.fullmatch(NAME, name) else self.path.name
         with suppress(OSError), (self.path / "agent.yaml").open("rb") as file:
             legible = file.read(1 << 20).decode("ascii", "ignore").replace("\0", "")
             if found := re.search(r"""^["']?name["']? *:\s*["']?([\w.-]+)""", legible, re.MULTILINE):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from prao.domain.durations import seconds
 from prao.domain.errors import suggest
 from prao.domain.expressions import MAX_ITEMS
-from prao.domain.plans import Location, Playbook, Step, walk
+from prao.domain.plans import Location, Playbook, Step
 from prao.domain.schemas import Schema, schema_fault
 from prao.domain.tools import ToolSpec
 from prao.runtime.folders.expression_checks import Visible
@@ -14,10 +14,6 @@ from prao.runtime.folders.faults import Fault
 from prao.toolkit.index import META_TOOLS, find_tool
 
 _DURATION_TYPE = ["string", "number"]
-
-
-def step_ids(steps: Sequence[Step]) -> list[str]:
-    return [step.id for _, step in walk(steps) if step.id]
 
 
 def playbook_faults(playbook: Playbook, tools: Mapping[str, ToolSpec], visible: Visible) -> Iterator[Fault]:
@@ -48,7 +44,8 @@ def _step_faults(
         if step.tool:
             yield from _call_faults(here, step.tool, step, tools)
         yield from _step_faults((*here, "steps"), step.steps, tools, inside)
-        visible = replace(visible, steps=[*visible.steps, *step_ids([step])])
+        if step.id:  # the ids of its inner steps mean something only within one item
+            visible = replace(visible, steps=[*visible.steps, step.id])
 
 
 def _call_faults(here: Location, tool: str, step: Step, tools: Mapping[str, ToolSpec]) -> Iterator[Fault]:
