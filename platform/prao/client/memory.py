@@ -1,9 +1,11 @@
 """Memory as a client reaches it."""
 
+from typing import Any
+
 from prao.client.remote_stores import Broker, RemoteStores
 from prao.domain.definitions import Definition
 from prao.domain.memory import Memory
-from prao.domain.memory_questions import Stores
+from prao.domain.memory_questions import LANES, Reembed, Stores
 from prao.domain.memory_scope import Scope
 from prao.domain.signals import check_label
 from prao.state.connection import Connection
@@ -23,6 +25,14 @@ def erase_subject(connection: Connection, broker: Broker | Stores, tenant: str |
     """From every agent's memory and every shared space. A store that is down follows when it is back."""
     check_label(subject or "", "A subject")
     erase(connection, _stores(connection, broker), tenant, subject)
+
+
+def reembed(connection: Connection, broker: Broker | Stores) -> dict[str, Any]:
+    """Embed every tenant's episodes and facts again, with the model of the process that holds them."""
+    done: dict[str, Any] = {}
+    for lane in LANES:
+        done[lane], done["model"] = _stores(connection, broker).answer(Reembed(lane=lane))
+    return done
 
 
 def _stores(connection: Connection, broker: Broker | Stores) -> Stores:

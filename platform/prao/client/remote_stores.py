@@ -20,10 +20,10 @@ PATIENCE = 60
 _SETTINGS = {"episodes": "PRAO_QDRANT_URL", "facts": "PRAO_NEO4J_URL"}
 
 
-def request_queue(namespace: str, lane: Lane) -> Any:
-    from kombu import Queue
+def memory_queue(namespace: str, name: str, **options: Any) -> Any:
+    from kombu.entity import Queue
 
-    return Queue(f"{namespace}.memory.{lane}")
+    return Queue(f"{namespace}.memory.{name}", **options)  # type: ignore[no-untyped-call]
 
 
 def send(link: Any, body: Any, *, to: str, **properties: Any) -> None:
@@ -52,11 +52,9 @@ class RemoteStores:
         return list(reply["answer"])
 
     def _exchange(self, link: Any, question: Question) -> dict[str, Any]:
-        from kombu import Queue
-
         namespace = self._connection.namespace
-        requests = request_queue(namespace, question.lane)
-        inbox = Queue(f"{namespace}.memory.reply.{uuid.uuid4().hex}", auto_delete=True)
+        requests = memory_queue(namespace, question.lane)
+        inbox = memory_queue(namespace, f"reply.{uuid.uuid4().hex}", auto_delete=True)
         replies: list[dict[str, Any]] = []
         link.ensure_connection(max_retries=1, interval_start=0.2)
         with link.Consumer(

@@ -3,11 +3,10 @@
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum
 from itertools import count
-from typing import Any, Protocol, get_args
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -19,8 +18,9 @@ from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
 from prao.domain.errors import InvalidInput, PraoError, ToolError
 from prao.domain.facts import Fact, FactWrite
 from prao.domain.lists import LearnedList, ListStore, SeenList
-from prao.domain.memory_questions import CountRates, FindFacts, RecallEpisodes, Stores
-from prao.domain.memory_scope import NOBODY, Scope
+from prao.domain.memory_backing import Author, Backing
+from prao.domain.memory_questions import CountRates, FindFacts, RecallEpisodes
+from prao.domain.memory_scope import NOBODY
 from prao.domain.memory_writes import (
     AddEpisode,
     AddFact,
@@ -28,6 +28,7 @@ from prao.domain.memory_writes import (
     Entry,
     ListName,
     MemoryWrite,
+    RemoveEpisodes,
     ScoreConfidence,
     ScoreProcedure,
 )
@@ -35,7 +36,7 @@ from prao.domain.procedures import Procedure, Situation, Verdict
 from prao.domain.signals import check_label
 from prao.domain.values import MIB, checked, faults, fingerprint, leaves
 
-__all__ = ["Author", "Backing", "Memory", "MemoryWrite"]
+__all__ = ["Memory", "MemoryWrite"]
 
 
 class Default(Enum):
@@ -44,41 +45,6 @@ class Default(Enum):
 
 Subject = str | Default | None
 When = datetime | str | float | None
-
-
-class Backing(Protocol):
-    """Where one agent's memory is, for one tenant."""
-
-    scope: Scope
-    stores: Stores
-    lists: ListStore
-
-    def now(self) -> float: ...
-
-    def spaces(self) -> list[str]: ...
-
-    def apply(self, writes: Sequence[MemoryWrite]) -> None: ...
-
-    def procedures(self, reader: str | None) -> list[Procedure]: ...
-
-    def review_procedure(self, id: str, verdict: Verdict) -> Procedure: ...
-
-    def calibration(self) -> list[Calibration]: ...
-
-    def decisions(self, subject: str) -> list[Decision]: ...
-
-    def forget(self, run_id: str) -> None: ...
-
-
-@dataclass(frozen=True)
-class Author:
-    """The run, and the call in it, that reads and writes."""
-
-    run_id: str
-    call_id: str
-    subject: str | None
-    untrusted: bool
-    now: float
 
 
 class Memory:
@@ -111,6 +77,13 @@ class Memory:
         made = [self._episode(given, now) for given in episodes]
         self.write(*(AddEpisode(episode=episode) for episode in made))
         return [episode.id for episode in made]
+
+    def remove(self, ids: Iterable[str], *, subject: Subject = Default.SUBJECT) -> None:
+        """Take out the episodes that were recorded with these ids and this subject."""
+        self._require_on()
+        if named := [ids] if isinstance(ids, str) else checked(list(map(str, ids)), "The ids", 10 * MIB):
+            space = self._backing.scope.space
+            self.write(RemoveEpisodes(space=space, subject=self._written_under(subject), ids=named))
 
     def recall(
         self,
@@ -151,12 +124,14 @@ class Memory:
         source: str | None = None,
     ) -> None:
         """An `exclusive` fact supersedes the older values of this entity's predicate."""
+        stated = {"entity": entity, "predicate": predicate, "value": value, "subject": subject, "at": at}
+        self.assert_facts([stated | {"confidence": confidence, "exclusive": exclusive, "source": source}])
+
+    def assert_facts(self, facts: Iterable[Mapping[str, Any]]) -> None:
+        """Each holds the arguments of `assert_fact`. If one is refused, none is stored."""
         self._require_on()
-        stated = {"entity": entity, "predicate": predicate, "value": checked(value, "The value", 10 * MIB)}
-        stated |= {"confidence": confidence, "exclusive": exclusive, "at": self._now() if at is None else at}
-        stated |= {"id": self._new_id(), "space": self._backing.scope.space, **self._origin(subject)}
-        stated["source"] = source or (f"run {self._author.run_id}" if self._author else "client")
-        self.write(AddFact(fact=FactWrite.model_validate(stated)))
+        now = self._now()
+        self.write(*[AddFact(fact=self._fact(given, now)) for given in facts])
 
     def facts(
         self,
@@ -170,8 +145,10 @@ class Memory:
     ) -> list[Fact]:
         """What holds within `hops` of an entity, or best answers a query, or else is newest."""
         asked = {"entity": entity, "query": query, "hops": hops, "as_of": as_of, "limit": limit}
-        asked["half_lives"] = self._policy.half_lives if self._policy else {}
-        return list(map(Fact.model_validate, self._ask(FindFacts, subject, asked)))
+        found = self._ask(
+            FindFacts, subject, asked | {"half_lives": self._policy and self._policy.half_lives}
+        )
+        return list(map(Fact.model_validate, found))
 
     def seen(
         self, name: str, *, subject: Subject = Default.SUBJECT, keep: float | str = "90d", most: int = 100_000
@@ -261,14 +238,25 @@ class Memory:
         return Entry(value=value, at=self._now(), **self._origin(subject))
 
     def _episode(self, given: Mapping[str, Any], now: float) -> EpisodeWrite:
-        known = ("text", "subject", "at", "outcome", "fields", "id")
+        stated = self._stated("An episode", given, ("text", "outcome", "fields", "id"), now)
+        fields = checked(stated.get("fields", {}), "The episode's fields", 10 * MIB)
+        return EpisodeWrite.model_validate(stated | {"fields": fields})
+
+    def _fact(self, given: Mapping[str, Any], now: float) -> FactWrite:
+        own = ("entity", "predicate", "value", "confidence", "exclusive", "source")
+        stated = self._stated("A fact", given, own, now)
+        stated.setdefault("source", f"run {self._author.run_id}" if self._author else "client")
+        return FactWrite.model_validate(
+            stated | {"value": checked(given.get("value"), "The value", 10 * MIB)}
+        )
+
+    def _stated(self, what: str, given: Mapping[str, Any], own: Sequence[str], now: float) -> dict[str, Any]:
+        known = (*own, "subject", "at")
         if not isinstance(given, Mapping) or set(given) - set(known):
-            raise InvalidInput(f"An episode is a dict with no keys but {', '.join(known)}.")
-        stated = {key: value for key, value in given.items() if value is not None}
-        stated["fields"] = checked(stated.get("fields", {}), "The episode's fields", 10 * MIB)
-        stated |= self._origin(given.get("subject", Default.SUBJECT))
-        defaults = {"id": self._new_id(), "at": moment(now), "space": self._backing.scope.space}
-        return EpisodeWrite.model_validate(defaults | stated)
+            raise InvalidInput(f"{what} may have no keys but {', '.join(known)}.")
+        stated = {"id": self._new_id(), "at": moment(now), "space": self._backing.scope.space}
+        stated |= {key: value for key, value in given.items() if value is not None}
+        return stated | self._origin(given.get("subject", Default.SUBJECT))
 
     def _ask(
         self, kind: type[RecallEpisodes | CountRates | FindFacts], subject: Subject, asked: dict[str, Any]

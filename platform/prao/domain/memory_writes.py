@@ -17,6 +17,13 @@ class AddEpisode(Record):
     """The loop's own record of an action, which only the same run or subject is in a hurry to read."""
 
 
+class RemoveEpisodes(Record):
+    kind: Literal["remove"] = "remove"
+    space: str
+    subject: str | None
+    ids: list[str]
+
+
 class AddFact(Record):
     kind: Literal["fact"] = "fact"
     fact: FactWrite
@@ -100,6 +107,7 @@ class Review(Record):
 
 MemoryWrite = Annotated[
     AddEpisode
+    | RemoveEpisodes
     | AddFact
     | MarkSeen
     | Learn

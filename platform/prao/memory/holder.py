@@ -79,8 +79,9 @@ class Holder:
     def close(self) -> None:
         with self._opening:
             self._closed = True
-        for store in filter(None, (self._episodes, self._facts)):
-            store.close()
+        for store in (self._episodes, self._facts):
+            if store:
+                store.close()
 
     @property
     def episodes(self) -> "Episodes":
@@ -142,7 +143,9 @@ class Holder:
             self.facts.add([waiting.item.fact for waiting in batch if waiting.item.fact])
 
     def _remove(self, lane: Lane, removal: Removal) -> None:
-        if removal.run_id:
+        if removal.ids is not None:
+            self.episodes.remove(removal.spaces[0], removal.subject, removal.ids)
+        elif removal.run_id:
             self._store(lane).forget(removal.spaces, removal.run_id)
         elif removal.subject:
             self._store(lane).erase(removal.spaces, removal.subject)

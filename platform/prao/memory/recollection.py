@@ -42,7 +42,8 @@ def recollect(memory: Memory, run: RunState, budget: int) -> Recollection:
 
     def similar_and_recent(read: Callable[[str, int], list[Found]]) -> list[Found]:
         try:
-            similar, recent = read(query, _SIMILAR), read("", _RECENT)
+            similar = read(query, _SIMILAR)
+            recent = read("", _RECENT)
         except Unavailable as error:
             faults.append(str(error))
             return []

@@ -8,7 +8,8 @@ from prao.domain.definitions import Definition
 from prao.domain.durations import moment
 from prao.domain.episodes import EpisodeWrite
 from prao.domain.errors import NewerFormat
-from prao.domain.memory import Author, Memory
+from prao.domain.memory import Memory
+from prao.domain.memory_backing import Author
 from prao.domain.memory_questions import Stores
 from prao.domain.memory_scope import NOBODY, Scope
 from prao.domain.memory_writes import (

@@ -62,8 +62,10 @@ class Study:
         if len(samples) < SAMPLES:
             return None
         plan = draft(samples, [run for run in runs if _tools(run) != _tools(latest)], definition)
+        if plan is None:
+            return None
         policy = definition.agent.memory
-        return plan and Procedure(
+        return Procedure(
             id=_id(kind, latest, subject),
             name=shortened(" > ".join(_tools(latest)), 200),
             triggers=[kind],

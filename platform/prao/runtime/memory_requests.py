@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from prao.client.remote_stores import PATIENCE, Broker, request_queue, send
+from prao.client.remote_stores import PATIENCE, Broker, memory_queue, send
 from prao.domain.errors import InvalidInput, PraoError
 from prao.domain.memory_questions import Lane, Question, Stores
 from prao.state.connection import Connection, check_format, loads
@@ -27,7 +27,7 @@ class Requests:
         self._pools = {lane: ThreadPoolExecutor(_THREADS, f"memory-{lane}") for lane in lanes}
 
     def serve(self, stopping: Event, ready: Callable[[], None]) -> None:
-        queues = [request_queue(self._connection.namespace, lane) for lane in self._pools]
+        queues = [memory_queue(self._connection.namespace, lane) for lane in self._pools]
         with self._broker() as link, link.Consumer(queues, on_message=self._take, no_ack=True):
             ready()
             while not stopping.is_set():

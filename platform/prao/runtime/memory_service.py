@@ -74,14 +74,8 @@ class MemoryService:
             keep_doing("Compaction", self._compact_in_time, stopping, humbly=True)
         if self._held and self._broker:
             self._requests = Requests(self._connection, self._broker, self, self._held)
-            parts = {
-                "Memory's queue": self._requests.serve,
-                "Memory's presence": partial(self._holders.attend, self._held),
-            }
-            for name, part in parts.items():
-                ready = Event()
-                keep_doing(name, partial(part, stopping, ready.set), stopping)
-                ready.wait(self._settings.lease)
+            self._start_and_await("Memory's queue", self._requests.serve)
+            self._start_and_await("Memory's presence", partial(self._holders.attend, self._held))
 
     def stop(self) -> None:
         """What has not been stored yet stays in the outbox."""
@@ -108,6 +102,11 @@ class MemoryService:
     def reflect(self, run_id: str, tenant: str | None) -> None:
         """The body of the task `prao.reflect`. It does nothing unless that reflection is still wanted."""
         self._reflect((run_id, tenant))
+
+    def _start_and_await(self, name: str, serve: Callable[[Event, Callable[[], None]], None]) -> None:
+        ready = Event()
+        keep_doing(name, partial(serve, self._stopping, ready.set), self._stopping)
+        ready.wait(self._settings.lease)
 
     def _review(self, publish_reflection: PublishReflection) -> None:
         # A reflection stays due until it is done, so a lost message is sent again when this claim lapses.

@@ -6,7 +6,8 @@ from typing import Any
 
 from prao.domain.chat import Chat, ModelBusy, ModelRefused, Reply
 from prao.domain.definitions import Definition
-from prao.domain.memory import Author, Memory
+from prao.domain.memory import Memory
+from prao.domain.memory_backing import Author
 from prao.domain.memory_questions import Stores
 from prao.domain.memory_scope import Scope
 from prao.domain.runs import Run

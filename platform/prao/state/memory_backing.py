@@ -9,7 +9,7 @@ from prao.domain.errors import Unavailable
 from prao.domain.lists import ListStore
 from prao.domain.memory_questions import LANES, Flush, Lane, Stores
 from prao.domain.memory_scope import Scope
-from prao.domain.memory_writes import AddEpisode, AddFact, MemoryWrite
+from prao.domain.memory_writes import AddEpisode, AddFact, MemoryWrite, RemoveEpisodes
 from prao.domain.procedures import Procedure, Verdict
 from prao.state.calibration import calibration
 from prao.state.connection import Connection
@@ -40,7 +40,7 @@ class MemoryBacking:
         for start in range(0, len(writes), _AT_ONCE):
             batch = writes[start : start + _AT_ONCE]
             self._connection.batch(commands_for(self._keys, "", batch, self.now()))
-            for lane, kind in zip(LANES, (AddEpisode, AddFact), strict=True):
+            for lane, kind in zip(LANES, ((AddEpisode, RemoveEpisodes), AddFact), strict=True):
                 if any(isinstance(write, kind) for write in batch):
                     _flush(self.stores, lane, self.scope.tenant, [self.scope.space])
 

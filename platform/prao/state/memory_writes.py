@@ -11,7 +11,7 @@ from prao.state import lists, procedures
 from prao.state.calibration import score_confidence
 from prao.state.connection import Command
 from prao.state.keys import Keys
-from prao.state.outbox import Item, enqueue, ring, routine_box, space_box
+from prao.state.outbox import Item, Removal, enqueue, ring, routine_box, space_box
 from prao.state.reviews import request_review
 
 
@@ -29,6 +29,10 @@ def commands_for(keys: Keys, run_id: str, writes: Sequence[MemoryWrite], now: fl
                 boxes["episodes", box, episode.space].append(
                     Item(tenant=keys.tenant, queued=now, episode=episode)
                 )
+            case kinds.RemoveEpisodes(space=space):
+                removal = Removal(spaces=[space], subject=write.subject, ids=write.ids)
+                box = space_box(keys, "episodes", space)
+                boxes["episodes", box, space].append(Item(tenant=keys.tenant, queued=now, removal=removal))
             case kinds.AddFact(fact=fact):
                 box = space_box(keys, "facts", fact.space)
                 boxes["facts", box, fact.space].append(Item(tenant=keys.tenant, queued=now, fact=fact))

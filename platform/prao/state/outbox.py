@@ -24,11 +24,12 @@ _TOMBSTONES_LAST = 90 * 86_400
 
 
 class Removal(Record):
-    """Of what one run wrote, or of what is stored under one subject."""
+    """Of what one run wrote, of what is stored under one subject, or of that subject's episodes by id."""
 
     spaces: list[str]
     run_id: str | None = None
     subject: str | None = None
+    ids: list[str] | None = None
 
 
 class Item(Record):
@@ -160,12 +161,12 @@ class Outbox:
 
     def buried(self, batch: Sequence[Waiting]) -> list[tuple[Waiting, Removal]]:
         """The items that have been forgotten or erased, each with the removal that covers it."""
-        tests = []
+        tests: list[tuple[Waiting, str, str | None, str | None]] = []
         for waiting in batch:
             if write := waiting.item.write:
                 causes = [(write.run_id, None), (None, write.subject)]
                 tests += [(waiting, write.space, *cause) for cause in causes if any(cause)]
-        stones = [_tombstone(self._connection.keys(one.item.tenant), *cause) for one, *cause in tests]
+        stones = [_tombstone(self._connection.keys(test[0].item.tenant), *test[1:]) for test in tests]
         times = self._connection.call("MGET", *stones) if stones else []
         return [
             (waiting, Removal(spaces=[space], run_id=run_id, subject=subject))

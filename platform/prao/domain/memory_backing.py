@@ -1,0 +1,48 @@
+"""What a `Memory` is given: where it is kept, and who uses it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from prao.domain.calibration import Calibration
+from prao.domain.decisions import Decision
+from prao.domain.lists import ListStore
+from prao.domain.memory_questions import Stores
+from prao.domain.memory_scope import Scope
+from prao.domain.memory_writes import MemoryWrite
+from prao.domain.procedures import Procedure, Verdict
+
+
+class Backing(Protocol):
+    """Where one agent's memory is, for one tenant."""
+
+    scope: Scope
+    stores: Stores
+    lists: ListStore
+
+    def now(self) -> float: ...
+
+    def spaces(self) -> list[str]: ...
+
+    def apply(self, writes: Sequence[MemoryWrite]) -> None: ...
+
+    def procedures(self, reader: str | None) -> list[Procedure]: ...
+
+    def review_procedure(self, id: str, verdict: Verdict) -> Procedure: ...
+
+    def calibration(self) -> list[Calibration]: ...
+
+    def decisions(self, subject: str) -> list[Decision]: ...
+
+    def forget(self, run_id: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Author:
+    """The run, and the call in it, that reads and writes."""
+
+    run_id: str
+    call_id: str
+    subject: str | None
+    untrusted: bool
+    now: float
