@@ -8,8 +8,8 @@ FORMAT = 1
 WORDS = f"words-{FORMAT}"
 """The sparse vector. Its name carries the format's version, so no collection exists without one."""
 
-KEYWORD_KEYS = ("space", "subject", "thread", "tags", "holds")
-NUMBER_KEYS = ("at", "arrival")
+KEYWORD_KEYS = ("space", "subject", "tags", "holds")
+NUMBER_KEYS = ("at", "arrival", "place")
 
 Terms = dict[int, float]
 Vector = list[float] | Terms
@@ -41,6 +41,7 @@ class Nearest(NamedTuple):
 class Ordered(NamedTuple):
     key: str
     descending: bool
+    start: int | None = None
 
 
 class Search(NamedTuple):

@@ -110,7 +110,6 @@ def _digest(id: str, space: str, members: list[Member]) -> Point:
     )
     payload = {
         "space": space,
-        "thread": id,
         "arrival": members[-1].arrival,
         "size": len(summary.text.encode()),
         "tags": [points.DIGEST, *points.tags(summary)],

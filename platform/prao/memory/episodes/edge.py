@@ -29,6 +29,10 @@ from prao.memory.episodes.backend import (
     Vector,
 )
 
+_INDEXES = {
+    **dict.fromkeys(KEYWORD_KEYS, edge.PayloadSchemaType.Keyword),
+    **dict.fromkeys(NUMBER_KEYS, edge.PayloadSchemaType.Float),
+}
 _FLUSH_EVERY = 5.0
 _RECLAIM = "import sys, qdrant_edge; s = qdrant_edge.EdgeShard.load(sys.argv[1]); s.optimize(); s.close()"
 
@@ -140,10 +144,8 @@ def _open(folder: Path) -> edge.EdgeShard:
         no_graph = edge.EdgeOptimizersConfig(indexing_threshold=0)
         config = edge.EdgeConfig(sparse_vectors={WORDS: words}, optimizers=no_graph)
         shard = edge.EdgeShard.create(str(draft), config)
-        for key in KEYWORD_KEYS:
-            shard.update(UpdateOperation.create_field_index(key, edge.PayloadSchemaType.Keyword))
-        for key in NUMBER_KEYS:
-            shard.update(UpdateOperation.create_field_index(key, edge.PayloadSchemaType.Float))
+        for key, schema in _INDEXES.items():
+            shard.update(UpdateOperation.create_field_index(key, schema))
         shard.flush()
         shard.close()
         draft.rename(folder)
@@ -172,8 +174,7 @@ def _request(search: Search) -> edge.QueryRequest:
         query = edge.Query.Nearest(_vector(by.vector), using=by.using)
         params = edge.SearchParams(idf=edge.IdfParams(_filter(by.corpus))) if by.corpus else None
     else:
-        query = edge.OrderBy(by.key, edge.Direction.Desc if by.descending else edge.Direction.Asc)
+        query = edge.OrderBy(by.key, edge.Direction.Desc if by.descending else edge.Direction.Asc, by.start)
     keys = list(search.keys) or False
-    return edge.QueryRequest(
-        search.limit, query=query, filter=_filter(search.among), params=params, with_payload=keys
-    )
+    among = None if search.among == Selection() else _filter(search.among)
+    return edge.QueryRequest(search.limit, query=query, filter=among, params=params, with_payload=keys)

@@ -102,9 +102,12 @@ def searchable(id: str, episode: Episode, payload: Mapping[str, Any]) -> Point:
 
 def episode_point(write: EpisodeWrite) -> Point:
     episode = Episode(**write.model_dump(exclude={"space", "arrival"}))
+    thread = key(write.space, write.subject, write.run_id)
     payload = {
         "space": key(write.space),
-        "thread": key(write.space, write.subject, write.run_id),
+        "thread": thread,
+        # Each thread has a stretch of its own on one long line, so finding a neighbour takes no filter.
+        "place": (int(thread, 16) + write.arrival) % 2**53,
         "bundle": key(write.space, write.subject, write.untrusted, write.outcome, f"{write.at:%Y-%m}"),
         "arrival": write.arrival,
         "size": len(write.model_dump_json().encode()) + 100 * len(write.fields),

@@ -6,6 +6,7 @@ repeats the words of its question. Last come label, length and age, which are re
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import nlargest
 
@@ -19,7 +20,7 @@ _NEARBY = 3_600 * SECOND
 _HALF_LIFE = 30 * 86_400 * SECOND
 _FULL_LENGTH = 20  # Distinct words.
 _LEAST_SPREAD = 0.1  # Keeps a trifling difference between two cosines from being stretched into a large one.
-_KEYS = ("thread", "at", "arrival", "label", "length")
+_KEYS = ("thread", "place", "at", "arrival", "label", "length")
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,9 @@ def rank(
     shortlist = {point.id: point for point in fetch(backend, among, best, _KEYS)}
     anchors = [shortlist[id] for id in best[:_ANCHORS] if id in shortlist]
     lifts: defaultdict[str, float] = defaultdict(float)
-    for anchor, neighbour, share in _neighbours(backend, among, anchors, weights):
+    for anchor, neighbour, share in _neighbours(backend, anchors, weights):
         lifts[neighbour] = max(lifts[neighbour], share * (matches[anchor] - matches.get(neighbour, 0)))
+    # Fetching `among` leaves out any neighbour that the filters refuse.
     shortlist |= {
         point.id: point for point in fetch(backend, among, [*lifts.keys() - shortlist.keys()], _KEYS)
     }
@@ -94,22 +96,16 @@ def _matches(
     return dict(matches)
 
 
-def _neighbours(
-    backend: Backend, among: Selection, anchors: list[Point], weights: Weights
-) -> list[tuple[str, str, float]]:
+def _neighbours(backend: Backend, anchors: list[Point], weights: Weights) -> Iterator[tuple[str, str, float]]:
     """Anchor, neighbour and share. Neighbours are of one space, subject and run, and within an hour."""
-    sides: list[tuple[str, float]] = []
-    searches: list[Search] = []
-    for anchor in anchors:
-        thread, at, arrival = (anchor.payload[key] for key in ("thread", "at", "arrival"))
-        nearby = among.having("thread", thread).between("at", at - _NEARBY, at + _NEARBY)
-        sides += [(anchor.id, weights.follows), (anchor.id, weights.precedes)]
-        searches += [
-            Search(nearby.between("arrival", arrival + 1, None), Ordered("arrival", descending=False), 2),
-            Search(nearby.between("arrival", None, arrival - 1), Ordered("arrival", descending=True), 2),
-        ]
-    return [
-        (anchor_id, neighbour.id, share * weights.second**distance)
-        for (anchor_id, share), side in zip(sides, backend.search(searches) if searches else [], strict=True)
-        for distance, neighbour in enumerate(side)
+    sides = [(anchor, step) for anchor in anchors if "place" in anchor.payload for step in (1, -1)]
+    searches = [
+        Search(Selection(), Ordered("place", step < 0, anchor.payload["place"] + step), 2, ["thread", "at"])
+        for anchor, step in sides
     ]
+    for (anchor, step), side in zip(sides, backend.search(searches) if searches else [], strict=True):
+        share = weights.follows if step > 0 else weights.precedes
+        for distance, other in enumerate(side):
+            same_thread = other.payload["thread"] == anchor.payload["thread"]
+            if same_thread and abs(other.payload["at"] - anchor.payload["at"]) <= _NEARBY:
+                yield anchor.id, other.id, share * weights.second**distance

@@ -154,12 +154,14 @@ def _filter(selection: Selection) -> models.Filter:
 
 def _request(search: Search) -> models.QueryRequest:
     by, keys = search.by, list(search.keys) or False
-    request = models.QueryRequest(filter=_filter(search.among), limit=search.limit, with_payload=keys)
+    among = None if search.among == Selection() else _filter(search.among)
+    request = models.QueryRequest(filter=among, limit=search.limit, with_payload=keys)
     if isinstance(by, Nearest):
         request.query, request.using = models.NearestQuery(nearest=_vector(by.vector)), by.using
         if by.corpus:
             request.params = models.SearchParams(idf=models.IdfCorpusParams(corpus=_filter(by.corpus)))
     else:
         direction = models.Direction.DESC if by.descending else models.Direction.ASC
-        request.query = models.OrderByQuery(order_by=models.OrderBy(key=by.key, direction=direction))
+        order = models.OrderBy(key=by.key, direction=direction, start_from=by.start)
+        request.query = models.OrderByQuery(order_by=order)
     return request

@@ -1,25 +1,21 @@
 """Episodic memory over either back end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from threading import Lock
-
-from pydantic import JsonValue
 
 from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
 from prao.domain.errors import InvalidInput
 from prao.memory.episodes import digests, points
 from prao.memory.episodes.backend import Backend, Nearest, Selection, fetch, latest, scan
 from prao.memory.episodes.ranking import Weights, rank
-from prao.memory.episodes.rates import rates
+from prao.memory.episodes.rates import Where, rates
 from prao.memory.episodes.vectors import DenseVectors
 from prao.models.embeddings import Embedder
 
 _BATCH = 128
 _LONGEST_QUERY = 10_000
 _MOST = 1_000_000
-
-Where = Mapping[str, JsonValue] | None
 
 
 class Episodes:
@@ -53,7 +49,7 @@ class Episodes:
         spaces: Sequence[str],
         subject: str | None,
         now: datetime,
-        where: Where = None,
+        where: Where | None = None,
         since: datetime | None = None,
         limit: int = 10,
     ) -> list[Episode]:
@@ -90,7 +86,7 @@ class Episodes:
         outcome: Scalar,
         spaces: Sequence[str],
         subject: str | None,
-        where: Where = None,
+        where: Where | None = None,
         last: int | None = None,
     ) -> list[Rate]:
         """For each value of the field `by`, the share of its episodes that had the outcome; best first.
@@ -99,9 +95,9 @@ class Episodes:
         """
         if last is not None:
             _check_count("last", last)
-        among, required = points.visible(spaces, subject), points.value_tags(where)
+        among = points.visible(spaces, subject)
         self._vectors.check_format()
-        return [] if last == 0 else rates(self._backend, among, by, outcome, required, last)
+        return [] if last == 0 else rates(self._backend, among, by, outcome, where or {}, last)
 
     def count(self, spaces: Sequence[str], subject: str | None) -> int:
         """How many episodes and digests there are to recall."""
