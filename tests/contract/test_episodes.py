@@ -282,6 +282,16 @@ def test_forget_and_erase_remove_their_own_and_no_more(episodes, compacted):
     assert ids(episodes, subject="bob", spaces=["shop", "desk"]) == ["elsewhere", "general"]
 
 
+@pytest.mark.parametrize("compacted", [False, True])
+def test_remove_takes_the_named_episodes_of_one_subject(episodes, compacted):
+    episodes.add(pitches())
+    if compacted:
+        episodes.compact(LAST_MONTH)
+    episodes.remove("shop", "ann", ["0", "1", "6", "unknown"])
+    episodes.remove("shop", None, ["2"])
+    assert rates(episodes) == [("demo", 5, 3 / 5), ("call", 5, 1 / 5)]
+
+
 def test_another_model_is_refused_until_reembedding_has_finished(episodes, backend):
     episodes.add([*pitches(), *(write(f"n{n}", f"note {n}") for n in range(140))])
     episodes.compact(LAST_MONTH)

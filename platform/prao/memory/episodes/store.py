@@ -22,8 +22,8 @@ class Episodes:
     """Safe to share between threads. Raises Unavailable while the store or the embedding model is down.
 
     A read sees the given `spaces`: what is stored under `subject` or under none, or with no subject, all of
-    it. Several processes may read and `add` at once. `compact`, `forget` and `reembed` rewrite what they
-    have read, so no other process may write while one of them runs.
+    it. Several processes may read and `add` at once. `compact`, `forget`, `remove` and `reembed` rewrite
+    what they have read, so no other process may write while one of them runs.
     """
 
     def __init__(self, backend: Backend, embedder: Embedder) -> None:
@@ -103,6 +103,15 @@ class Episodes:
         """How many episodes and digests there are to recall."""
         self._vectors.check_format()
         return self._backend.count(points.visible(spaces, subject))
+
+    def remove(self, space: str, subject: str | None, ids: Sequence[str]) -> None:
+        """Remove the episodes written with these ids under exactly this subject, from digests too."""
+        with self._writing:
+            self._vectors.check_format()
+            for start in range(0, len(ids), _BATCH):
+                unwanted = [points.point_id(space, subject, id) for id in ids[start : start + _BATCH]]
+                self._backend.delete(Selection(ids=unwanted))
+                self._digests.release(unwanted)
 
     def forget(self, spaces: Sequence[str], run_id: str) -> int:
         """Remove what a run recorded, from digests too. Returns how many episodes that was."""
