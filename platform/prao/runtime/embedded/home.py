@@ -1,4 +1,4 @@
-"""Files that only their owner may read: passwords, the token, the stack's address."""
+"""The files in PRAO_HOME: secrets that only their owner may read, and logs."""
 
 import os
 import secrets
@@ -6,8 +6,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from prao.domain.errors import Unavailable
+from prao.domain.settings import Settings
+
+_LONGEST_LOG = 5_000_000
 
 
 def make_folder(folder: Path) -> Path:
@@ -32,6 +36,25 @@ def kept_secret(path: Path) -> str:
         with _draft(path, secrets.token_hex(24)) as draft, suppress(FileExistsError):
             path.hardlink_to(draft)
     return path.read_text().strip()
+
+
+def admin_token(settings: Settings) -> str:
+    return settings.api_token or kept_secret(settings.home / "token")
+
+
+def token_place(settings: Settings) -> str:
+    return "PRAO_API_TOKEN" if settings.api_token else str(settings.home / "token")
+
+
+def open_log(path: Path) -> IO[bytes]:
+    if path.exists() and path.stat().st_size > _LONGEST_LOG:
+        path.replace(path.with_suffix(".old.log"))
+    return path.open("ab")
+
+
+def last_words(log: Path) -> str:
+    lines = log.read_text(errors="replace").strip().splitlines()
+    return f"Its log, {log}, ends: {' '.join(lines[-2:])}"
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from redis.retry import Retry
 
 from prao.domain.errors import Unavailable
 from prao.runtime.embedded import ports
-from prao.runtime.embedded.home import kept_secret, make_folder
+from prao.runtime.embedded.home import kept_secret, last_words, make_folder
 from prao.runtime.embedded.redis_program import redis_program
 from prao.runtime.embedded.tether import Tethered
 
@@ -117,4 +117,4 @@ class RedisServer:
                 except redis.RedisError:
                     pass
                 time.sleep(0.01)
-        raise Unavailable(f"redis-server did not start. {process.last_words()}")
+        raise Unavailable(f"redis-server did not start. {last_words(process.log)}")

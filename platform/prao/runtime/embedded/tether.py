@@ -3,11 +3,11 @@
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_LONGEST_LOG = 5_000_000
+from prao.runtime.embedded.home import open_log
 
 # Reads a pipe that only we hold open. However we end, the pipe closes and the guard kills its process group.
 # PDEATHSIG would fire when the starting thread ends, and macOS has nothing like it.
@@ -15,7 +15,7 @@ _GUARD = ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"]
 
 
 class Tethered:
-    """A child in a process group of its own, so that Ctrl-C reaches us alone and we choose what stops first."""
+    """A child in its own process group, so that Ctrl-C reaches us alone and we choose what stops first."""
 
     def __init__(
         self,
@@ -24,24 +24,20 @@ class Tethered:
         log: Path,
         stdin: str = "",
         cwd: Path | None = None,
-        env: Mapping[str, str] | None = None,
     ) -> None:
         self.log = log
-        if log.exists() and log.stat().st_size > _LONGEST_LOG:
-            log.replace(log.with_suffix(".old.log"))
         quiet = subprocess.DEVNULL
         self._guard = subprocess.Popen(
             _GUARD, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
         )
         try:
-            with log.open("ab") as output:
+            with open_log(log) as output:
                 self._child = subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,
                     cwd=cwd,
-                    env=env,
                     process_group=self._guard.pid,
                 )
         except OSError:
@@ -55,10 +51,6 @@ class Tethered:
     @property
     def running(self) -> bool:
         return self._child.poll() is None
-
-    def last_words(self) -> str:
-        lines = self.log.read_text(errors="replace").strip().splitlines()
-        return f"Its log, {self.log}, ends: {' '.join(lines[-2:])}"
 
     def stop(self, patience: float = 20) -> None:
         self._child.terminate()

@@ -1,0 +1,195 @@
+"""The settings in force, and a try of each service."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from prao.client.client import Client
+from prao.domain import secrets
+from prao.domain.chat import Prompt
+from prao.domain.durations import spoken
+from prao.domain.errors import PraoError
+from prao.domain.settings import Settings
+from prao.runtime.embedded import attached
+from prao.runtime.embedded.home import token_place
+from prao.runtime.embedded.seats import Seat
+from prao.runtime.folders import load_catalog
+from prao.state.connection import Connection
+
+_NEARLY_FULL = 0.8
+
+
+@dataclass(frozen=True)
+class Finding:
+    service: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+def settings_in_force(settings: Settings) -> dict[str, Any]:
+    """By variable, with secrets hidden."""
+    shown = settings.model_dump(mode="json")
+    for name, value in shown.items():
+        if value and name.endswith(("_key", "_password", "_token")):
+            shown[name] = secrets.MASK
+        elif value and name.endswith("_url"):
+            shown[name] = _without_credentials(value)
+    shown |= {"retention": spoken(settings.retention), "lease": spoken(settings.lease)}
+    return {f"PRAO_{name.upper()}": value for name, value in shown.items()}
+
+
+def _without_credentials(url: str) -> str:
+    """Also of a URL that is mistyped, or that has a key in its query."""
+    return re.sub(r"(?<==)[^&]+", "***", re.sub(r"^(\w+://)?.*@", r"\1***@", url))
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    own = [settings.api_token, settings.qdrant_api_key, settings.neo4j_password]
+    mask = secrets.Masker.of([*secrets.in_environment(), *filter(None, own)])
+    trials: dict[str, Callable[[Settings], Iterator[Finding]]] = {
+        "redis": _redis,
+        "broker": _broker,
+        "episodes": _episodes,
+        "facts": _facts,
+        "embeddings": _embeddings,
+        "model": _model,
+        "agents": _agents,
+    }
+    for service, trial in trials.items():
+        try:
+            findings = list(trial(settings))
+        except Exception as error:  # whatever one service does, the others are tried
+            cause = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
+            findings = [Finding(service, "failed", secrets.hide_password(cause))]
+        yield from (Finding(each.service, each.status, mask(each.detail)) for each in findings)
+
+
+def _redis(settings: Settings) -> Iterator[Finding]:
+    embedded = not settings.redis_url
+    up = Seat(settings.home, "redis").holder()
+    with ExitStack() as stack:
+        settings = stack.enter_context(attached(settings, worker=False))
+        connection = stack.enter_context(closing(Connection(str(settings.redis_url), settings.namespace)))
+        info = connection.call("INFO")
+        where = _without_credentials(str(settings.redis_url))
+        if embedded:
+            where = f"embedded, run by {up}" if up else "embedded, started for this check"
+        yield Finding("redis", "ok", f"version {info.get('redis_version')}, {where}")
+        yield from _redis_faults(info, _appendfsync(connection), embedded)
+        with Client(settings=settings) as client:
+            workers = len(client.workers())
+    if workers:
+        yield Finding("workers", "ok", f"{workers} up. Flower's password is in {token_place(settings)}.")
+    else:
+        advice = "`prao run` starts one for the while, and `prao up` keeps one running"
+        yield Finding("workers", "warning", f"None is up, so submitted jobs wait. {advice}.")
+
+
+def _appendfsync(connection: Connection) -> str | None:
+    from redis import ResponseError
+
+    try:
+        return str(connection.redis.config_get("appendfsync")["appendfsync"])
+    except (ResponseError, KeyError):  # hosted servers turn CONFIG off
+        return None
+
+
+def _redis_faults(info: dict[str, Any], appendfsync: str | None, embedded: bool) -> Iterator[Finding]:
+    if info.get("cluster_enabled"):
+        yield Finding(
+            "redis", "failed", "This is Redis Cluster, which Celery cannot use. Use a single primary."
+        )
+    if info.get("role") == "slave":
+        yield Finding("redis", "failed", "This is a replica. Point PRAO_REDIS_URL at the primary.")
+    if "err" in (info.get("aof_last_write_status"), info.get("rdb_last_bgsave_status")):
+        yield Finding("redis", "failed", "It cannot write to its disk. Free some space, and see its log.")
+    if not info.get("aof_enabled"):
+        yield Finding("redis", "warning", "appendonly is off: a restart loses runs. Set `appendonly yes`.")
+    if (policy := info.get("maxmemory_policy")) != "noeviction":
+        advice = "a full Redis drops runs. Set `maxmemory-policy noeviction`"
+        yield Finding("redis", "warning", f"maxmemory-policy is {policy}: {advice}.")
+    if info.get("maxmemory") and (used := info["used_memory"] / info["maxmemory"]) > _NEARLY_FULL:
+        advice = "Raise maxmemory, or lower PRAO_RETENTION"
+        yield Finding(
+            "redis", "warning", f"It is {used:.0%} full, and near the limit jobs are refused. {advice}."
+        )
+    promises = "The promises that no job is lost and no write repeated"
+    if appendfsync != "always":
+        how = " (`prao up --appendfsync always`)" if embedded else ""
+        need = f"{promises} need `appendfsync always` to hold through a power cut{how}."
+        yield Finding(
+            "durability", "warning", f"appendfsync is {appendfsync or 'hidden by the server'}. {need}"
+        )
+    replicated = "warning" if info.get("connected_slaves") else "ok"
+    yield Finding("durability", replicated, f"{promises} do not survive failover to a lagging replica.")
+
+
+def _broker(settings: Settings) -> Iterator[Finding]:
+    if not settings.broker_url:
+        yield Finding("broker", "ok", "the same Redis")
+        return
+    import kombu
+
+    with kombu.Connection(settings.broker_url, connect_timeout=3) as broker:
+        broker.ensure_connection(max_retries=0).channel()
+    yield Finding("broker", "ok", _without_credentials(settings.broker_url))
+
+
+def _episodes(settings: Settings) -> Iterator[Finding]:
+    if not settings.qdrant_url:
+        import qdrant_edge  # noqa: F401  # it is native code, which may not load here
+
+        yield Finding("episodes", "ok", f"Qdrant Edge, in {settings.home}")
+        return
+    from prao.memory.episodes.server import ServerBackend
+
+    with closing(ServerBackend.connect(settings, f"{settings.namespace}-episodes")) as qdrant:
+        qdrant.vector_names()
+    yield Finding("episodes", "ok", f"Qdrant at {_without_credentials(settings.qdrant_url)}")
+
+
+def _facts(settings: Settings) -> Iterator[Finding]:
+    if not settings.neo4j_url:
+        import sqlite3
+
+        yield Finding("facts", "ok", f"SQLite {sqlite3.sqlite_version}, in {settings.home}")
+        return
+    from prao.memory.facts.neo4j_store import Neo4jStore
+
+    with closing(Neo4jStore(settings)) as neo4j:
+        neo4j.model()
+    yield Finding("facts", "ok", f"Neo4j at {_without_credentials(settings.neo4j_url)}")
+
+
+def _embeddings(settings: Settings) -> Iterator[Finding]:
+    from prao.models.embeddings import Embedder
+
+    try:
+        dimensions = len(Embedder(settings).embed(["prao doctor"])[0])
+    except PraoError as error:
+        yield Finding("embeddings", "warning", f"{error} Until then, runs go on without recall.")
+    else:
+        yield Finding("embeddings", "ok", f"{settings.embedding_model}, {dimensions} dimensions")
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    if not settings.model:
+        outcome = "Playbooks run, and what needs a model's judgement goes to the inbox"
+        yield Finding("model", "warning", f"PRAO_MODEL is not set. {outcome}.")
+        return
+    from prao.models.providers import Providers
+
+    prompt = Prompt(system="This is a connection test.", user="Reply with the word OK.")
+    reply = Providers(settings).ask(settings.model, prompt, timeout=60)
+    yield Finding("model", "ok", f"{settings.model} answered a test prompt")
+    if reply.usd is None:
+        yield Finding("model", "warning", "Its price is unknown, so costs are too. Give it in PRAO_PRICES.")
+
+
+def _agents(settings: Settings) -> Iterator[Finding]:
+    catalog = load_catalog(settings)
+    yield Finding("agents", "ok", f"{len(catalog.agents)} loaded")
+    for name, problems in catalog.problems.items():
+        yield Finding("agents", "failed", f"{name}: {problems[0]}")

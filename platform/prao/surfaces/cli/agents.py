@@ -1,0 +1,128 @@
+"""Agents and their folders: agents, new, check."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from prao.domain.errors import InvalidInput
+from prao.surfaces.cli import BAD_INPUT, options
+from prao.surfaces.cli.terminal import counted, note, one_line, print_json, say, table
+
+if TYPE_CHECKING:
+    from prao.domain.definitions import AgentInfo
+
+app = typer.Typer()
+
+
+@app.command()
+def agents(
+    name: Annotated[str | None, Argument(metavar="[AGENT]", help="Describe this one.")] = None,
+    json: options.Json = False,
+) -> None:
+    """List the agents, or describe one."""
+    from prao.surfaces.cli.session import session
+
+    with session() as here:
+        if name:
+            here.definition(name)
+        found = [info for info in here.agents() if name in (None, info.name)]
+        broken = {} if name else here.catalog.problems
+    if json:
+        print_json(found[0] if name else found)
+    elif name:
+        _describe(found[0])
+    elif found:
+        table(["agent", "description"], ([info.name, one_line(info.description)] for info in found))
+    else:
+        say("There are no agents. Start one with `prao new NAME`.")
+    for each in broken:
+        note(f"{each} does not load from its folder: `prao check` says why.")
+
+
+def _describe(info: "AgentInfo") -> None:
+    from prao.surfaces.cli.outputs import show_value
+
+    say((info.name, "bold"), f"  version {info.version}\n", info.description, "\n")
+    if schema := info.config.get("input_schema"):
+        show_value({"Its data": schema})
+        say()
+    rows = ([tool.name, tool.effect, one_line(tool.description.partition("\n")[0])] for tool in info.tools)
+    table(["tool", "effect", "does"], rows, whole=2)
+
+
+@app.command()
+def new(
+    name: Annotated[str, Argument(metavar="NAME")],
+    parent: Annotated[
+        Path | None,
+        Option("--in", metavar="FOLDER", help="By default the first of PRAO_AGENTS, or ./agents."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Make the folder of a small working agent."""
+    from prao.domain.settings import Settings
+    from prao.runtime.folders import scaffold
+
+    searched = Settings.load().agent_folders or [Path("agents")]
+    folder = scaffold(name, parent or searched[0])
+    files = sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    if json:
+        return print_json({"name": name, "folder": folder, "files": files})
+    found = folder.parent.resolve() in [each.resolve() for each in searched]
+    setting = "" if found else f"PRAO_AGENTS={shlex.quote(str(folder.parent))} "
+    return say(
+        f"Made {folder}: {', '.join(files)}.\nTry it: ", (f"{setting}prao run {name} --example", "cyan")
+    )
+
+
+@app.command()
+def check(
+    folder: Annotated[
+        Path | None,
+        Argument(metavar="[FOLDER]", help="An agent, or a folder of them. By default, all agents."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Load agents and their examples, and report every problem."""
+    from prao.domain.settings import Settings
+    from prao.runtime.folders import examples
+    from prao.runtime.folders.catalog import BUILT_IN
+    from prao.surfaces.cli.session import local_catalog
+
+    catalog = local_catalog(Settings.load_for_worker(), [folder] if folder else None)
+
+    def is_asked_for(path: Path) -> bool:
+        return not folder or path.is_relative_to(folder.expanduser().resolve())
+
+    loaded = {
+        name: each
+        for name, each in catalog.agents.items()
+        if not each.built_in or is_asked_for(each.folders[0])
+    }
+    problems = {
+        name: faults
+        for name, faults in catalog.problems.items()
+        if not faults[0].startswith(str(BUILT_IN)) or is_asked_for(BUILT_IN / name)
+    }
+    for name, agent in loaded.items():
+        try:
+            examples(agent)
+        except InvalidInput as error:
+            problems[name] = str(error).splitlines()
+    if not (loaded or problems):
+        raise InvalidInput(
+            f"There is no agent.yaml in {folder or 'any agent folder'}. Start one with `prao new NAME`."
+        )
+    good = [name for name in loaded if name not in problems]
+    if json:
+        print_json({"ok": not problems, "agents": good, "problems": problems})
+    else:
+        for name in good:
+            say(("ok      ", "green"), name)
+        for name, faults in problems.items():
+            say(("broken  ", "bold red"), f"{name}: {counted(len(faults), 'problem')}")
+            say("\n".join(faults), indent=2)
+    raise typer.Exit(BAD_INPUT if problems else 0)

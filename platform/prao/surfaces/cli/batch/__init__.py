@@ -1,0 +1,1 @@
+"""Many jobs in one file, as JSON Lines or CSV."""

@@ -1,0 +1,69 @@
+"""A cell is text, unless the agent's input_schema says what else it is."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from prao.domain.schemas import Schema
+from prao.domain.values import shortened
+from prao.surfaces.cli.reading import parse_json
+
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+_KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+
+def kinds_of(schema: Any, root: Schema, depth: int = 0) -> set[str]:
+    """The JSON types that a property may have. Empty if its schema does not say."""
+    if not isinstance(schema, dict) or depth > 8:
+        return set()
+    if stated := schema.get("type"):
+        return {stated} if isinstance(stated, str) else set(stated)
+    choices = [part for word in ("anyOf", "oneOf", "allOf") for part in schema.get(word, [])]
+    if found := re.fullmatch(r"#/(\$defs|definitions)/(.+)", schema.get("$ref", "")):
+        choices.append(root.get(found[1], {}).get(found[2]))
+    listed = {_KINDS[type(value)] for value in schema.get("enum", []) if type(value) in _KINDS}
+    return listed.union(*(kinds_of(choice, root, depth + 1) for choice in choices))
+
+
+def typed(cell: str, kinds: set[str], decimal: str | None) -> Any:
+    """`decimal` is the file's decimal mark, if that is known. Raises ValueError."""
+    if not kinds or "string" in kinds:
+        return cell
+    if (
+        "boolean" in kinds
+        and cell.lower() in _TRUTHS
+        and not (cell.isdigit() and kinds & {"integer", "number"})
+    ):
+        return _TRUTHS[cell.lower()]
+    if "null" in kinds and cell.lower() == "null":
+        return None
+    if kinds & {"array", "object"} and cell.startswith(("[", "{")):
+        return parse_json(cell)
+    if kinds & {"integer", "number"} and (number := _number(cell, decimal)) is not None:
+        return number
+    words = {"boolean": "true or false", "array": "a JSON list", "object": "a JSON object"}
+    wanted = sorted({words.get(kind, "a plain number") for kind in kinds - {"null"}})
+    raise ValueError(f'"{shortened(cell, 60)}" is not {" or ".join(wanted)}')
+
+
+def _number(cell: str, decimal: str | None) -> int | float | None:
+    readings = {
+        reading
+        for mark in decimal or ".,"
+        if (reading := _read(cell.replace("\u2212", "-"), mark)) is not None
+    }
+    if len(readings) > 1:
+        small, large = sorted(readings, key=abs)
+        raise ValueError(f'"{cell}" could be {small} or {large}. Say which mark is decimal: --decimal . or ,')
+    if not readings:
+        return None
+    number = readings.pop()
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def _read(cell: str, mark: str) -> Decimal | None:
+    group = "[ '\u2019\u00a0\u202f" + ("," if mark == "." else ".") + "]"
+    whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+|(?=[{mark}]\d)"
+    if not re.fullmatch(rf"[+-]?(?:{whole})(?:[{mark}]\d+)?(?:[eE][+-]?\d{{1,2}})?", cell):
+        return None
+    return Decimal(re.sub(group, "", cell).replace(mark, "."))

@@ -1,0 +1,185 @@
+"""Looking at runs: runs, show, stats."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from prao.domain.errors import InvalidInput
+from prao.surfaces.cli import options
+from prao.surfaces.cli.terminal import note, print_json, say, table, width
+
+if TYPE_CHECKING:
+    from prao.client.client import Client
+
+app = typer.Typer()
+
+_FIXED_COLUMNS = 70
+
+
+@app.command()
+def runs(
+    agent: options.OfAgent = None,
+    status: Annotated[
+        str | None, Option(metavar="NAME", help="Such as waiting, escalated or failed.")
+    ] = None,
+    subject: Annotated[str | None, Option(metavar="TEXT", help="Only those about this subject.")] = None,
+    limit: options.Limit = None,
+    tenant: options.Tenant = None,
+    json: options.Json = False,
+) -> None:
+    """List runs, newest first."""
+    from prao.surfaces.cli.session import session
+    from prao.surfaces.cli.views import about, ago, status_of
+
+    with session(tenant) as here:
+        found, more = options.first(
+            here.client.runs(agent=agent, status=status, subject=subject), limit, json
+        )
+    if json:
+        print_json(found)
+    elif not found:
+        say(
+            "No runs match." if agent or status or subject else "No runs yet. Try `prao run AGENT --example`."
+        )
+    else:
+        room = width() - _FIXED_COLUMNS - max(len(run.agent) for run in found)
+        rows = (
+            [run.id, run.agent, status_of(run), ago(run.created_at), about(run, max(room, 1))]
+            for run in found
+        )
+        columns = 5 if room > 10 else 4
+        table(
+            ["run", "agent", "status", "started", "about"][:columns], (row[:columns] for row in rows), whole=4
+        )
+    if more:
+        note("There are more: --limit 0 lists all.")
+
+
+@app.command()
+def show(
+    run_id: options.RunId,
+    prompt: Annotated[
+        bool, Option("--prompt", help="Print the exact prompts that models were sent.")
+    ] = False,
+    save: Annotated[Path | None, Option(metavar="FOLDER", help="Save the run's files there.")] = None,
+    full: Annotated[bool, Option("--full", help="Show all that the trace holds, with nothing cut.")] = False,
+    follow: Annotated[bool, Option("--follow", help="Go on showing steps, as `prao run` does.")] = False,
+    timeout: options.Timeout = None,
+    tenant: options.Tenant = None,
+    json: options.Json = False,
+) -> None:
+    """Show a run: its input, steps, children and outcome."""
+    from prao.domain.runs import ENDED
+    from prao.surfaces.cli import following, views
+    from prao.surfaces.cli.session import session
+    from prao.surfaces.cli.steps import StepPrinter
+
+    limit = following.patience(timeout)
+    with session(tenant) as here:
+        client = here.client
+        run = client.get(run_id)
+        if save:
+            return _save_files(client, run.id, save, json)
+        if prompt:
+            return _show_prompts(client, run.id, json)
+        if not json:
+            views.show_request(run)
+            say()
+        if follow:
+            if run.status not in (*ENDED, "escalated"):
+                here.ensure_worker()
+            raise typer.Exit(following.follow(here, run.id, json=json, limit=limit))
+        if json:
+            return print_json(run.model_dump(mode="json") | {"trace": list(client.trace(run.id))})
+        printer = StepPrinter(full=full)
+        for entry in client.trace(run.id):
+            printer.show(entry)
+        if run.children:
+            say("\n", ("Children", "bold"))
+            views.show_children(client, run)
+        if run.decisions:
+            say("\n", ("Decisions", "bold"))
+            table(
+                ["", "", ""],
+                ([each.key, each.ruling, each.reason] for each in run.decisions),
+                whole=0,
+                indent=2,
+            )
+        say()
+        if run.escalation_id and run.status == "escalated":
+            views.show_escalation(client.escalation(run.escalation_id), tenant)
+            say()
+        return views.show_outcome(run)
+
+
+def _show_prompts(client: "Client", run_id: str, json: bool) -> None:
+    from prao.domain.values import as_json
+
+    prompts = list(client.prompts(run_id))
+    if json:
+        return print_json(prompts)
+    if not prompts:
+        say("This run has called no model.")
+    for number, prompt in enumerate(prompts, 1):
+        parts = {
+            "system": prompt.system,
+            "tools": "\n".join(map(as_json, prompt.tools)),
+            "answer schema": prompt.answer_schema and as_json(prompt.answer_schema),
+            "user": prompt.user,
+        }
+        for name, text in parts.items():
+            if text:
+                say((f"--- prompt {number} of {len(prompts)}: {name} ---", "bold"), "\n", str(text), "\n")
+    return None
+
+
+def _save_files(client: "Client", run_id: str, folder: Path, json: bool) -> None:
+    from prao.domain.files import check_file
+
+    saved = []
+    try:
+        for name, content in client.files(run_id).items():
+            check_file(name, len(content))
+            folder.mkdir(parents=True, exist_ok=True)
+            # An agent chose the name, so it must not replace a file of the user's.
+            path = folder / name
+            if not (path.is_file() and path.read_bytes() == content):
+                with path.open("xb") as file:
+                    file.write(content)
+            saved.append(str(path))
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot write {error.filename}: {error.strerror}. Choose another folder."
+        ) from None
+    print_json(saved) if json else say("\n".join(saved) or "This run has no files.")
+
+
+@app.command()
+def stats(agent: options.OfAgent = None, tenant: options.Tenant = None, json: options.Json = False) -> None:
+    """Outcomes, escalations, replans, errors and cost, by agent."""
+    from prao.surfaces.cli.session import session
+    from prao.surfaces.cli.views import dollars
+
+    with session(tenant) as here:
+        figures = [each for each in here.client.stats() if agent in (None, each.agent)]
+    if json:
+        return print_json(figures)
+    rows = [
+        [
+            each.agent,
+            *(f"{count:,}" for count in (each.runs, each.outcomes["succeeded"], each.outcomes["failed"])),
+            "-" if each.escalation_rate is None else f"{each.escalation_rate:.0%}",
+            *(
+                f"{count:,}"
+                for count in (each.replans, each.tool_errors, each.input_tokens + each.output_tokens)
+            ),
+            dollars(each.usd),
+            dollars(each.usd_per_resolved) if each.outcomes["succeeded"] else "-",
+        ]
+        for each in figures
+        if each.runs or each.escalations or each.tool_calls or each.model_calls
+    ]
+    header = ["agent", "ended", "resolved", "failed", "escalated", "replans", "tool errors", "tokens", "cost"]
+    return table([*header, "per resolved"], rows) if rows else say("No run has done anything yet.")

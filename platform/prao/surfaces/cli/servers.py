@@ -1,0 +1,112 @@
+"""The commands that keep running: up, worker, flower."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from prao.domain.errors import InvalidInput, Unavailable
+from prao.surfaces.cli.terminal import say
+
+if TYPE_CHECKING:
+    from prao.domain.settings import Settings
+
+app = typer.Typer()
+
+Concurrency = Annotated[int, Option(min=1, max=10_000, metavar="N", help="How many steps to run at once.")]
+Port = Annotated[int, Option(min=0, max=65_535, metavar="N", help="0 takes any free port.")]
+
+
+@app.command()
+def up(
+    port: Port = 8700,
+    flower_port: Port = 5555,
+    concurrency: Concurrency = 16,
+    appendfsync: Annotated[
+        Literal["always", "everysec"], Option(help="`always` is slower, and loses nothing in a power cut.")
+    ] = "everysec",
+) -> None:
+    """Run Redis, a worker and Flower on this machine."""
+    import threading
+
+    from prao.client.client import Client
+    from prao.domain.settings import Settings
+    from prao.runtime.embedded import ports
+    from prao.runtime.embedded.home import token_place
+    from prao.runtime.embedded.stack import lasting_stack
+    from prao.runtime.flower import USER
+    from prao.surfaces.health import health_routes, serving
+
+    working = threading.Event()
+
+    def obstacle() -> str | None:
+        try:
+            return None if client.workers() and working.is_set() else "the worker is not up yet"
+        except Unavailable:
+            return "Redis does not answer"
+
+    def announce(flower_url: str) -> None:
+        working.set()
+        login = f"log in as {USER}, with the token in {token_place(stack.settings)}"
+        say(("prao is ready: ", "bold green"), f"{url}/readyz  Flower: {flower_url} ({login})")
+
+    with (
+        lasting_stack(Settings.load_for_worker(), appendfsync) as stack,
+        Client(settings=stack.settings) as client,
+        ports.listen(port, "Choose another with --port.") as listener,
+        serving(health_routes(obstacle), listener),
+    ):
+        client.workers()  # fails at once, and clearly, if PRAO_REDIS_URL is wrong
+        url = f"http://{ports.LOOPBACK}:{listener.getsockname()[1]}"
+        flower_port = ports.available(flower_port, "Choose another with --flower-port.")
+        stack.work(concurrency=concurrency, flower_port=flower_port, on_ready=announce)
+
+
+@app.command()
+def worker(
+    concurrency: Concurrency = 16,
+    queues: Annotated[
+        list[str] | None, Option(metavar="A,B", help="The queues to serve. By default, the namespace's own.")
+    ] = None,
+    promote: Annotated[
+        bool,
+        Option("--promote", help="Make this worker's agents current, even if newer ones were published."),
+    ] = False,
+) -> None:
+    """Run one more worker, on PRAO_REDIS_URL or beside `prao up`."""
+    from prao.runtime.workers import run_worker
+
+    names = [name.strip() for listed in queues or [] for name in listed.split(",")]
+    if not all(names):
+        raise InvalidInput("--queues has an empty name. Write it as --queues prao,browsers.")
+    run_worker(_settings_of_running_stack(), concurrency=concurrency, queues=names, promote=promote)
+
+
+@app.command()
+def flower(
+    port: Port = 5555,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 in a container.")
+    ] = "127.0.0.1",
+) -> None:
+    """Run Flower, to watch tasks in a browser."""
+    from prao.runtime.embedded import ports
+    from prao.runtime.embedded.home import token_place
+    from prao.runtime.flower import USER, run_flower
+
+    settings = _settings_of_running_stack()
+    port = ports.available(port, "Choose another with --port.", host)
+    login = f"log in as {USER}, with the token in {token_place(settings)}"
+    run_flower(settings, host, port, lambda: say(f"Flower is ready: http://{host}:{port} ({login})"))
+
+
+def _settings_of_running_stack() -> "Settings":
+    from prao.client.address import find_redis
+    from prao.client.client import Client
+    from prao.domain.settings import Settings
+
+    settings = Settings.load_for_worker()
+    settings = settings.model_copy(update={"redis_url": find_redis(settings)})
+    with Client(settings=settings) as client:
+        client.workers()  # Celery would try a wrong address for ever
+    return settings

@@ -1,0 +1,72 @@
+"""Changing a run's course: cancel, retry, undo."""
+
+from contextlib import suppress
+
+import typer
+
+from prao.surfaces.cli import FAILED, options
+from prao.surfaces.cli.terminal import print_json, say
+
+app = typer.Typer()
+
+_SETTLING = 10
+
+
+@app.command()
+def cancel(run_id: options.RunId, tenant: options.Tenant = None, json: options.Json = False) -> None:
+    """End a run and its children. A write in flight settles first."""
+    from prao.domain.runs import ENDED
+    from prao.surfaces.cli.session import session
+
+    with session(tenant) as here:
+        before = here.client.get(run_id)
+        run = here.client.cancel(run_id)
+        if run.status not in ENDED:
+            here.ensure_worker()
+            with suppress(TimeoutError):
+                run = here.client.wait(run.id, _SETTLING)
+    if json:
+        print_json(run)
+    elif before.status in ENDED:
+        say(f"Run {run.id} had already ended: {run.status}.")
+    elif run.status in ENDED:
+        say(f"Run {run.id}: {run.status}.")
+    else:
+        say(f"Run {run.id} is {run.status}, and ends once the step in flight has settled.")
+
+
+@app.command()
+def retry(
+    run_id: options.RunId,
+    follow: options.Follow = None,
+    timeout: options.Timeout = None,
+    tenant: options.Tenant = None,
+    json: options.Json = False,
+) -> None:
+    """Resume a failed run, on a fresh allowance."""
+    from prao.surfaces.cli.following import carry_on, patience
+    from prao.surfaces.cli.session import session
+
+    limit = patience(timeout)
+    with session(tenant) as here:
+        seen = len(list(here.client.trace(run_id)))
+        run = here.client.retry(run_id)
+        say(f"Retrying run {run.id}.", aside=json)
+        raise typer.Exit(carry_on(here, run.id, follow, json=json, after=seen, limit=limit))
+
+
+@app.command()
+def undo(run_id: options.RunId, tenant: options.Tenant = None, json: options.Json = False) -> None:
+    """Reverse an ended run's writes, newest first.
+
+    Lists those that cannot be reversed, and exits with 1 if there are any.
+    """
+    from prao.surfaces.cli.following import follow
+    from prao.surfaces.cli.session import session
+
+    with session(tenant) as here:
+        undoing = here.client.undo(run_id, timeout=0)
+        here.ensure_worker()
+        if status := follow(here, undoing.id, json=json):
+            raise typer.Exit(status)
+        raise typer.Exit(FAILED if here.client.get(undoing.id).output["not_undone"] else 0)

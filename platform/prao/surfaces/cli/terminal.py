@@ -1,0 +1,86 @@
+"""All that the commands print goes through here, so that no text can act as markup or an escape code."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Piece = str | tuple[str, str]
+"""Text, or text and its style."""
+
+# Control codes, marks that reorder a line, and halves of characters.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNLIMITED = 10_000
+
+
+def harmless(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = _UNLIMITED) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def say(*pieces: Piece, indent: int = 0, aside: bool = False) -> None:
+    """One line, never broken, so that ids and commands can be copied. An aside goes to standard error."""
+    from rich.text import Text
+
+    margin = " " * indent
+    line = Text(margin)
+    for piece in pieces:
+        text, style = (piece, "") if isinstance(piece, str) else piece
+        line.append(harmless(text).replace("\n", f"\n{margin}"), style)
+    _console(aside).print(line, soft_wrap=True)
+
+
+def note(text: str) -> None:
+    say((text, "yellow"), aside=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Piece]], *, whole: int = 1, indent: int = 0) -> None:
+    """The first `whole` columns are never wrapped."""
+    from rich.padding import Padding
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, show_header=any(header), header_style="bold")
+    for index, name in enumerate(header):
+        grid.add_column(Text(harmless(name)), no_wrap=index < whole, overflow="fold")
+    for row in rows:
+        cells = ((cell, "") if isinstance(cell, str) else cell for cell in row)
+        grid.add_row(*(Text(harmless(text), style) for text, style in cells))
+    console = _console(False)
+    with console.capture() as drawn:
+        console.print(Padding(grid, (0, 0, 0, indent), expand=False))
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
+
+
+def width() -> int:
+    return _console(False).width if sys.stdout.isatty() else 160
+
+
+def print_json(value: Any) -> None:
+    from pydantic_core import to_jsonable_python
+
+    plain = to_jsonable_python(value, inf_nan_mode="null")
+    in_utf8 = sys.stdout.encoding.lower() == "utf-8"
+    text = json.dumps(plain, indent=2, ensure_ascii=not in_utf8)
+    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@cache
+def _console(stderr: bool) -> "Console":
+    from rich.console import Console
+
+    columns = None if (sys.stderr if stderr else sys.stdout).isatty() else _UNLIMITED
+    return Console(stderr=stderr, width=columns, markup=False, highlight=False, emoji=False)

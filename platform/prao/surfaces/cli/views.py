@@ -1,0 +1,145 @@
+"""Runs and escalations, as a person reads them."""
+
+import shlex
+from datetime import UTC, datetime
+from typing import Any
+
+from prao.client.client import Client
+from prao.domain.calls import Call
+from prao.domain.escalations import Escalation
+from prao.domain.runs import Run, Usage
+from prao.domain.values import as_json, as_text
+from prao.surfaces.cli.outputs import show_value
+from prao.surfaces.cli.terminal import Piece, counted, one_line, say
+
+_COLOURS = {"succeeded": "green", "failed": "red", "escalated": "yellow", "waiting": "cyan"}
+_ACTION_FORMS = {
+    "reject": ("--note", "WHY"),
+    "retry": ("--note", "GUIDANCE"),
+    "finish": ("--value", "OUTPUT"),
+    "answer": ("--value", "ANSWER"),
+}
+_MOST_CHOICES = 8
+
+
+def command(tenant: str | None, *words: str) -> str:
+    """Safe to paste into a shell."""
+    return shlex.join(["prao", *words, *([f"--tenant={tenant}"] if tenant else [])])
+
+
+def status_of(run: Run) -> Piece:
+    return (run.status, _COLOURS.get(run.status, ""))
+
+
+def about(run: Run, limit: int) -> str:
+    signal = run.signal
+    said = signal.text or (as_json(signal.data) if signal.data else "")
+    return one_line(": ".join(filter(None, [signal.subject, said])), limit)
+
+
+def ago(at: datetime) -> str:
+    length = max(0, (datetime.now(UTC) - at).total_seconds())
+    unit, size = next(
+        (pair for pair in (("d", 86_400), ("h", 3600), ("m", 60)) if length >= pair[1]), ("s", 1)
+    )
+    return f"{length // size:.0f}{unit} ago"
+
+
+def dollars(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.4f}"
+
+
+def show_request(run: Run) -> None:
+    say((run.agent, "bold"), f"  run {run.id}")
+    signal = run.signal
+    facts = {
+        "started": f"{run.created_at:%Y-%m-%d %H:%M:%S} UTC, from {signal.source}",
+        "definition": run.agent_version,
+        "parent": run.parent_id,
+        "tenant": run.tenant,
+        "key": run.key,
+        "event": None if signal.type == "job" else signal.type,
+        "subject": signal.subject,
+        "text": signal.text,
+        "data": signal.data,
+        "messages": [message.text or message.data for message in signal.messages],
+    }
+    show_value({name: value for name, value in facts.items() if value}, indent=2)
+
+
+def show_outcome(run: Run) -> None:
+    if run.output is not None:
+        show_value(run.output)
+        say()
+    for call in run.calls:
+        if call.status == "drafted":
+            say((f"Draft only: {call.tool} was not carried out.", "bold yellow"))
+            show_value(call.args, indent=2)
+    if attached := [name for name in run.files if name not in _given_files(run)]:
+        save = command(run.tenant, "show", run.id, "--save", ".")
+        say(f"Files: {', '.join(attached)}. To save them: {save}")
+    if run.failure:
+        say((f"{run.failure.reason}: ", "bold red"), run.failure.message)
+    waiting = f" for {run.waiting_for}" if run.waiting_for and run.status == "waiting" else ""
+    say(f"Run {run.id}: ", status_of(run), waiting, (f" ({_spent(run.usage, run.replans)})", "dim"))
+    if run.waiting_for and run.status in ("queued", "running"):
+        say(f"It is waiting for {run.waiting_for}.")
+
+
+def _given_files(run: Run) -> list[Any]:
+    given = run.signal.data.get("files")
+    return given if isinstance(given, list) else []
+
+
+def _spent(usage: Usage, replans: int) -> str:
+    parts = [counted(usage.tool_calls, "tool call")]
+    if usage.model_calls:
+        tokens = counted(usage.input_tokens + usage.output_tokens, "token")
+        parts += [counted(usage.model_calls, "model call"), tokens, f"cost {dollars(usage.usd)}"]
+    return ", ".join([*parts, *([counted(replans, "replan")] if replans else [])])
+
+
+def show_children(client: Client, run: Run, margin: str = "  ") -> None:
+    for child_id in run.children:
+        child, last = client.get(child_id), child_id == run.children[-1]
+        branch = "└─ " if last else "├─ "
+        say(margin, branch, (child.agent, "bold"), f" {child.id} ", status_of(child), f"  {about(child, 60)}")
+        show_children(client, child, margin + ("   " if last else "│  "))
+
+
+def show_escalation(escalation: Escalation, tenant: str | None) -> None:
+    expiry = f", expires {escalation.expires_at:%Y-%m-%d %H:%M} UTC" if escalation.expires_at else ""
+    when = f"  priority {escalation.priority:.2f}, {ago(escalation.created_at)}{expiry}"
+    say((f"{escalation.agent} needs a person: {escalation.reason}", "bold yellow"), (when, "dim"))
+    say(escalation.summary, indent=2)
+    if escalation.question and escalation.question not in escalation.summary:
+        say(("Question: ", "bold"), escalation.question, indent=2)
+    if escalation.call:
+        _show_call(escalation.call)
+    if escalation.choices and len(escalation.choices) > _MOST_CHOICES:
+        show_value({"Choices": escalation.choices}, indent=2)
+    elif escalation.schema and not escalation.choices and escalation.reason != "approval":
+        say(("The value must match: ", "bold"), as_json(escalation.schema), indent=2)
+    say("To answer, run one of:", indent=2)
+    for words in _ways_to_resolve(escalation):
+        say((command(tenant, "resolve", escalation.id, *words), "cyan"), indent=4)
+    say((f"The whole run: {command(tenant, 'show', escalation.run_id)}", "dim"), indent=2)
+
+
+def _show_call(call: Call) -> None:
+    """Whole, since an approval covers these exact arguments."""
+    say(("Call: ", "bold"), call.tool, indent=2)
+    if call.args:
+        show_value(call.args, indent=4)
+
+
+def _ways_to_resolve(escalation: Escalation) -> list[tuple[str, ...]]:
+    ways: list[tuple[str, ...]] = []
+    for action in escalation.actions:
+        if action == "answer" and 0 < len(choices := escalation.choices or []) <= _MOST_CHOICES:
+            ways += [(action, f"--value={as_text(choice)}") for choice in choices]
+        else:
+            ways.append((action, *_ACTION_FORMS.get(action, ())))
+        if action == "approve" and escalation.call and escalation.call.args:
+            ways.append((action, "--args", '{"NAME": NEW_VALUE}'))
+    return ways
