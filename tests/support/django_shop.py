@@ -33,9 +33,9 @@ _FILES = {
         memory: false
         settings: {shop: {url: "https://shop.example", api_key: {env: SHARED_KEY}}}
         tenant_settings: shop.tenants:settings
-        tools: [accounts, accounts_apart]
+        tools: [accounts, accounts_apart, count]
         playbook:
-          steps: [{id: here, tool: accounts}, {id: apart, tool: accounts_apart}]
+          steps: [{id: here, tool: accounts}, {id: apart, tool: accounts_apart}, {tool: count}]
           output: ["${steps.here.result}", "${steps.apart.result}"]
     """,
     "agents/a/tools.py": """
@@ -48,6 +48,10 @@ _FILES = {
             return {"key": key, "owner": Account.objects.get(api_key=key).name}
 
         accounts_apart = tool(effect="read", name="accounts_apart", subprocess=True)(accounts.function)
+
+        @tool(effect="read")
+        async def count():
+            return await Account.objects.acount()
     """,
 }
 _PRELUDE = """

@@ -99,6 +99,7 @@ def test_a_mistake_is_reported_on_its_line(tmp_path, text, said):
         rule("deny_when: args.order_id.startsWith('args.x') || args.size() > 2"),
         playbook("{tool: wait, args: {timeout: '${signal.data.delay}', event: e, where: event.text == ''}}"),
         playbook(f"{{for_each: [1], steps: [{{id: a, {GET}}}, {{{GET}, when: steps.a.ok && item > 0}}]}}"),
+        playbook("{tool: wait, args: {event: e, where: 'event.data.n == ${signal.data.n}'}}"),
         "tenant_settings: json:loads\ntriggers: [{every: 1m, tenant: acme}, {event: x}]",
         "memory: false\ntools:\nlimits: {usd: 1}",
     ],

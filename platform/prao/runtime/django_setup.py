@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from prao.domain.errors import Unavailable
 
@@ -42,9 +43,26 @@ def fresh_connections() -> Iterator[None]:
         _close_connections()
 
 
+async def with_own_connections(call: Awaitable[Any]) -> Any:
+    """Await an async tool. Its queries would else share one thread, and a connection that is never closed."""
+    if not _django_is_in_use():
+        return await call
+    from asgiref.sync import ThreadSensitiveContext, sync_to_async
+
+    async with ThreadSensitiveContext():
+        try:
+            return await call
+        finally:
+            await sync_to_async(_close_connections)()
+
+
+def _django_is_in_use() -> bool:
+    return "django.db" in sys.modules and bool(os.environ.get("DJANGO_SETTINGS_MODULE"))
+
+
 def _close_connections() -> None:
     # All of them, whatever CONN_MAX_AGE says: this thread may never serve another call.
-    if "django.db" not in sys.modules or not os.environ.get("DJANGO_SETTINGS_MODULE"):
+    if not _django_is_in_use():
         return
     from django.db import connections
 

@@ -37,7 +37,7 @@ def _step_faults(
         yield from inside.check_condition((*here, "when"), step.when)
         yield from inside.plus("result").check_condition((*here, "expect"), step.expect)
         for name, value in step.args.items():
-            if (step.tool, name) == ("wait", "where"):
+            if (step.tool, name) == ("wait", "where") and "${" not in str(value):
                 yield from inside.plus("event").check_condition((*here, "args", name), value)
             else:
                 yield from inside.check_template((*here, "args", name), value)
