@@ -38,6 +38,8 @@ class Kept(Record):
     value: Any = None
     name: str | None = None
     head: str = ""
+    size: int = 0
+    """Of the value as JSON, where it is kept beside the run."""
 
 
 class CallRecord(Record):
@@ -51,9 +53,9 @@ class CallRecord(Record):
     effect: Effect = "read"
     by_model: bool = False
     trusted: bool = False
-    """The result comes from a person, or from a tool that is marked `trusted`."""
+    """The tool is marked `trusted`."""
     vouched: list[str] = []
-    """The values that can be trusted in a result that as a whole cannot."""
+    """Values in the result that come from a person, or from another trusted place."""
 
     @property
     def id(self) -> str:
@@ -93,11 +95,27 @@ class Intent(Record):
     """Written to the ledger before a write, so that a crash leaves a question and never a gap."""
 
     args: dict[str, Any]
+    effect: Effect
     at: float
+    authority: str
+    """The rule that allows it, or who approved."""
     reservation: Reservation | None = None
+    may_repeat: bool = True
+    """An idempotent tool has retries left."""
     ended: bool = False
     """The function is known to have returned or raised, so it cannot land later."""
     why: str = "its worker stopped during the call"
+
+
+class Settlement(Record):
+    """What is known to have come of a call. With an error, nothing happened."""
+
+    result: Any = None
+    error: str | None = None
+
+    @property
+    def status(self) -> CallStatus:
+        return "done" if self.error is None else "failed"
 
 
 class Approval(Record):
@@ -119,12 +137,15 @@ class Pending(Scratch):
     tolerant: bool = False
     """`on_error: continue`."""
     item: int | None = None
+    """Its place in a `for_each` over this one step."""
     by_model: bool = False
     """A model chose the call itself."""
     chosen: list[str] = []
     """The arguments that a model had a hand in."""
-    fault: str | None = None
 
+    counted: bool = False
+    cleared: bool = False
+    """A meta tool has passed the guards, and is under way."""
     tries: int = 0
     approval: Approval | None = None
     intent: Intent | None = None
@@ -139,6 +160,15 @@ class Pending(Scratch):
     @property
     def id(self) -> str:
         return f"c{self.number}"
+
+    def record(self, status: CallStatus, **fields: Any) -> CallRecord:
+        planned = {"number": self.number, "step": self.step, "tool": self.tool, "args": self.args}
+        return CallRecord(status=status, by_model=self.by_model, **planned | fields)
+
+    def in_doubt(self) -> CallRecord:
+        assert self.intent
+        error = f"It is not known whether this happened: {self.intent.why}"
+        return self.record("uncertain", args=self.intent.args, error=error, effect=self.intent.effect)
 
     def again(self, number: int) -> "Pending":
         """The same step as a new call."""

@@ -24,10 +24,17 @@ class Definition(Record):
 
     @cached_property
     def open_settings(self) -> dict[str, Any]:
-        return without_secrets(self.agent.settings)
+        return dict(without_secrets(self.agent.settings))
 
     def rule(self, tool: str) -> ToolRule:
         return self.rules.get(tool) or ToolRule(name=tool)
+
+    def is_plain_read(self, tool: str) -> bool:
+        """It changes nothing and can wait for nobody, so it may run beside others."""
+        spec = self.tools.get(tool)
+        if spec is None or spec.effect != "read" or spec.kind == "meta":
+            return False
+        return not (self.rule(tool).needs_approval or self.rule(tool).quota)
 
 
 class AgentInfo(Record):
@@ -38,3 +45,15 @@ class AgentInfo(Record):
     description: str
     tools: list[ToolSpec]
     config: dict[str, Any]
+
+    @classmethod
+    def of(cls, definition: Definition) -> "AgentInfo":
+        agent, tools = definition.agent, list(definition.tools.values())
+        config = agent.model_dump(mode="json", exclude_defaults=True)
+        return cls(
+            name=agent.name,
+            version=definition.version,
+            description=agent.description,
+            tools=tools,
+            config=config,
+        )

@@ -15,6 +15,9 @@ Reason = Literal[
     "approval", "question", "uncertain", "breaker", "stuck", "handoff", "crashed", "limit", "no_model"
 ]
 
+EXPIRED = "expire"
+"""The action that a run is told of when nobody has answered in time."""
+
 _ACTIONS = {
     "approval": ["approve", "reject"],
     "question": ["answer"],

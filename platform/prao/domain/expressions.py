@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from prao.domain.errors import PraoError
 from prao.domain.values import as_text, map_strings, shortened
 
+MAX_ITEMS = 1_000
 _MODEL_LENGTH = 500
 _MACROS = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter|range)(\s|//.*)*\(")
 _STEP = re.compile(r"""(?<![\w.])steps\b(?:\.(\w+)|\[['"]([^'"]+)['"]\])?(?:\.(\w+))?""")
@@ -121,6 +122,15 @@ def fill(template: Any, scope: Scope) -> Any:
         return values[0] if len(values) == 1 else "".join(map(as_text, values))
 
     return map_strings(template, filled)
+
+
+def items_of(for_each: str | list[Any], scope: Scope) -> list[Any]:
+    items = condition(for_each).value(scope) if isinstance(for_each, str) else fill(for_each, scope)
+    if not isinstance(items, list):
+        raise ExpressionError(f"for_each needs a list, and `{for_each}` gave {shortened(items, 80)}")
+    if len(items) > MAX_ITEMS:
+        raise ExpressionError(f"for_each has {len(items):,} items, and the limit is {MAX_ITEMS:,}")
+    return items
 
 
 def expressions_in(template: Any) -> list[Expression]:

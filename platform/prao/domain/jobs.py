@@ -7,20 +7,25 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from prao.domain.agents import Trigger
+from prao.domain.agents import Agent, Trigger
 from prao.domain.definitions import Definition
-from prao.domain.expressions import ExpressionError, holds
+from prao.domain.durations import moment
+from prao.domain.errors import InvalidInput
+from prao.domain.expressions import ExpressionError, holds, items_of
+from prao.domain.runs import Failure
 from prao.domain.schemas import mismatch
 from prao.domain.scratchpad import RunState
-from prao.domain.signals import Event, Signal
+from prao.domain.signals import Event, Signal, check_label
+from prao.domain.values import fingerprint
 
 log = logging.getLogger(__name__)
+
+NO_AGENT = Definition(agent=Agent(name="none", memory=None))
 
 
 @dataclass(frozen=True)
 class Job:
-    definition: Definition | None
-    """None for a job that names no known agent, and so can only fail."""
+    definition: Definition
     run: RunState
     files: Mapping[str, bytes] = field(default_factory=dict)
 
@@ -44,12 +49,8 @@ def refusal(definition: Definition, signal: Signal, tenant: str | None) -> str |
     return fault and f"The data does not match the input_schema of {agent.name}. {fault}"
 
 
-def fires(trigger: Trigger, definition: Definition, signal: Signal) -> bool:
-    scope = {
-        "signal": lambda _: signal.for_expressions(),
-        "settings": definition.open_settings,
-        "now": datetime.now(UTC),
-    }
+def _fires(trigger: Trigger, definition: Definition, signal: Signal, now: datetime) -> bool:
+    scope = {"signal": lambda _: signal.for_expressions(), "settings": definition.open_settings, "now": now}
     try:
         return holds(trigger.when, scope)
     except ExpressionError as error:
@@ -61,6 +62,43 @@ def triggered_by(event: Event, definitions: Iterable[Definition], tenant: str | 
     """One job for each agent that has a trigger for the event."""
     for definition in definitions:
         triggers = (trigger for trigger in definition.agent.triggers if trigger.event == event.type)
-        if any(fires(trigger, definition, event) for trigger in triggers):
+        if any(_fires(trigger, definition, event, datetime.now(UTC)) for trigger in triggers):
             signal = Signal(**dict(event) | {"source": "event"})
             yield job_for(definition, signal, tenant, id=new_id(event.id, definition.agent.name))
+
+
+def ticks(trigger: Trigger, definition: Definition, now: float) -> Iterator[tuple[str, Job]]:
+    """The jobs of one tick of a timed trigger, each with a name that is the same at every tick."""
+    each: list[dict[str, Any]] = [{}]
+    if trigger.for_each is not None:
+        try:
+            items = items_of(trigger.for_each, {"settings": definition.open_settings, "now": moment(now)})
+        except ExpressionError as error:
+            log.warning("A timed trigger of %s starts nothing: %s", definition.agent.name, error)
+            return
+        each = [{"item": item} for item in items]
+    for data in each:
+        signal = Signal(type="tick", source="timer", text=trigger.text, data=trigger.data | data)
+        if _fires(trigger, definition, signal, moment(now)):
+            yield fingerprint(data), job_for(definition, signal, trigger.tenant)
+
+
+def refused_job(run_id: str, agent: str, signal: Signal, tenant: str | None, failure: Failure) -> Job:
+    """For a sender that gets no reply: a run that only fails, and so says why."""
+    return Job(NO_AGENT, RunState(id=run_id, agent=agent, signal=signal, tenant=tenant, failure=failure))
+
+
+def checked_job(
+    definition: Definition,
+    signal: Signal,
+    tenant: str | None,
+    *,
+    key: str | None,
+    files: Mapping[str, bytes] | None = None,
+    **fields: Any,
+) -> Job:
+    """A job from outside. Raises InvalidInput."""
+    check_label(key, "The key")
+    if fault := refusal(definition, signal, tenant):
+        raise InvalidInput(fault)
+    return Job(definition, job_for(definition, signal, tenant, key=key, **fields).run, files or {})

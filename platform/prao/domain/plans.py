@@ -9,7 +9,6 @@ from prao.domain.expressions import Expression, condition, expressions_in
 from prao.domain.records import Config
 
 MAX_STEPS = 100
-MAX_ITEMS = 1_000
 
 Location = tuple[str | int, ...]
 

@@ -61,5 +61,15 @@ class Remembering(Protocol):
     ) -> list[MemoryWrite]:
         """The episode, and the score of a stated confidence."""
 
-    def ended(self, run: RunState, definition: Definition, status: Ending, now: float) -> list[MemoryWrite]:
-        """What follows from a run's outcome: procedures' confidence, reflection, learning a plan."""
+    def ended(
+        self,
+        run: RunState,
+        definition: Definition,
+        status: Ending,
+        pending: Sequence[MemoryWrite],
+        now: float,
+    ) -> list[MemoryWrite]:
+        """What follows from a run's outcome: procedures' confidence, reflection, learning a plan.
+
+        `pending` are the writes of this last step, which are not committed yet.
+        """

@@ -35,8 +35,12 @@ def mismatch(value: Any, schema: Schema | None, name: str) -> str | None:
     return error and f"{name}{error.json_path[1:]}: {shortened(error.message, 300)}"
 
 
+def definitions_in(schema: Schema) -> Schema:
+    return {key: part for key, part in schema.items() if key in ("$defs", "definitions")}
+
+
 def wrapped(name: str, schema: Schema) -> Schema:
     """The schema of an object with one property. Definitions move to the top, where a $ref looks."""
-    shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+    shared = definitions_in(schema)
     inner = {key: part for key, part in schema.items() if key not in shared and key != "$schema"}
     return {"type": "object", "properties": {name: inner}, "required": [name], **shared}

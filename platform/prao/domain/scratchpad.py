@@ -3,7 +3,7 @@
 It is rewritten at every step, so it stays small: calls, trace, large values and files live beside it.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -23,6 +23,7 @@ class Loop(Scratch):
     name: str
     size: int
     by_model: bool = False
+    tolerant: bool = False
     item: int = 0
     at: int = 0
     outcomes: dict[str, Outcome] = {}
@@ -55,6 +56,8 @@ class RunState(Scratch):
     signal: Signal = Field(exclude=True)
     """Stored apart, because it can be large and never changes."""
     messages_read: int = 0
+    messages_kept: int = 0
+    """How many, the first included, are in the conversation's history."""
     score: float | None = None
     tainted: bool = False
     """The run has read untrusted text."""
@@ -62,9 +65,13 @@ class RunState(Scratch):
     planner: Literal["playbook", "learned", "model", "undo"] | None = None
     plan: list[Step] = []
     """Empty for a playbook, whose steps are in the definition."""
+    planned_output: Any = None
+    """The template of a learned plan's output."""
     literal: bool = False
     """The plan is a model's native tool calls, whose arguments hold no expressions."""
     reasoning: str = ""
+    last_plan: str = ""
+    """How far the plan before this one got, for the prompt."""
     cursor: Cursor = Field(default_factory=Cursor)
     checkpoint: Cursor = Field(default_factory=Cursor)
     """Just past the last step that changed something. A playbook that must think again starts here."""
@@ -105,14 +112,26 @@ class RunState(Scratch):
     retries: int = 0
     model_tries: int = 0
 
+    escalations: int = 0
     asked: str | None = None
     """The reason of the escalation that the run stopped on."""
     output: Kept | None = None
+    vouched: list[str] = []
+    """The values in a child's output that its parent can trust."""
     failure: Failure | None = None
 
     @property
     def unread(self) -> bool:
         return len(self.signal.messages) > self.messages_read
+
+    @property
+    def depth(self) -> int:
+        """In a chain of emits and delegations."""
+        return max(message.origin.depth for message in (self.signal, *self.signal.messages))
+
+    @property
+    def model_had_a_hand(self) -> bool:
+        return self.spent.model_calls > 0 or self.planner == "learned" or self.signal.by_model
 
     def next_number(self) -> int:
         self.calls += 1
@@ -122,7 +141,7 @@ class RunState(Scratch):
         self.cycle_replans, self.cycle_start = 0, self.calls
 
     def renew_allowance(self) -> None:
-        self.forgiven, self.retries, self.model_tries = self.spent, 0, 0
+        self.forgiven, self.root, self.retries = self.spent, None, 0
 
     def drop_plan(self) -> None:
         self.plan, self.batch, self.cursor, self.checkpoint = [], [], Cursor(), Cursor()

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -90,3 +90,20 @@ def _spellings(secret: str) -> set[str]:
     in_base64 = (base64.b64encode(form).decode().rstrip("=") for form in (encoded, encoded + b":"))
     escaped = {quote(encoded), quote(encoded, safe=""), quote_plus(encoded), json.dumps(secret)[1:-1]}
     return {secret, repr(secret)[1:-1], *escaped, *in_base64, *_URL_PASSWORD.findall(secret)}
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    """One agent's settings for one tenant, in the three forms that a step needs."""
+
+    open: dict[str, Any]
+    """Without the secrets: what expressions may read."""
+    resolved: dict[str, Any] = field(repr=False)
+    """With them: what tools get."""
+    secrets: list[str] = field(repr=False)
+    mask: Masker
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "AgentSettings":
+        found = list(in_environment())
+        return cls(without_secrets(settings), resolve(settings, found), found, Masker.of(found))

@@ -6,11 +6,17 @@ from typing import Annotated, Self
 
 from dotenv import load_dotenv
 from platformdirs import user_data_path
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prao.domain.durations import Duration
 from prao.domain.errors import InvalidInput
+
+
+def _has_both_rates(price: dict[str, float]) -> dict[str, float]:
+    if not {"input", "output"} <= set(price):
+        raise ValueError('a price needs "input" and "output", in dollars per million tokens')
+    return price
 
 
 class Settings(BaseSettings):
@@ -28,7 +34,7 @@ class Settings(BaseSettings):
     neo4j_password: str | None = Field(default=None, repr=False)
     model: str | None = None
     model_url: str | None = None
-    prices: dict[str, dict[str, float]] = {}
+    prices: dict[str, Annotated[dict[str, NonNegativeFloat], AfterValidator(_has_both_rates)]] = {}
     """Dollars per million tokens, by model: {"openai:mine": {"input": 0.5, "output": 2, "cached": 0.1}}."""
     embedding_model: str = "all-MiniLM-L6-v2"
     embedding_url: str | None = None

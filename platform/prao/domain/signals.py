@@ -32,6 +32,10 @@ class Message(Record):
     at: datetime | None = None
     origin: Origin = Field(default_factory=Origin)
 
+    @property
+    def taints(self) -> bool:
+        return bool(self.text or self.data.get("files") or self.origin.untrusted)
+
     def trusted_values(self) -> set[str]:
         return set(self.origin.vouched if self.origin.untrusted else leaves(self.data))
 
@@ -59,6 +63,10 @@ class Signal(Message):
     def trusted_values(self) -> set[str]:
         values = super().trusted_values().union(*(message.trusted_values() for message in self.messages))
         return values if self.origin.untrusted else values | set(leaves(self.subject))
+
+    @property
+    def by_model(self) -> bool:
+        return any(message.origin.by_model for message in (self, *self.messages))
 
     def for_expressions(self) -> dict[str, Any]:
         hidden = {"origin": True, "at": True, "messages": {"__all__": {"origin"}}}

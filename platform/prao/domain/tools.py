@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property, update_wrapper
+from functools import cached_property, lru_cache, update_wrapper
 from typing import Annotated, Any, Generic, Literal, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -41,6 +41,11 @@ class ToolOptions(Record):
     targets: list[str] | None = None
     subprocess: bool = False
     requires: list[str] = []
+
+    @property
+    def usd(self) -> float:
+        """What a call counts toward the limits in dollars."""
+        return stated if isinstance(stated := self.cost.get("usd"), int | float) else 0
 
 
 class ToolSpec(ToolOptions):
@@ -136,6 +141,7 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
+@lru_cache(maxsize=4096)
 def context_parameter(function: Callable[..., Any]) -> str | None:
     """The name under which a function takes its ToolContext, if it does."""
     for name, parameter in inspect.signature(function).parameters.items():

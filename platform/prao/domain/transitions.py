@@ -1,27 +1,36 @@
 """What a step comes to. All of a Transition is committed at once, or none of it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from prao.domain.calls import CallRecord, Reservation
+from prao.domain.calls import CallRecord, Kept, Reservation
 from prao.domain.decisions import Decision
 from prao.domain.escalations import Escalation
 from prao.domain.jobs import Job
 from prao.domain.memory import MemoryWrite
-from prao.domain.runs import Ending, Phase
+from prao.domain.runs import Ending, Failure, Phase
 from prao.domain.scratchpad import RunState
 from prao.domain.signals import Event
 from prao.domain.spending import Spending
 
 
 @dataclass(frozen=True)
-class Go:
-    """On to another phase, at once or after a back-off."""
-
+class _Next:
     phase: Phase
-    after: float = 0
+    """The phase of the run's next step: for a run that has ended, of the one that `retry` takes."""
+    _: KW_ONLY
     waiting_for: str = ""
+    yields: bool = False
+    """A new message in the conversation takes precedence."""
+
+
+@dataclass(frozen=True)
+class Go(_Next):
+    """On at once, or after a back-off."""
+
+    after: float = 0
 
 
 @dataclass(frozen=True)
@@ -34,25 +43,25 @@ class Watch:
 
 
 @dataclass(frozen=True)
-class Sleep:
-    """Hold no worker until a time, an event or the end of the last child. Then act again."""
+class Sleep(_Next):
+    """Hold no worker until a time, an event or the end of the last child."""
 
-    waiting_for: str
     until: float | None = None
     watch: Watch | None = None
     children: bool = False
 
 
 @dataclass(frozen=True)
-class Escalate:
+class Escalate(_Next):
     escalation: Escalation
-    phase: Phase
-    """Where the run goes on once a person has answered."""
 
 
 @dataclass(frozen=True)
-class End:
+class End(_Next):
     status: Ending
+    failure: Failure | None = None
+    output: Kept | None = None
+    why: str | None = None
 
 
 Next = Go | Sleep | Escalate | End
@@ -62,7 +71,7 @@ Next = Go | Sleep | Escalate | End
 class Changes:
     """What a step adds beside the run's own state."""
 
-    trace: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    trace: list[tuple[float, Phase, str, dict[str, Any]]] = field(default_factory=list)
     calls: dict[int, CallRecord] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
@@ -75,10 +84,15 @@ class Changes:
     """Shares of quotas to give back, each with its call's id."""
     cached: list[tuple[str, Any, float]] = field(default_factory=list)
     """Results to cache: fingerprint, result, seconds."""
+    said: list[dict[str, str]] = field(default_factory=list)
+    """For the conversation's history."""
     threshold: float | None = None
     spent: Spending = field(default_factory=Spending)
     counts: Counter[str] = field(default_factory=Counter)
     """For `stats`."""
+
+    def copy(self) -> "Changes":
+        return Changes(**{name: copy(part) for name, part in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -86,3 +100,4 @@ class Transition:
     run: RunState
     next: Next
     changes: Changes
+    now: float

@@ -111,5 +111,16 @@ def check_format(version: bytes | int | str, what: str) -> None:
         )
 
 
+def versioned(record: str) -> str:
+    """For a record that has no hash around it to carry its format."""
+    return f"{FORMAT} {record}"
+
+
+def unversioned(stored: bytes, what: str) -> bytes:
+    version, _, record = stored.partition(b" ")
+    check_format(version, what)
+    return record
+
+
 def loads(raw: bytes | None) -> Any:
     return None if raw is None else json.loads(raw)

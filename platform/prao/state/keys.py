@@ -1,13 +1,14 @@
 """The names of everything in Redis. The scripts in lua/ build the same names from the same prefixes."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 
+@lru_cache(maxsize=4096)
 def part(text: str | None) -> str:
     """A user's text as one part of a key: it can hold no separator and no pattern."""
-    return quote(text or "", safe="")
+    return quote(text or "", safe="", errors="surrogatepass")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,89 @@
+"""Celery, as prao configures it, and the publishing of tasks by name."""
+
+from typing import Any
+
+from celery import Celery
+
+from prao.client.address import find_redis
+from prao.domain import faults
+from prao.domain.priority import LEVELS
+from prao.domain.settings import Settings
+from prao.state.scheduler import Hint
+
+
+def celery_app(settings: Settings) -> Celery:
+    """Never the current app: the process may have a Celery app of its own."""
+    url = settings.broker_url or find_redis(settings)
+    app = Celery("prao", set_as_current=False, fixups=[])
+    app.conf.update(
+        # These two outrank a CELERY_BROKER_URL that was meant for another app.
+        broker_read_url=url,
+        broker_write_url=url,
+        broker_url=url,
+        broker_transport_options={
+            "priority_steps": list(range(LEVELS)),
+            "socket_timeout": 20,  # without it, a dead connection hangs a worker for good
+            "socket_connect_timeout": 3,
+        },
+        broker_pool_limit=100,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        accept_content=["json"],
+        task_default_queue=settings.namespace,
+        task_queue_max_priority=LEVELS - 1,
+        task_ignore_result=True,
+        # A worker takes only what it can start, so a message never sits behind a slow step.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_pool="threads",
+        worker_send_task_events=True,
+        worker_disable_rate_limits=True,
+        # After a lost connection, a step goes on under its lease.
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+    )
+    return app
+
+
+class Broker:
+    def __init__(self, app: Celery) -> None:
+        self._app = app
+        # On Redis 0 is the highest priority, and on RabbitMQ the lowest.
+        self._reversed = app.conf.broker_write_url.startswith(("amqp", "pyamqp"))
+
+    def publish(self, hint: Hint) -> None:
+        faults.point(f"{hint.phase}.before_publish")
+        args = (hint.run_id, hint.seq, hint.tenant)
+        self._send(hint.phase, args, f"{hint.agent}.{hint.phase}", hint.queue, hint.priority)
+
+    def publish_reflection(self, run_id: str, tenant: str | None) -> None:
+        self._send("reflect", (run_id, tenant), "prao.reflect", self._app.conf.task_default_queue, LEVELS - 1)
+
+    def connect(self) -> Any:
+        """A new kombu connection."""
+        return self._app.connection_for_write()
+
+    def close(self) -> None:
+        self._app.close()
+
+    def is_empty(self, queue: str) -> bool:
+        with self._app.pool.acquire(block=True) as connection:
+            declared = self._app.amqp.queues[queue](connection.default_channel).queue_declare()
+        return bool(declared.message_count == 0)
+
+    def _send(
+        self, task: str, args: tuple[str | int | None, ...], shadow: str, queue: str, level: int
+    ) -> None:
+        self._app.send_task(
+            f"prao.{task}",
+            args,
+            queue=queue,
+            priority=LEVELS - 1 - level if self._reversed else level,
+            shadow=shadow,
+            root_id=args[0],
+            argsrepr=f"({args[0]!r},)",
+            kwargsrepr="{}",
+            ignore_result=True,
+            add_to_parent=False,
+            retry=False,  # the sweeper is the retry
+        )

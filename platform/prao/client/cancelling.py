@@ -1,0 +1,23 @@
+"""Cancelling at once where that is safe, even with no worker up."""
+
+from prao.domain.endings import transition
+from prao.domain.jobs import NO_AGENT
+from prao.domain.transitions import Changes, End
+from prao.state.keys import Keys
+from prao.state.store import Store
+
+
+def cancel(store: Store, keys: Keys, run_id: str, why: str) -> None:
+    """A run that a worker holds, or whose write is open, is left for its next step to end."""
+    seq = store.request_cancel(keys.run(run_id), why)
+    lease = store.leases.new(keys.tenant, run_id)
+    claim = None if seq is None else store.leases.claim(lease, seq, unless_writing=True)
+    if claim is None:
+        return
+    run = claim.run
+    definition = store.registry.pinned(run.version, strict=False) if run.version else NO_AGENT
+    ending = End(claim.phase, "cancelled", why=claim.cancel)
+    store.commits.commit(lease, transition(run, definition.agent, claim.phase, ending, Changes(), claim.now))
+    for pending in run.batch:
+        if pending.child:
+            cancel(store, keys, pending.child, "Its parent was cancelled.")

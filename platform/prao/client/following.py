@@ -1,0 +1,67 @@
+"""Waiting on a run. Redis tells of each change."""
+
+import math
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prao.domain.errors import NotFound
+from prao.domain.runs import ENDED, TraceEntry
+from prao.state.keys import Keys
+from prao.state.store import Store
+
+_SETTLED = (*ENDED, "escalated")
+_TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ARRIVAL = 10
+_RECHECK = 2
+"""Redis does not keep what is published while a connection is down, so silence is not trusted for long."""
+
+
+def wait_until_settled(store: Store, keys: Keys, run_id: str, timeout: float | None) -> bool:
+    """Until the run has ended or needs a person. Returns False if the time runs out first."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    key = _await_arrival(store, keys, run_id, min(deadline, time.monotonic() + _ARRIVAL))
+    if _is_settled(store, key):
+        return True
+    with store.runs.watching(key) as changes:
+        while not _is_settled(store, key):
+            while True:
+                if (left := deadline - time.monotonic()) <= 0:
+                    return False
+                change = changes.get_message(timeout=min(left, _RECHECK))
+                if change is None or change["data"] != b"trace":
+                    break
+    return True
+
+
+def _await_arrival(store: Store, keys: Keys, run_id: str, deadline: float) -> str:
+    """A job sent with `send_task` has an id before it has a run."""
+    with suppress(NotFound):
+        return store.runs.locate(keys, run_id)
+    with store.runs.watching(keys.run(run_id)) as changes:
+        while _TASK_ID.fullmatch(run_id) and (left := deadline - time.monotonic()) > 0:
+            with suppress(NotFound):
+                return store.runs.locate(keys, run_id)
+            changes.get_message(timeout=min(left, 0.2))  # an alias is not announced
+    return store.runs.locate(keys, run_id)
+
+
+def follow_trace(store: Store, key: str, seen: int = 0) -> Iterator[TraceEntry]:
+    with store.runs.watching(key) as changes:
+        while True:
+            settled = _is_settled(
+                store, key
+            )  # read first, so that the entries which settled it are not missed
+            for entry in store.beside(key).trace(after=seen):
+                seen = entry.seq
+                yield entry
+            if settled:
+                return
+            changes.get_message(timeout=_RECHECK)
+
+
+def _is_settled(store: Store, key: str) -> bool:
+    if (status := store.runs.status(key)) is None:
+        raise NotFound("The run has expired, or was erased.")
+    return status in _SETTLED

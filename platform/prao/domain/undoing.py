@@ -1,0 +1,71 @@
+"""Undo: a run of its own, whose steps reverse another run's writes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prao.domain.calls import Call
+from prao.domain.definitions import Definition
+from prao.domain.jobs import Job, job_for
+from prao.domain.plans import Step
+from prao.domain.runs import Run
+from prao.domain.scratchpad import RunState
+from prao.domain.signals import Signal
+from prao.domain.tools import Arguments, Tool
+
+PREFIX = "undo:"
+
+
+class Reversal(Tool[..., Any]):
+    """A tool's `undo`, as a write in its own right, so that the ledger covers it."""
+
+    def __init__(self, original: Tool[..., Any]) -> None:
+        assert original.undoer
+        kept = original.options.model_copy(update={"repeatable": True, "targets": [], "cost": {}})
+        super().__init__(original.undoer, kept, PREFIX + original.name)
+        self.original = original
+
+    def bind(self, args: Mapping[str, Any]) -> Arguments:
+        return Arguments(self.original.bind(args["args"]).values | {"result": args["result"]}, dict(args))
+
+
+def _obstacle(call: Call, definition: Definition) -> str | None:
+    spec = definition.tools[call.tool]
+    if call.status == "uncertain":
+        return "it is not known whether it happened"
+    if spec.effect == "irreversible":
+        return "it is irreversible"
+    return None if spec.undoable else "the tool has no undo"
+
+
+def undo_job(run: Run, definition: Definition, key: str, undone: Sequence[Any]) -> Job:
+    """`undone` is what earlier attempts have reversed."""
+    writes = {name for name, spec in definition.tools.items() if spec.effect != "read"}
+    reversed_already = {each["call"] for each in undone}
+    steps: list[Step] = []
+    left: list[dict[str, Any]] = []
+    for call in reversed(run.calls):
+        if call.tool not in writes or call.status not in ("done", "uncertain") or call.id in reversed_already:
+            continue
+        if why := _obstacle(call, definition):
+            left.append({"call": call.id, "tool": call.tool, "why": why})
+        else:
+            args = {"args": call.args, "result": call.result}
+            steps.append(Step(id=call.id, tool=PREFIX + call.tool, args=args, on_error="continue"))
+    left += [
+        {"call": None, "tool": "delegate", "why": f"undo run {child} by itself"} for child in run.children
+    ]
+    data = {"run_id": run.id, "undone": list(undone), "not_undone": left}
+    signal = Signal(type="undo", data=data, subject=run.signal.subject)
+    return job_for(definition, signal, run.tenant, key=key, planner="undo", plan=steps, literal=True)
+
+
+def report(run: RunState) -> dict[str, Any]:
+    undone, left = list(run.signal.data["undone"]), list(run.signal.data["not_undone"])
+    for step in run.plan:
+        outcome = run.outcomes[step.name]
+        entry = {"call": step.id, "tool": str(step.tool).removeprefix(PREFIX)}
+        if outcome.status == "done":
+            undone.append(entry)
+        else:
+            left.append(entry | {"why": outcome.error or "its service is not connected"})
+    return {"run_id": run.signal.data["run_id"], "undone": undone, "not_undone": left}

@@ -1,0 +1,111 @@
+"""Who or what a write affects must not be chosen by untrusted text."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from prao.domain.calls import SUCCEEDED, CallRecord, Kept, Pending
+from prao.domain.plans import walk
+from prao.domain.tools import Tool
+from prao.domain.values import as_json, leaves, shortened
+from prao.guards.verdicts import Verdict
+from prao.state.workspace import Workspace
+
+_QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
+
+
+def check(space: Workspace, pending: Pending, tool: Tool[..., Any], args: dict[str, Any]) -> Verdict | None:
+    """None where the guard does not apply: nothing untrusted was read, or no model had a hand in the call."""
+    options = tool.options
+    if not space.run.tainted or options.effect == "read" or not (pending.by_model or pending.chosen):
+        return None
+    if options.targets is None and options.effect == "irreversible":
+        why = f"The run has read untrusted text, and {tool.name} names no targets that could be checked."
+        return Verdict("provenance", "ask", why)
+    # An argument left to its default was chosen by the tool's author.
+    targets = [
+        (name, value)
+        for name in options.targets or []
+        if name in pending.chosen
+        for value in _named(args[name])
+    ]
+    if not targets:
+        return None
+    trusted = trusted_values(space)
+    for name, value in targets:
+        if value not in trusted:
+            why = f"A model chose {name}={shortened(value, 200)!r}, which no trusted place holds."
+            return Verdict("provenance", "ask", f"{why} {_source(space, value)}")
+    return Verdict("provenance", "allow", "Every target equals a value from a trusted place.")
+
+
+def _named(target: Any) -> Iterator[str]:
+    """What a target names. In a map, such as amounts by account, the keys can be what matters."""
+    if isinstance(target, dict):
+        yield from (key for key in target if not key.isidentifier() or not key.isalpha())
+    if isinstance(target, dict | list):
+        for part in target.values() if isinstance(target, dict) else target:
+            yield from _named(part)
+    else:
+        yield from leaves(target)
+
+
+def trusted_values(space: Workspace) -> set[str]:
+    run = space.run
+    trusted = run.signal.trusted_values() | set(leaves(space.settings.open)) | set(_in_playbook(space))
+    trusted |= {word.strip("\"'()<>[],;:.!?") for note in run.guidance for word in note.split()}
+    calls = space.calls()
+    results = space.fetch(
+        [call.result if call.trusted and call.status in SUCCEEDED else Kept() for call in calls]
+    )
+    planted: list[str] = []
+    for call, result in zip(calls, results, strict=True):
+        trusted.update(call.vouched)
+        # What a model has stored somewhere does not become trusted by being read back.
+        if call.effect != "read" and run.model_had_a_hand:
+            planted += leaves(call.args)
+        if result is not None:
+            trusted |= _without_echoes(result, [*planted, *leaves(call.args)])
+    return trusted
+
+
+def _without_echoes(result: Any, arguments: list[str]) -> set[str]:
+    """An echo may have been trimmed, recased, or put together from several arguments."""
+    spelt = [_tokens(argument) for argument in arguments]
+    given = {token for tokens in spelt for token in tokens} | {"".join(tokens) for tokens in spelt}
+    values = ((value, _tokens(value)) for value in leaves(result))
+    return {value for value, tokens in values if not (given.issuperset(tokens) or "".join(tokens) in given)}
+
+
+def _tokens(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def _in_playbook(space: Workspace) -> Iterator[str]:
+    for _, step in walk(space.agent.playbook.steps if space.agent.playbook else []):
+        yield from leaves([step.args, step.for_each])
+        for expression in step.expressions("args"):
+            yield from (single or double for single, double in _QUOTED.findall(expression.source))
+
+
+def _source(space: Workspace, value: str) -> str:
+    """Where a person can look to see how the value got in."""
+    signal, calls = space.run.signal, space.calls()
+    places: list[tuple[str, Any]] = [
+        ("the signal's text", signal.text),
+        ("the signal's untrusted data", signal.data),
+    ]
+    places += [("a later message", [message.text, message.data]) for message in signal.messages]
+    results = space.fetch([call.result for call in calls])
+    places += [(_described(call), [result, call.error]) for call, result in zip(calls, results, strict=True)]
+    places.append(("recalled memory", space.values(["recalled"])[0]))
+    needle = as_json(value)[1:-1].casefold()
+    for place, content in places:
+        text = as_json(content)
+        if (at := text.casefold().find(needle)) >= 0:
+            return f"It appears in {place}: …{text[max(0, at - 80) : at + min(len(needle), 200) + 80]}…"
+    return "It appears nowhere in what the run has read."
+
+
+def _described(call: CallRecord) -> str:
+    return f"the {'error' if call.error else 'result'} of {call.tool} ({call.id})"

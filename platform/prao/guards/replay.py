@@ -1,0 +1,42 @@
+"""Writes that are asked for twice. Each write leaves marks beside the run, so a look-up is one read."""
+
+from typing import Any
+
+from prao.domain.calls import CallRecord
+from prao.domain.tools import Tool
+from prao.domain.values import as_text, fingerprint
+from prao.guards.verdicts import Verdict
+from prao.state.workspace import Workspace
+
+
+def _marks(tool: Tool[..., Any], args: dict[str, Any]) -> list[str]:
+    targets = [as_text(args.get(name)).strip().casefold() for name in tool.options.targets or []]
+    return [f"did.{fingerprint(tool.name, args)}", f"hit.{fingerprint(tool.name, targets)}"]
+
+
+def mark(space: Workspace, tool: Tool[..., Any], args: dict[str, Any], number: int) -> None:
+    run = space.run
+    run.writes += 1
+    if tool.name not in run.written:
+        run.written.append(tool.name)
+    same_call, same_targets = _marks(tool, args)
+    space.changes.values[same_call] = [number, run.waits, run.writes]
+    if tool.options.effect == "irreversible":
+        space.changes.values[same_targets] = number
+
+
+def look_back(space: Workspace, tool: Tool[..., Any], args: dict[str, Any]) -> CallRecord | Verdict | None:
+    """The earlier call whose result stands in for this one, or a reason to ask a person, or neither."""
+    run, options = space.run, tool.options
+    if tool.name not in run.written:
+        return None
+    same_call, same_targets = space.values(_marks(tool, args))
+    if same_call and not options.repeatable:
+        number, waits, writes = same_call
+        if waits == run.waits and (options.effect == "irreversible" or writes == run.writes):
+            return space.beside.calls([number])[0]
+    if same_targets and run.shaken:
+        (earlier,) = space.beside.calls([same_targets])
+        why = f"The plan changed after a setback, and this run has already made the call {earlier.line()}."
+        return Verdict("second_write", "ask", why)
+    return None

@@ -1,0 +1,76 @@
+"""What a person's answer, or the lack of one, does to a run."""
+
+from prao.domain.calls import Approval
+from prao.domain.escalations import EXPIRED, Resolution
+from prao.domain.transitions import End, Next
+from prao.domain.values import leaves, shortened
+from prao.loop import course, exits, settling
+from prao.loop.turn import Turn
+
+_GUIDANCE_KEPT = 5
+
+
+def take(turn: Turn, answer: Resolution) -> Next | None:
+    """With None, the step goes on in the phase in which the run stopped."""
+    run, who = turn.run, answer.by or "a person"
+    waiting = [pending for pending in run.batch if pending.outcome is None]
+    stated = answer.model_dump(include={"action", "by", "note", "args", "value"})
+    turn.note("retried" if run.failure else "resolved", reason=run.asked, **stated)
+    if answer.note and answer.action in ("retry", "reject", "approve", "answer"):
+        run.guidance = [*run.guidance, shortened(answer.note, 4_000)][-_GUIDANCE_KEPT:]
+    run.corrected |= (
+        bool(answer.args) or answer.action == "reject" or (answer.action == "retry" and bool(answer.note))
+    )
+    noted = f": {answer.note}" if answer.note else "."
+
+    match answer.action:
+        case "abort":
+            return exits.fail(turn, "aborted", f"Aborted by {who}{noted}")
+        case "finish":
+            return End(
+                turn.claim.phase,
+                "succeeded",
+                output=turn.keep("output", answer.value),
+                why=f"Finished by {who}.",
+            )
+        case "retry":
+            _try_again(turn, guided=bool(answer.note))
+        case "approve":
+            pending, edits = waiting[0], answer.args or {}
+            assert pending.approval
+            shown = pending.approval
+            pending.args = pending.args | edits
+            pending.approval = Approval(args=shown.args | edits, over_quota=shown.over_quota, by=who)
+        case "reject":
+            turn.conclude(waiting[0], "denied", error=f"Rejected by {who}{noted}")
+        case "answer":
+            gathered = waiting[0].tool == "judge" and waiting[0].item is not None
+            for pending, value in zip(waiting, answer.value if gathered else [answer.value], strict=False):
+                turn.conclude(pending, "done", value, vouched=list(leaves(value)))
+        case "happened":
+            settling.it_happened(turn, waiting[0], answer.value)
+        case "did_not_happen":
+            waiting[0].intent, waiting[0].tries = None, 0
+        case _:
+            assert answer.action == EXPIRED
+            if turn.agent.escalation.on_expire == "fail" or run.asked not in ("approval", "question"):
+                return exits.fail(turn, "expired", f"Nobody answered its escalation ({run.asked}) in time.")
+            for pending in waiting if run.asked == "question" else waiting[:1]:
+                turn.conclude(
+                    pending, "denied", error="Rejected, because the request expired with no answer."
+                )
+    return None
+
+
+def _try_again(turn: Turn, *, guided: bool) -> None:
+    run, playbook = turn.run, turn.agent.playbook
+    if run.failure or run.asked == "limit":
+        run.renew_allowance()
+    run.failure = None
+    run.begin_cycle()
+    # Guidance is words, which only a model can follow.
+    written = run.planner == "learned" or (
+        run.planner == "playbook" and playbook and playbook.on_divergence == "model"
+    )
+    if guided and run.diverged and written and turn.model:
+        course.give_to_model(turn)

@@ -1,0 +1,69 @@
+"""The ways out of the loop: to a person, or to an end."""
+
+from typing import Any
+
+from prao.domain.durations import moment
+from prao.domain.escalations import Escalation, Reason, actions_for
+from prao.domain.jobs import new_id
+from prao.domain.runs import Failure, FailureReason, Phase
+from prao.domain.transitions import End, Escalate, Next
+from prao.domain.values import shortened
+from prao.loop.turn import Turn
+
+_RECOUNTED = 5
+
+
+def fail(turn: Turn, reason: FailureReason, message: str, *, resume: Phase | None = None) -> End:
+    return End(resume or turn.claim.phase, "failed", Failure(reason=reason, message=message))
+
+
+def at_limit(turn: Turn, why: str) -> Next:
+    turn.note("guard", guard="budget", verdict="deny", why=why)
+    if turn.agent.limits.on_limit == "escalate":
+        return hand_over(turn, "limit", why, resume=turn.claim.phase)
+    return fail(turn, "limit", f"{why} Raise the limit, or retry the run for one fresh allowance.")
+
+
+def hand_over(turn: Turn, reason: Reason, why: str, *, resume: Phase = "reason") -> Escalate:
+    advice = (
+        "Retry it, with a note if you can point the way; finish it with a result of your own; or abort it."
+    )
+    return ask(turn, reason, f"{why} {advice}", resume=resume, answer_schema=turn.agent.output_schema)
+
+
+def ask(turn: Turn, reason: Reason, need: str, *, resume: Phase = "act", **details: Any) -> Escalate:
+    run, expires = turn.run, turn.agent.escalation.expires
+    # Nobody's silence can tell whether money has moved.
+    in_doubt = any(pending.intent for pending in run.batch)
+    escalation = Escalation(
+        id=new_id().replace("-", "")[:12],
+        run_id=run.id,
+        agent=run.agent,
+        reason=reason,
+        summary=f"{_story(turn)} {need}",
+        actions=actions_for(reason),
+        priority=max(run.score or 0, 0.9 if in_doubt else 0),
+        created_at=moment(turn.now),
+        expires_at=moment(turn.now + expires) if expires and not in_doubt else None,
+        **details,
+    )
+    yields = reason == "approval" and turn.agent.conversation
+    return Escalate(resume, escalation, waiting_for=f"a person ({reason})", yields=yields)
+
+
+def _story(turn: Turn) -> str:
+    """What the run was asked and what it has tried, from its records alone, so that it needs no model."""
+    run, signal = turn.run, turn.run.signal
+    about = f" for {signal.subject}" if signal.subject else ""
+    given = [
+        f'"{" ".join(shortened(each.text, 300).split())}"'
+        for each in (signal, *signal.messages[-2:])
+        if each.text
+    ]
+    given += [shortened(signal.data, 200)] if signal.data else []
+    story = f"{run.agent} took a job{about}{': ' if given else ''}{', '.join(given)}."
+    calls = [call for call in turn.calls(max(0, run.calls - 4 * _RECOUNTED)) if call.status != "uncertain"]
+    if not calls:
+        return story
+    lead = "Its latest calls" if len(calls) > _RECOUNTED else "So far"
+    return f"{story} {lead}: {'; '.join(call.line(100).rstrip('.') for call in calls[-_RECOUNTED:])}."

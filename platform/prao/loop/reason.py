@@ -1,0 +1,138 @@
+"""Reason: ask a planner what to do next."""
+
+from prao.domain import undoing
+from prao.domain.decisions import ruling_on
+from prao.domain.directives import Finish
+from prao.domain.endings import give_back_quota
+from prao.domain.expressions import ExpressionError, fill, holds
+from prao.domain.plans import walk
+from prao.domain.transitions import End, Go, Next
+from prao.domain.values import shortened
+from prao.guards import budget, permission
+from prao.loop import course, exits
+from prao.loop.consulting import consult
+from prao.loop.turn import Turn
+from prao.planners.context import planning_prompt
+from prao.planners.model import Proposal, Unusable, read_reply
+from prao.state.conversations import history
+from prao.state.decisions import subject_decisions
+
+
+def reason(turn: Turn) -> Next:
+    run = turn.run
+    if run.unread:
+        _read_messages(turn)
+    _load_decisions(turn)
+    if run.planner is None:
+        _choose_planner(turn)
+    return _ask_model(turn) if run.planner == "model" else _follow_written_plan(turn)
+
+
+def _read_messages(turn: Turn) -> None:
+    """Whatever was decided since the last write is decided again, now with the message in view."""
+    run = turn.run
+    run.tainted |= any(message.taints for message in run.signal.messages)
+    run.messages_read, run.draft = len(run.signal.messages), None
+    run.begin_cycle()
+    if run.planner == "model":
+        course.drop_plan(turn, "a new message came")
+    elif not run.diverged:
+        give_back_quota(run, turn.changes)
+        run.rewind()
+
+
+def _load_decisions(turn: Turn) -> None:
+    """At every step, since another run about the same subject may have ruled meanwhile."""
+    run = turn.run
+    if run.signal.subject:
+        standing = subject_decisions(turn.store.connection, turn.keys, run.agent, run.signal.subject)
+        own = [each for each in run.decisions if each.run_id == run.id and not ruling_on(standing, each.key)]
+        run.decisions = standing + own
+        run.tainted |= any(decision.untrusted for decision in standing)
+
+
+def _choose_planner(turn: Turn) -> None:
+    run, playbook = turn.run, turn.agent.playbook
+    run.planner = "model"
+    try:
+        if playbook and holds(playbook.when, turn.scope()):
+            run.planner = "playbook"
+    except ExpressionError as error:
+        turn.note("skipped", step="playbook", why=str(error))
+    if run.planner == "model":
+        playbook, writes = turn.world.memory.learned_plan(run, turn.definition)
+        turn.changes.memory += writes
+        if playbook:
+            run.planner, run.plan, run.planned_output = "learned", playbook.steps, playbook.output
+    if playbook:
+        turn.note("planned", planner=run.planner, steps=[step.name for step in playbook.steps])
+
+
+def _follow_written_plan(turn: Turn) -> Next:
+    run = turn.run
+    if run.diverged:
+        run.diverged = False
+        if run.batch:
+            run.batch = [pending.again(run.next_number()) for pending in run.batch]
+            return Go("act")
+        run.rewind()
+    if follows := course.next_calls(turn):
+        return follows
+    if run.planner == "undo":
+        return End("reason", "succeeded", output=turn.keep("output", undoing.report(run)))
+    playbook = turn.agent.playbook
+    template = playbook.output if playbook and run.planner == "playbook" else run.planned_output
+    try:
+        return course.finish(turn, fill(template, turn.scope()))
+    except ExpressionError as error:
+        return course.diverge(turn, f"In the plan's output, {error}.")
+
+
+def _ask_model(turn: Turn) -> Next:
+    run, agent = turn.run, turn.agent
+    if not turn.model:
+        return exits.hand_over(turn, "no_model", "It needs a model to plan, and none is set: set PRAO_MODEL.")
+    course.drop_plan(turn, "all its steps were taken")
+    memory, writes = turn.world.memory.recollect(run, turn.definition, turn.now)
+    turn.changes.memory += writes
+    if memory.trace or memory.unavailable:
+        turn.note("recalled", **{"unavailable": memory.unavailable} | memory.trace)
+    if memory.untrusted:
+        turn.changes.values["recalled"] = memory.sections
+    subject = run.signal.subject
+    said = (
+        history(turn.store.connection, turn.keys, run.agent, subject)
+        if agent.conversation and subject
+        else []
+    )
+    run.tainted |= memory.untrusted or bool(said)
+
+    prompt = planning_prompt(turn, memory, said, budget.used(turn))
+    reply = consult(turn, prompt, "final" if run.draft else "plan")
+    if isinstance(reply, Next):
+        return reply
+    run.diverged = False
+    match read_reply(reply, agent.output_schema):
+        case Finish(output=output):
+            return course.finish(turn, output)
+        case Unusable(why=why):
+            return course.diverge(turn, why)
+        case Proposal() as proposal:
+            return _adopt(turn, proposal, reply.text)
+
+
+def _adopt(turn: Turn, proposal: Proposal, reasoning: str) -> Next:
+    run = turn.run
+    run.plan, run.literal, run.reasoning = (
+        proposal.steps,
+        proposal.literal,
+        shortened(reasoning.strip(), 1_000),
+    )
+    turn.note(
+        "planned", planner="model", steps=[step.name for step in run.plan], reasoning=run.reasoning or None
+    )
+    # A written plan is refused whole, before any of it is carried out.
+    for _, step in [] if proposal.literal else walk(run.plan):
+        if step.tool and (fault := permission.unknown_tool(turn, step.tool)):
+            return course.diverge(turn, fault)
+    return course.next_calls(turn) or Go("reason")

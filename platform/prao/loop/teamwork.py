@@ -1,0 +1,111 @@
+"""Reaching other agents: by an event, or by a child run. What is passed on keeps its provenance."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from prao.domain.calls import Kept, Pending
+from prao.domain.directives import Delegate, Emit
+from prao.domain.errors import InvalidInput, UnknownAgent
+from prao.domain.jobs import job_for, new_id, refusal
+from prao.domain.runs import ENDED
+from prao.domain.scratchpad import Root, RunState
+from prao.domain.signals import MAX_CHAIN, Event, Origin, Signal
+from prao.domain.transitions import Next, Sleep
+from prao.domain.values import leaves
+from prao.guards.provenance import trusted_values
+from prao.loop.turn import Turn
+
+
+class _Sender:
+    """Makes the signals that a run sends. What the run trusts is worked out once for all of them."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._run = turn.run
+        self._trusted = cache(lambda: trusted_values(turn))
+
+    def fields(
+        self, pending: Pending, text: str, data: dict[str, Any], subject: str | None
+    ) -> dict[str, Any]:
+        run = self._run
+        if run.depth >= MAX_CHAIN:
+            raise InvalidInput(
+                f"The chain of emits and delegations has reached the depth limit of {MAX_CHAIN}. "
+                "Check whether agents trigger each other in a circle."
+            )
+        origin = Origin(
+            depth=run.depth + 1,
+            untrusted=run.tainted,
+            by_model=bool({"text", "data", "subject"} & set(pending.chosen)) or run.signal.by_model,
+            vouched=sorted(set(leaves([data, subject])) & self._trusted()) if run.tainted else [],
+        )
+        weight = {"urgency": run.signal.urgency, "impact": run.signal.impact}
+        return {
+            "text": text,
+            "data": data,
+            "subject": subject,
+            "source": run.agent,
+            "origin": origin,
+            **weight,
+        }
+
+
+def emit(turn: Turn, pending: Pending, asked: Emit) -> dict[str, str]:
+    fields = _Sender(turn).fields(pending, asked.text, asked.data, asked.subject or turn.run.signal.subject)
+    event = Event.checked(id=new_id(turn.claim.lease.key, pending.id), type=asked.type, **fields)
+    turn.changes.events.append(event)
+    return {"event_id": event.id}
+
+
+def delegate(turn: Turn, asked: Sequence[tuple[Pending, Delegate]]) -> Next | None:
+    sender = _Sender(turn)
+    for pending, each in asked:
+        if pending.child is None:
+            try:
+                _start_child(turn, sender, pending, each)
+            except (InvalidInput, UnknownAgent) as error:
+                turn.conclude(pending, "failed", error=str(error))
+    awaited = {pending.child: pending for pending, _ in asked if pending.child}
+    waiting_for = f"{len(awaited)} child run{'s' * (len(awaited) > 1)}"
+    if turn.changes.children:
+        turn.note("waiting", waiting_for=waiting_for, children=list(awaited))
+        return Sleep("act", children=True, waiting_for=waiting_for)
+    children = turn.store.runs.states(turn.keys, list(awaited))
+    if any(child and child[0] not in ENDED for child in children):
+        return Sleep("act", children=True, waiting_for=waiting_for)
+    for pending, child in zip(awaited.values(), children, strict=True):
+        if child:
+            _hear_back(turn, pending, *child)
+        else:
+            turn.conclude(pending, "failed", error=f"The child run {pending.child} has been erased.")
+    return None
+
+
+def _start_child(turn: Turn, sender: _Sender, pending: Pending, asked: Delegate) -> None:
+    run, definition = turn.run, turn.store.registry.current(asked.agent)
+    fields = sender.fields(pending, asked.text, asked.data, run.signal.subject)
+    signal = Signal.checked(**fields | {"type": "delegation", "source": f"agent:{run.agent}"})
+    if fault := refusal(definition, signal, run.tenant):
+        raise InvalidInput(fault)
+    pending.child = new_id(turn.claim.lease.key, pending.id)
+    root = run.root or Root(id=run.id, limits=turn.agent.limits)
+    job = job_for(definition, signal, run.tenant, id=pending.child, parent_id=run.id, root=root)
+    turn.changes.children.append(job)
+
+
+def _hear_back(turn: Turn, pending: Pending, status: str, child: RunState) -> None:
+    """Only the child's result comes back, with what it spent."""
+    kept = child.output or Kept()
+    beside = turn.store.beside(turn.keys.run(child.id))
+    result = {
+        "run_id": child.id,
+        "status": status,
+        "output": beside.values([kept.name])[0] if kept.name else kept.value,
+    }
+    if child.failure:
+        result["failure"] = child.failure.model_dump()
+    turn.run.spent += child.spent
+    turn.run.tainted |= child.tainted
+    turn.conclude(
+        pending, "done", result, vouched=[child.id, *child.vouched], from_model=child.model_had_a_hand
+    )

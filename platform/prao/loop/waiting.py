@@ -1,0 +1,77 @@
+"""Waits. A wait reads the event log for itself, so being woken is only a hint, and no event is missed."""
+
+from prao.domain.calls import Pending
+from prao.domain.directives import Wait
+from prao.domain.durations import moment
+from prao.domain.errors import ToolError
+from prao.domain.expressions import ExpressionError, condition, holds
+from prao.domain.signals import Event
+from prao.domain.transitions import Next, Sleep, Watch
+from prao.loop.turn import Turn
+from prao.state.events import events_after
+
+_SHOWN = {"id", "type", "text", "data", "subject", "source", "at"}
+
+
+def wait(turn: Turn, pending: Pending, asked: Wait) -> Next | None:
+    run, now = turn.run, turn.now  # the time is read before the log, so that no event slips in between
+    beginning = pending.looked is None
+    if beginning:
+        ends = [
+            None if asked.timeout is None else now + asked.timeout,
+            asked.until.timestamp() if asked.until else None,
+        ]
+        pending.until = min((end for end in ends if end is not None), default=None)
+        pending.looked = turn.claim.since
+    try:
+        event = _first_match(turn, pending, asked)
+    except ExpressionError as error:
+        raise ToolError(f"In the wait's `where`, {error}.") from None
+    if event is None and (pending.until is None or now < pending.until):
+        return _sleep(turn, pending, asked, beginning)
+
+    run.waits, run.shaken = run.waits + 1, False
+    if event or run.planner != "model":  # a model cannot buy itself new replans by waiting
+        run.begin_cycle()
+    if event is None:
+        turn.conclude(pending, "done", {"timed_out": True, "event": None})
+    else:
+        run.consumed.append(event.id)
+        run.tainted |= event.taints
+        result = {"timed_out": False, "event": event.model_dump(mode="json", include=_SHOWN)}
+        turn.conclude(
+            pending, "done", result, vouched=sorted(event.trusted_values()), from_model=event.by_model
+        )
+    return None
+
+
+def _first_match(turn: Turn, pending: Pending, asked: Wait) -> Event | None:
+    if asked.where and "where" in pending.chosen:
+        condition(asked.where).check_written_by_model()
+    if asked.event is None:
+        return None
+    watch = Watch(asked.event, asked.subject, pending.looked or 0)
+    for at, event in events_after(turn.store.connection, turn.keys, watch):
+        if pending.until is not None and at > pending.until:
+            break
+        pending.looked = at
+        if event and event.id not in turn.run.consumed:
+            scope = turn.scope(item_number=pending.item, event=event.model_dump(mode="json", include=_SHOWN))
+            if holds(asked.where or True, scope):
+                return event
+    return None
+
+
+def _sleep(turn: Turn, pending: Pending, asked: Wait, beginning: bool) -> Sleep:
+    event = asked.event and f"the event {asked.event}" + (f" for {asked.subject}" if asked.subject else "")
+    time = None if pending.until is None else f"{moment(pending.until):%Y-%m-%dT%H:%M:%SZ}"
+    waiting_for = f"{event}, until {time}" if event and time else event or f"the time {time}"
+    if beginning:
+        turn.note("waiting", call=pending.id, waiting_for=waiting_for)
+    return Sleep(
+        "act",
+        pending.until,
+        Watch(asked.event, asked.subject, pending.looked or 0) if asked.event else None,
+        waiting_for=waiting_for,
+        yields=turn.agent.conversation and turn.run.planner == "model",
+    )

@@ -1,0 +1,50 @@
+"""One question to a model, with an answer that is checked in code."""
+
+from contextlib import suppress
+from typing import Any
+
+from prao.domain.chat import Prompt, Reply
+from prao.domain.directives import Judge
+from prao.domain.errors import InvalidInput, ToolError
+from prao.domain.schemas import mismatch, wrapped
+from prao.domain.values import MIB, as_text, checked, shortened
+from prao.planners.wording import json_in, prompt_file, quoted, sections
+from prao.state.workspace import Workspace
+
+MAX_INPUT = 100_000
+
+
+def judging_prompt(space: Workspace, judge: Judge) -> Prompt:
+    run, agent = space.run, space.agent
+    parts = [
+        ("Decisions already made", [decision.line() for decision in run.decisions]),
+        ("Guidance from a person", [quoted(note, 4_000) for note in run.guidance]),
+        ("Input", [] if judge.input is None else [quoted(judge.input, MAX_INPUT)]),
+        ("Question", [quoted(judge.question, 8_000)]),
+        ("The answer must fit this schema", [quoted(judge.answer_schema, 8_000)]),
+    ]
+    system = prompt_file("judge.md").format(name=agent.name, instructions=agent.instructions).strip()
+    return Prompt(system=system, user=sections(parts), answer_schema=wrapped("answer", judge.answer_schema))
+
+
+def read_answer(reply: Reply, judge: Judge) -> Any:
+    """Models do not all keep to the wrapping that they were asked for. Raises ToolError."""
+    if reply.cut_off:
+        raise ToolError("The model's answer was cut off at its token limit. Ask for less at once.")
+    text = reply.text.strip()
+    readings: list[Any] = [request.args for request in reply.requests]
+    with suppress(ValueError, InvalidInput):
+        readings.append(checked(json_in(text), "The answer", MIB))
+    inner = [next(iter(each.values())) for each in readings if isinstance(each, dict) and len(each) == 1]
+    asked_for = [each["answer"] for each in readings if isinstance(each, dict) and set(each) == {"answer"}]
+    spelt = [
+        choice
+        for choice in judge.choices or []
+        if as_text(choice).casefold() == text.strip(".\"'").casefold()
+    ]
+    candidates = [*asked_for, *readings, *inner, *spelt, *([text] if text else [])]
+    for candidate in candidates:
+        if not mismatch(candidate, judge.answer_schema, "answer"):
+            return candidate
+    fault = mismatch(candidates[0], judge.answer_schema, "answer") if candidates else "it was empty"
+    raise ToolError(f"The model's answer, {shortened(text, 200)!r}, does not fit: {fault}.")

@@ -1,0 +1,69 @@
+"""The tools' code, as this process has it."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from prao.domain.definitions import Definition
+from prao.domain.secrets import AgentSettings
+from prao.domain.tool_context import ToolContext
+from prao.domain.tools import Tool, context_parameter
+from prao.loop.turn import MissingTool
+from prao.runtime import logs
+from prao.runtime.django_setup import fresh_connections, with_own_connections
+from prao.runtime.folders import Catalog
+from prao.runtime.tenant_settings import settings_for
+from prao.runtime.tool_threads import ToolThreads
+from prao.toolkit.index import META_TOOLS, find_tool
+
+
+class LocalTools:
+    def __init__(self, catalog: Catalog) -> None:
+        self._agents = catalog.agents
+        self._threads = ToolThreads()
+        self._settings: dict[str, AgentSettings] = {}
+
+    def tool(self, definition: Definition, name: str) -> Tool[..., Any]:
+        agent, spec = self._agents.get(definition.agent.name), definition.tools.get(name)
+        found = agent.tools.get(name) if agent and spec else None
+        if found is None and name in META_TOOLS and (spec is None or spec.kind == "meta"):
+            found = find_tool(name)
+        # The run's plan was made for the effect that its definition states.
+        if found is None or (spec and (found.options.effect == "read") != (spec.effect == "read")):
+            raise MissingTool(f"a worker that has the tool {name} of the agent {definition.agent.name}")
+        return found
+
+    def settings(self, definition: Definition, tenant: str | None) -> AgentSettings:
+        if definition.version in self._settings:
+            return self._settings[definition.version]
+        settings = AgentSettings.of(settings_for(definition, tenant))
+        logs.keep_out(settings.secrets)
+        if not definition.agent.tenant_settings:  # a tenant's can change at any time
+            self._settings[definition.version] = settings
+        return settings
+
+    def folders(self, agent: str) -> Sequence[Path]:
+        return self._agents[agent].folders if agent in self._agents else ()
+
+    def start(
+        self,
+        tool: Tool[..., Any],
+        function: Callable[..., Any],
+        values: Mapping[str, Any],
+        ctx: ToolContext,
+        timeout: float,
+    ) -> Future[Any]:
+        def call() -> Any:
+            if tool.options.subprocess:
+                from prao.runtime.subprocess_calls import call_in_subprocess
+
+                return call_in_subprocess(getattr(tool, "original", tool), function, values, ctx, timeout)
+            name = context_parameter(function)
+            with fresh_connections():
+                result = function(**values, **({name: ctx} if name else {}))
+                return asyncio.run(with_own_connections(result)) if inspect.isawaitable(result) else result
+
+        return self._threads.start(f"{ctx.agent}.{tool.name}", call, timeout)

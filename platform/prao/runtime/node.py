@@ -1,0 +1,80 @@
+"""One worker process, wired together."""
+
+import logging
+import os
+import socket
+from contextlib import suppress
+from typing import Any
+
+from celery import Celery
+
+from prao.client.address import find_redis
+from prao.client.broker import Broker
+from prao.domain.errors import Unavailable
+from prao.domain.settings import Settings
+from prao.loop.turn import World
+from prao.models.providers import Providers
+from prao.runtime.engine import Engine
+from prao.runtime.folders import load_catalog
+from prao.runtime.local_tools import LocalTools
+from prao.runtime.memory_service import MemoryService
+from prao.runtime.upkeep import Upkeep
+from prao.state.connection import Connection
+from prao.state.registry import Registry
+from prao.state.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Node:
+    def __init__(
+        self, settings: Settings, app: Celery, *, embedded: bool = False, promote: bool = False
+    ) -> None:
+        self._settings, self._embedded, self._promote = settings, embedded, promote or embedded
+        self.catalog = load_catalog(settings)
+        self._broker = Broker(app)
+        connection = Connection(find_redis(settings), settings.namespace, patient=True)
+        self.store = Store(connection, settings, self._broker.publish)
+        chat = Providers(settings)
+        self.memory = MemoryService(
+            settings, connection, broker=self._broker.connect, chat=chat, embedded=embedded
+        )
+        self.engine = Engine(
+            World(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
+        )
+        self._upkeep = Upkeep(self.store, self._broker, self._announce)
+        self._described: dict[str, Any] = {}
+
+    def prepare(self) -> None:
+        """Before the first task is taken. Raises Unavailable if this process must not start."""
+        self.memory.start(self._broker.publish_reflection)
+        for name, problems in self.catalog.problems.items():
+            log.error("The agent %s is not loaded:\n%s", name, "\n".join(problems))
+        for name, agent in self.catalog.agents.items():
+            if not self.store.registry.publish(agent.definition, promote=self._promote):
+                log.warning("A newer definition of %s is current. To go back, start with --promote.", name)
+        if self._embedded and not Settings.load().redis_url:
+            # This stack is the whole installation, so an agent whose folder is gone must stop ticking.
+            self.store.registry.retire_all_but(self.catalog.agents)
+
+    def serve(self, queues: list[str]) -> None:
+        name = f"{socket.gethostname()}:{os.getpid()}"
+        self._described = {"name": name, "queues": queues, "agents": sorted(self.catalog.agents)}
+        self._announce()
+        self._upkeep.start()
+
+    def stop(self) -> None:
+        self._upkeep.stop()
+        self.memory.stop()
+        # Not patient: Redis may have gone first, and must not hold up the exit.
+        with suppress(Unavailable):
+            Registry(Connection(self.store.connection.url, self._settings.namespace)).withdraw(
+                self._described
+            )
+
+    def _announce(self) -> None:
+        registry = self.store.registry
+        registry.announce(self._described)
+        # Redis may have been emptied, or a stack may have retired this worker's agents.
+        for name in self.catalog.agents.keys() - registry.versions().keys():
+            registry.publish(self.catalog.agents[name].definition)

@@ -1,0 +1,41 @@
+"""Jobs that come as a plain Celery task. Their sender gets no reply, so a bad one becomes a failed run."""
+
+from typing import Any
+
+from prao.domain.errors import Conflict, InvalidInput, UnknownAgent, suggest
+from prao.domain.jobs import checked_job, refused_job
+from prao.domain.runs import Failure
+from prao.domain.signals import Signal, check_label
+from prao.domain.values import shortened
+from prao.state.store import Store
+
+_ARGUMENTS = ("agent", "text", "data", "key", "subject", "urgency", "impact", "tenant")
+
+
+def accept(store: Store, task_id: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    given = dict(zip(_ARGUMENTS, args, strict=False)) | kwargs
+    tenant, signal = None, Signal(source="celery")
+    try:
+        check_label(given.get("tenant"), "The tenant")
+        tenant = given.get("tenant")
+        parts = {name: given.get(name) for name in ("text", "data", "subject", "urgency", "impact")}
+        signal = Signal.checked(source="celery", **parts)
+        if unknown := next((name for name in given if name not in _ARGUMENTS), None):
+            raise InvalidInput(
+                f'prao.submit takes no "{_printable(unknown)}". {suggest(unknown, _ARGUMENTS)}'
+            )
+        if not isinstance(given.get("agent"), str):
+            raise InvalidInput('prao.submit needs the name of an agent, as kwargs={"agent": …}.')
+        job = checked_job(
+            store.registry.current(given["agent"]), signal, tenant, id=task_id, key=given.get("key")
+        )
+        store.starts.submit(job, keep_alias=True)
+    except (InvalidInput, UnknownAgent, Conflict) as error:
+        failure = Failure(
+            reason="unknown_agent" if isinstance(error, UnknownAgent) else "invalid_input", message=str(error)
+        )
+        store.starts.submit(refused_job(task_id, _printable(given.get("agent", "")), signal, tenant, failure))
+
+
+def _printable(value: Any) -> str:
+    return shortened(str(value).encode(errors="replace").decode(), 64)

@@ -1,0 +1,66 @@
+"""The Celery tasks, and how a worker's life maps onto Celery's signals."""
+
+from typing import Any
+
+from celery import Celery, signals
+from celery.worker.request import Request
+
+from prao.client.broker import celery_app
+from prao.domain.errors import PraoError
+from prao.domain.settings import Settings
+from prao.runtime import logs
+from prao.runtime.node import Node
+from prao.runtime.submissions import accept
+
+
+class Discreet(Request):  # type: ignore[misc]
+    """Another app's `send_task` describes its arguments in a header, which Flower and the log would show."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._argsrepr, self._kwargsrepr = f"({self.id!r},)", "{}"
+        self.request_dict.update(argsrepr=self._argsrepr, kwargsrepr=self._kwargsrepr)
+
+
+def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = False) -> Celery:
+    """Makes no connection and loads no agent until a worker starts, so `inspect` and Flower stay light."""
+    app = celery_app(settings)
+
+    def step(run_id: str, seq: int, tenant: str | None = None) -> None:
+        app.node.engine.step(run_id, seq, tenant)
+
+    def submit(task: Any, /, *args: Any, **kwargs: Any) -> None:
+        accept(app.node.store, str(task.request.id), args, kwargs)
+
+    def reflect(run_id: str, tenant: str | None = None) -> None:
+        app.node.memory.reflect(run_id, tenant)
+
+    plain = {"shared": False, "typing": False, "trail": False}
+    for phase in ("perceive", "reason", "act", "observe"):
+        app.task(step, name=f"prao.{phase}", **plain)
+    app.task(submit, name="prao.submit", bind=True, Request=Discreet, **plain)
+    app.task(reflect, name="prao.reflect", **plain)
+
+    def prepare(sender: Any, **_: Any) -> None:
+        if sender.app is app:
+            try:
+                app.node = Node(settings, app, embedded=embedded, promote=promote)
+                app.node.prepare()
+            except PraoError as error:
+                raise SystemExit(
+                    f"prao cannot start: {error}"
+                ) from None  # Celery would log any other, and go on
+
+    def serve(sender: Any, **_: Any) -> None:
+        if sender.app is app:
+            app.node.serve(sorted(app.amqp.queues.consume_from))
+
+    def stop(sender: Any, **_: Any) -> None:
+        if sender.app is app:
+            app.node.stop()
+
+    signals.worker_init.connect(prepare, weak=False)
+    signals.worker_ready.connect(serve, weak=False)
+    signals.worker_shutdown.connect(stop, weak=False)
+    signals.after_setup_logger.connect(logs.mask_secrets, weak=False)
+    return app

@@ -1,0 +1,51 @@
+"""What every worker does between tasks: sweep, look for lost messages, and say that it is there."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from prao.client.broker import Broker
+from prao.state.store import Store
+
+log = logging.getLogger(__name__)
+
+_SWEEP_EVERY = 0.25
+_ANNOUNCE_EVERY = 5
+
+
+class Upkeep:
+    def __init__(self, store: Store, broker: Broker, announce: Callable[[], Any]) -> None:
+        self._store, self._broker, self._announce = store, broker, announce
+        self._stopping = threading.Event()
+        self._standing: list[str] = []
+
+    def start(self) -> None:
+        lease = self._store.leases.length
+        # Apart, so that a broker that hangs does not hold up timers.
+        for chore, period in (
+            (self._sweep, _SWEEP_EVERY),
+            (self._find_lost, lease / 10),
+            (self._announce, _ANNOUNCE_EVERY),
+        ):
+            threading.Thread(
+                target=self._repeat, args=(chore, period), name="prao-upkeep", daemon=True
+            ).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _repeat(self, chore: Callable[[], Any], period: float) -> None:
+        while not self._stopping.wait(period):
+            try:
+                chore()
+            except Exception as error:
+                log.warning("Upkeep failed, and will be tried again: %s", error)
+
+    def _sweep(self) -> None:
+        while self._store.sweeping.sweep() and not self._stopping.is_set():
+            pass
+
+    def _find_lost(self) -> None:
+        empty = [queue for queue in self._standing if self._broker.is_empty(queue)]
+        self._standing = self._store.sweeping.find_lost(self._store.leases.length * 0.4, empty)

@@ -1,0 +1,59 @@
+"""Running a worker in this process."""
+
+import logging
+import os
+import socket
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+from prao.domain.settings import Settings
+from prao.runtime import logs
+from prao.runtime.tasks import worker_app
+from prao.state.connection import Connection
+from prao.state.starts import queue_name
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(
+    settings: Settings,
+    *,
+    concurrency: int,
+    queues: Sequence[str] = (),
+    embedded: bool = False,
+    promote: bool = False,
+    on_ready: Callable[[], None] | None = None,
+) -> None:
+    """Blocks until SIGTERM or SIGINT, and lets the steps under way finish. Call it on the main thread."""
+    Connection(str(settings.redis_url), settings.namespace).call(
+        "PING"
+    )  # a clear error now, not a patient wait
+    app = worker_app(settings, embedded=embedded, promote=promote)
+    signals.setup_logging.connect(logs.set_up, weak=False)
+    logs.set_up()
+
+    def ready(**_: Any) -> None:
+        log.info("Worker ready, with %d threads on %s.", concurrency, ", ".join(app.amqp.queues.consume_from))
+        if on_ready:
+            on_ready()
+
+    signals.worker_ready.connect(ready, weak=False)
+    os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's objection to root is about pickle, which is refused
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    worker = app.Worker(
+        hostname=f"prao-{os.getpid()}@{socket.gethostname()}",
+        concurrency=concurrency,
+        queues=[queue_name(settings.namespace, queue) for queue in queues] or None,
+        quiet=True,
+        redirect_stdouts=False,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    if embedded and not queues:
+        for agent in app.node.catalog.agents.values():
+            app.amqp.queues.select_add(queue_name(settings.namespace, agent.definition.agent.queue))
+    worker.start()

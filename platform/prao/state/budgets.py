@@ -1,0 +1,36 @@
+"""The budget that a root run shares with its children, which may be on many workers at once."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from prao.domain.scratchpad import RunState
+from prao.domain.spending import Spending
+from prao.domain.transitions import Changes
+from prao.state.connection import Command, Connection
+from prao.state.keys import Keys
+
+CallKind = Literal["model_calls", "tool_calls"]
+
+
+def draw(
+    connection: Connection, keys: Keys, root_id: str, kind: CallKind, count: int, limit: int
+) -> Spending:
+    """What the family had spent. The calls are taken if they fit, before they are made."""
+    spent = connection.script("draw", family=keys.run(root_id, "family"), kind=kind, count=count, limit=limit)
+    return Spending.model_validate(
+        {name.decode(): float(n) for name, n in zip(spent[::2], spent[1::2], strict=True)}
+    )
+
+
+def commands(keys: Keys, run: RunState, changes: Changes) -> Iterator[Command]:
+    if run.root:
+        for name, amount in changes.spent:
+            if amount and name not in ("model_calls", "tool_calls"):
+                yield "HINCRBYFLOAT", keys.run(run.root.id, "family"), name, amount
+    elif changes.children:
+        # A root spends nothing while it waits for its children, so the count starts from its own.
+        yield (
+            "HSET",
+            keys.run(run.id, "family"),
+            *(part for pair in run.spent - run.forgiven for part in pair),
+        )

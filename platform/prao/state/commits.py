@@ -1,0 +1,106 @@
+"""Committing a step: a Transition becomes one atomic change in Redis."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from prao.domain import priority
+from prao.domain.records import FORMAT
+from prao.domain.transitions import End, Escalate, Go, Sleep, Transition
+from prao.domain.values import as_json
+from prao.state import budgets, conversations, decisions, ledger, memory_writes, stats
+from prao.state.connection import Command, versioned
+from prao.state.inbox import rank
+from prao.state.keys import Keys
+from prao.state.leases import Lease
+from prao.state.scheduler import Scheduler
+from prao.state.starts import Starts, event_log
+
+Verdict = Literal["committed", "stale", "moved"]
+
+
+@dataclass(frozen=True)
+class Commits:
+    scheduler: Scheduler
+    starts: Starts
+    retention: float
+
+    def commit(self, lease: Lease, transition: Transition) -> Verdict:
+        """`moved` means that what the run would wait for, or finish without, has come. Nothing is written."""
+        run, changes = transition.run, transition.changes
+        score = priority.score(run.signal) if run.score is None else run.score
+        (verdict,) = self.scheduler.run(
+            "commit",
+            run.model_dump_json(exclude_defaults=True),
+            *changes.files.values(),
+            run=lease.key,
+            token=lease.token,
+            phase=transition.next.phase,
+            priority=priority.level(score, new=False),
+            commands=list(self._commands(lease, transition)),
+            files=list(changes.files) or None,
+            jobs=[self.starts.job(child) for child in changes.children] or None,
+            events=[self.starts.event(event, run.tenant) for event in changes.events] or None,
+            **self._what_follows(lease.keys, transition),
+        )
+        decoded: Verdict = verdict.decode()
+        return decoded
+
+    def _what_follows(self, keys: Keys, transition: Transition) -> dict[str, Any]:
+        run, follows = transition.run, transition.next
+        rest: dict[str, Any]
+        premises: dict[str, Any] = {"messages": len(run.signal.messages) if follows.yields else None}
+        if run.batch and run.batch[0].intent and not isinstance(follows, End):
+            premises["unsettled"] = run.batch[0].id
+        match follows:
+            case End():
+                return premises | {"ending": {"status": follows.status, "keep": self.retention}}
+            case Go(after=0):
+                return {}
+            case Go():
+                rest = {"status": "running", "till": transition.now + follows.after}
+            case Sleep(watch=watch):
+                rest = {"status": "waiting", "till": follows.until, "children": follows.children}
+                if watch:
+                    rest |= {"log": event_log(keys, watch.type, watch.subject), "after": repr(watch.after)}
+            case Escalate(escalation=escalation):
+                deadline = escalation.expires_at and escalation.expires_at.timestamp()
+                rest = {"status": "escalated", "till": deadline, "escalation": escalation.id}
+        rest |= {"waiting_for": follows.waiting_for, "interruptible": follows.yields}
+        return premises | {"rest": {name: value for name, value in rest.items() if value is not None}}
+
+    def _commands(self, lease: Lease, transition: Transition) -> Iterator[Command]:
+        run, changes, keys, now = transition.run, transition.changes, lease.keys, transition.now
+        for entry in changes.trace:
+            yield "RPUSH", f"{lease.key}:trace", as_json(entry)
+        for number, call in changes.calls.items():
+            yield "HSET", f"{lease.key}:calls", number, call.model_dump_json(exclude_defaults=True)
+        for name, value in changes.values.items():
+            yield "HSET", f"{lease.key}:values", name, as_json(value)
+        for name, result, seconds in changes.cached:
+            yield (
+                "SET",
+                keys.of("cache", name),
+                versioned(as_json([now + seconds, result])),
+                "EX",
+                math.ceil(seconds),
+            )
+        for call_id, reservation in changes.released:
+            yield ledger.release(keys, run.id, call_id, reservation)
+        if changes.threshold is not None:
+            yield "HSET", keys.of("thresholds"), run.agent, changes.threshold
+        if changes.memory:
+            yield from memory_writes.commands_for(keys, run.id, changes.memory, now)
+        yield from decisions.commands(keys, run, changes.decisions)
+        yield from conversations.commands(keys, run, changes.said, self.retention)
+        yield from budgets.commands(keys, run, changes)
+        yield from stats.commands(keys, run.agent, changes.spent, changes.counts, now, self.retention)
+        if isinstance(transition.next, Escalate):
+            escalation = transition.next.escalation
+            key = keys.of("escalation", escalation.id)
+            unsettled = run.batch[0].id if run.batch and run.batch[0].intent else ""
+            yield "HSET", key, "format", FORMAT, "status", "open", "run", lease.key, "unsettled", unsettled
+            yield "HSET", key, "record", escalation.model_dump_json(exclude_defaults=True)
+            yield "SADD", f"{lease.key}:owns", key
+            yield "ZADD", keys.of("inbox"), rank(escalation), escalation.id

@@ -1,0 +1,61 @@
+"""The inbox: a priority queue of escalations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from prao.domain.errors import Conflict, NotFound
+from prao.domain.escalations import Escalation, Resolution
+from prao.state.connection import check_format
+from prao.state.keys import Keys
+from prao.state.paging import pages
+from prao.state.scheduler import Scheduler
+
+_FIELDS = ("format", "record", "status", "resolution")
+
+
+def rank(escalation: Escalation) -> str:
+    """Lowest first: by priority, then by age to the millisecond."""
+    return str(
+        round((1 - escalation.priority) * 1000) * 4 * 10**12 + int(escalation.created_at.timestamp() * 1000)
+    )
+
+
+def _parse(version: bytes, record: bytes, status: bytes, resolution: bytes | None) -> Escalation:
+    check_format(version, "The escalation")
+    answer = Resolution.model_validate_json(resolution) if resolution else None
+    return Escalation.model_validate_json(record).model_copy(
+        update={"status": status.decode(), "resolution": answer}
+    )
+
+
+@dataclass(frozen=True)
+class Inbox:
+    scheduler: Scheduler
+
+    def get(self, keys: Keys, escalation_id: str) -> Escalation:
+        fields = self.scheduler.connection.call("HMGET", keys.of("escalation", escalation_id), *_FIELDS)
+        if fields[0] is None:
+            raise NotFound(f'There is no escalation "{escalation_id}". `prao inbox` lists the open ones.')
+        return _parse(*fields)
+
+    def open(self, keys: Keys) -> Iterator[Escalation]:
+        connection = self.scheduler.connection
+        for ids in pages(connection, keys.of("inbox")):
+            records = connection.batch([("HMGET", keys.of("escalation", each), *_FIELDS) for each in ids])
+            yield from (_parse(*fields) for fields in records if fields[2] == b"open")
+
+    def resolve(self, keys: Keys, escalation_id: str, resolution: Resolution) -> Escalation:
+        escalation = self.get(keys, escalation_id)
+        won = False
+        if escalation.status == "open":
+            escalation.check(resolution)
+            key = keys.of("escalation", escalation_id)
+            (won,) = self.scheduler.run("resolve", escalation=key, resolution=resolution.model_dump_json())
+        if won:
+            return escalation.model_copy(update={"status": "resolved", "resolution": resolution})
+        closed = self.get(keys, escalation_id)
+        first = closed.resolution
+        how = f"resolved with {first.action} by {first.by or 'someone else'}" if first else closed.status
+        raise Conflict(
+            f"Escalation {escalation_id} is closed: it was {how}. See `prao show {closed.run_id}`."
+        )

@@ -1,0 +1,92 @@
+"""The effect ledger: intent before a write, result after it. Quotas are reserved with the intent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from prao.domain.calls import Intent, Reservation, Settlement
+from prao.domain.memory import MemoryWrite
+from prao.domain.values import as_json
+from prao.state import memory_writes
+from prao.state.connection import Command, Connection
+from prao.state.keys import Keys
+from prao.state.leases import Lease
+from prao.state.scheduler import Scheduler
+
+
+@dataclass(frozen=True)
+class Clearance:
+    verdict: Literal["go", "stale", "interrupted", "settled", "over"]
+    used: float = 0
+    """Of the quota, when that is what stands in the way."""
+
+
+def _share(run_id: str, call_id: str, reservation: Reservation) -> str:
+    return f"{reservation.amount!r} {run_id} {call_id}"
+
+
+def release(keys: Keys, run_id: str, call_id: str, reservation: Reservation) -> Command:
+    return "ZREM", keys.of("quota", reservation.bucket), _share(run_id, call_id, reservation)
+
+
+def read_settlement(connection: Connection, run_key: str, call_id: str) -> Settlement | None:
+    stored = connection.call("HGET", f"{run_key}:effects", call_id)
+    return Settlement.model_validate_json(stored) if stored else None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    scheduler: Scheduler
+
+    def intend(
+        self,
+        lease: Lease,
+        call_id: str,
+        intent: Intent,
+        trace: Sequence[Any],
+        audit: dict[str, Any],
+        messages_read: int | None,
+    ) -> Clearance:
+        """For a read, only the quota is taken, and nothing is added to the trace."""
+        reservation = intent.reservation
+        quota = reservation and reservation.model_dump(exclude_none=True) | {
+            "bucket": lease.keys.of("quota", reservation.bucket),
+            "share": _share(lease.run_id, call_id, reservation),
+        }
+        verdict, *used = self.scheduler.connection.script(
+            "intend",
+            run=lease.key,
+            token=lease.token,
+            call=call_id,
+            intent=None if intent.effect == "read" else intent.model_dump_json(exclude_defaults=True),
+            trace=[as_json(entry) for entry in trace],
+            audit=as_json(audit),
+            messages=messages_read,
+            quota=quota,
+        )
+        return Clearance(verdict.decode(), *map(float, used))
+
+    def settle(
+        self,
+        lease: Lease,
+        call_id: str,
+        settlement: Settlement,
+        *,
+        memory: list[MemoryWrite],
+        files: dict[str, bytes],
+        now: float,
+        late: bool = False,
+    ) -> None:
+        """Record a write's result, together with what the tool remembered and attached."""
+        self.scheduler.run(
+            "settle",
+            settlement.model_dump_json(),
+            *files.values(),
+            run=lease.key,
+            token=lease.token,
+            call=call_id,
+            done=settlement.error is None,
+            late=late,
+            commands=memory_writes.commands_for(lease.keys, lease.run_id, memory, now) if memory else None,
+            files=list(files),
+        )

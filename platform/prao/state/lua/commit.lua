@@ -1,0 +1,67 @@
+-- Writes all that a step came to, if its worker still holds the lease.
+-- uses: scheduling, starting
+-- given: run, token, phase, priority, commands, files, jobs, events, and what comes next:
+--   (nothing)                              the next step is offered at once
+--   rest {status, waiting_for, till, interruptible, log, after, children, escalation}
+--   ending {status, keep}
+--   messages, unsettled                    what the step took to be true when it chose to rest or end
+-- blobs: the run's state, then the files' contents
+-- reply: hints, and committed, stale (the lease is lost) or moved (choose again; nothing was written)
+local run, rest, ending = given.run, given.rest, given.ending
+local holder, last, lane, gate, window, cancel, messages =
+  unpack(call('HMGET', run, 'lease', 'committed', 'lane', 'gate', 'window', 'cancel', 'messages'))
+if holder ~= given.token then return { hints, last == given.token and 'committed' or 'stale' } end
+
+local function news_came()
+  if cancel then return rest or (ending and ending.status ~= 'cancelled') end
+  if given.messages and tonumber(messages or 0) > given.messages then return true end
+  if given.unsettled and call('HEXISTS', run .. ':effects', given.unsettled) == 1 then return true end
+  if not rest then return false end
+  if rest.log and call('ZCOUNT', rest.log, '(' .. rest.after, '+inf') > 0 then return true end
+  return rest.children and not given.jobs and call('EXISTS', run .. ':awaited') == 0
+end
+if news_came() then return { hints, 'moved' } end
+
+local function begin_rest()
+  call('HSET', run, 'resting', 1, 'waiting_for', rest.waiting_for)
+  if rest.interruptible then call('HSET', run, 'interruptible', 1) end
+  if rest.till then call('ZADD', due, rest.till, run) end
+  if rest.log then
+    call('SADD', rest.log .. ':waiters', run)
+    call('HSET', run, 'waiters', rest.log .. ':waiters')
+  end
+  if rest.escalation then call('HSET', run, 'escalation', rest.escalation) end
+  set_status(run, rest.status)
+end
+
+local function end_run()
+  local live, talk, parent = unpack(call('HMGET', run, 'live', 'talk', 'parent'))
+  call('HSET', run, 'ended', stamp(now))
+  call('HDEL', run, 'cancel')
+  call('ZADD', due, now + ending.keep, run)
+  set_status(run, ending.status)
+  if live then call('SREM', live, run) end
+  if talk and call('GET', talk) == run then call('DEL', talk) end
+  for _, child in ipairs(call('SMEMBERS', run .. ':awaited')) do request_cancel(child, 'Its parent ended.') end
+  if parent and call('SREM', parent .. ':awaited', run) == 1 and call('EXISTS', parent .. ':awaited') == 0 then
+    wake(parent)
+  end
+end
+
+call('HSET', run, 'state', ARGV[4], 'phase', given.phase, 'priority', given.priority, 'committed', given.token)
+call('HDEL', run, 'lease', 'attempts', 'answer', 'writing', 'window')
+call('HINCRBY', run, 'seq', 1)
+call('ZREM', due, run)
+call('ZREM', lane, run) -- there if the sweeper gave up on this worker, and no other has claimed yet
+run_all(given.commands)
+for i, name in ipairs(given.files or {}) do call('HSET', run .. ':files', name, ARGV[4 + i]) end
+
+-- A run keeps its slot through a back-off, so that a service that asks for patience gets it.
+if gate and (window or ending or (rest and rest.status ~= 'running')) then leave_gate(run, gate) end
+if window then call('HDEL', run, 'gate', 'slots') end
+
+if ending then end_run() elseif rest then begin_rest() else enter_gate(run) end
+for _, job in ipairs(given.jobs or {}) do start_run(job) end
+for _, event in ipairs(given.events or {}) do log_event(event) end
+call('PUBLISH', run, 'trace')
+return { hints, 'committed' }

@@ -1,0 +1,87 @@
+-- Where a run is between steps. A live run is in exactly one of four places:
+--   offered  its next step has been published, and its ticket is in a lane
+--   parked   behind its gate, until another run gives up a slot
+--   leased   a worker has it, and `due` holds the lease's end
+--   resting  until it is woken, or until the time that `due` holds
+local due = fleet .. 'due'
+local hints = {} -- the steps that the caller must publish
+
+local function has_ended(status)
+  return status == 'succeeded' or status == 'failed' or status == 'ignored' or status == 'cancelled'
+end
+
+local function set_status(run, status)
+  local old, home, created = unpack(call('HMGET', run, 'status', 'home', 'created'))
+  if old == status then return end
+  if old then call('ZREM', home .. 'runs:status:' .. old, run) end
+  call('ZADD', home .. 'runs:status:' .. status, created, run)
+  call('HSET', run, 'status', status)
+  call('PUBLISH', run, status)
+end
+
+local function note(run, type, data)
+  local phase = call('HGET', run, 'phase')
+  call('RPUSH', run .. ':trace', '[' .. stamp(now) .. ',"' .. phase .. '","' .. type .. '",' .. data .. ']')
+  call('PUBLISH', run, 'trace')
+end
+
+-- The ticket is the time of the offer, so a lane is in the order in which the broker should deliver.
+local function offer(run)
+  local hint = call('HMGET', run, 'tenant', 'id', 'seq', 'phase', 'agent', 'queue', 'priority')
+  local lane = fleet .. 'lane:' .. hint[6] .. ':' .. hint[7]
+  call('ZADD', lane, now, run)
+  call('HSET', run, 'lane', lane)
+  set_status(run, hint[4] == 'perceive' and 'queued' or 'running')
+  hints[#hints + 1] = hint
+end
+
+local function enter_gate(run)
+  local gate, slots, priority = unpack(call('HMGET', run, 'gate', 'slots', 'priority'))
+  if gate and call('SISMEMBER', gate, run) == 0 then
+    if call('SCARD', gate) >= tonumber(slots) then
+      call('ZADD', gate .. ':parked', priority * 4e9 + now, run)
+      return set_status(run, 'queued')
+    end
+    call('SADD', gate, run)
+  end
+  offer(run)
+end
+
+local function leave_gate(run, gate)
+  call('SREM', gate, run)
+  while true do
+    local first = call('ZRANGE', gate .. ':parked', 0, 0)[1]
+    if not first or call('SCARD', gate) >= tonumber(call('HGET', first, 'slots')) then return end
+    call('ZREM', gate .. ':parked', first)
+    call('SADD', gate, first)
+    offer(first)
+  end
+end
+
+-- A run that is not resting needs no waking: its step sees the news when it claims, or when it commits.
+local function wake(run)
+  local resting, waiters = unpack(call('HMGET', run, 'resting', 'waiters'))
+  if not resting then return end
+  if waiters then call('SREM', waiters, run) end
+  call('HDEL', run, 'resting', 'waiters', 'waiting_for', 'interruptible')
+  call('ZREM', due, run)
+  enter_gate(run)
+end
+
+local function close_escalation(run, status)
+  local id, home = unpack(call('HMGET', run, 'escalation', 'home'))
+  if not id then return end
+  call('HSET', home .. 'escalation:' .. id, 'status', status)
+  call('ZREM', home .. 'inbox', id)
+  call('HDEL', run, 'escalation')
+end
+
+local function request_cancel(run, why)
+  local status, gate = unpack(call('HMGET', run, 'status', 'gate'))
+  if not status or has_ended(status) then return end
+  call('HSETNX', run, 'cancel', why)
+  close_escalation(run, 'withdrawn')
+  wake(run)
+  -- Ending takes no slot.
+  if gate and call('ZREM', gate .. ':parked', run) == 1 then offer(run) end
+end

@@ -1,0 +1,8 @@
+-- Deletes a run now, if it has ended.
+-- uses: scheduling, purging
+-- given: run
+-- reply: 1 if it is gone
+local status = call('HGET', given.run, 'status')
+if status and not has_ended(status) then return 0 end
+if status then purge(given.run) end
+return 1

@@ -1,0 +1,11 @@
+-- Closes an escalation and resumes its run, as one change: of two people at once, one wins.
+-- uses: scheduling
+-- given: escalation, resolution
+-- reply: hints, 1 if this resolution is the one that stands
+local status, run, resolution = unpack(call('HMGET', given.escalation, 'status', 'run', 'resolution'))
+if status ~= 'open' then return { hints, resolution == given.resolution and 1 or 0 } end
+call('HSET', given.escalation, 'resolution', given.resolution)
+call('HSET', run, 'answer', given.resolution)
+close_escalation(run, 'resolved')
+wake(run)
+return { hints, 1 }

@@ -1,0 +1,9 @@
+-- Accepts a job.
+-- uses: scheduling, starting
+-- given: job, files (names; their contents are the blobs), keep_alias
+-- reply: hints, outcome, the run's id
+local outcome, run = start_run(given.job)
+if outcome == 'created' or outcome == 'joined' then
+  for i, name in ipairs(given.files) do call('HSET', run .. ':files', name, ARGV[3 + i]) end
+end
+return { hints, outcome, call('HGET', run, 'id') }

@@ -1,0 +1,39 @@
+"""Counters by tenant, agent and day (UTC)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from prao.domain.spending import Spending
+from prao.domain.stats import AgentStats
+from prao.state.connection import Command, Connection
+from prao.state.keys import Keys
+
+_DAY = 86_400
+
+
+def _key(keys: Keys, agent: str, time: float) -> str:
+    return keys.of("stats", agent, str(int(time // _DAY)))
+
+
+def commands(
+    keys: Keys, agent: str, spent: Spending, counts: Mapping[str, int], now: float, retention: float
+) -> Iterator[Command]:
+    amounts = [(name, amount) for name, amount in (*spent, *counts.items()) if amount and name != "seconds"]
+    if amounts:
+        key = _key(keys, agent, now)
+        yield from (("HINCRBYFLOAT", key, name, amount) for name, amount in amounts)
+        yield "EXPIRE", key, int(retention) + _DAY
+
+
+def usd_today(connection: Connection, keys: Keys, agent: str, now: float) -> float:
+    return float(connection.call("HGET", _key(keys, agent, now), "usd") or 0)
+
+
+def read(connection: Connection, keys: Keys, agent: str, period: float) -> AgentStats:
+    now = connection.now()
+    days = [("HGETALL", _key(keys, agent, now - back * _DAY)) for back in range(int(period // _DAY) + 2)]
+    totals: dict[str, float] = defaultdict(float)
+    for day in connection.batch(days):
+        for name, amount in day.items():
+            totals[name.decode()] += float(amount)
+    return AgentStats.of(agent, totals)

@@ -1,0 +1,77 @@
+"""All of the state layer, wired to one connection."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from prao.domain.escalations import Resolution
+from prao.domain.settings import Settings
+from prao.state.beside import Beside
+from prao.state.commits import Commits
+from prao.state.connection import Connection, unversioned
+from prao.state.inbox import Inbox
+from prao.state.keys import Keys
+from prao.state.leases import Leases
+from prao.state.ledger import Ledger
+from prao.state.registry import Registry
+from prao.state.runs import Runs
+from prao.state.scheduler import Hint, Scheduler
+from prao.state.starts import Starts
+from prao.state.sweeping import Sweeping
+
+
+class Store:
+    def __init__(self, connection: Connection, settings: Settings, publish: Callable[[Hint], None]) -> None:
+        self.connection = connection
+        self.retention = settings.retention
+        self._scheduler = Scheduler(connection, publish)
+        self.registry = Registry(connection)
+        self.runs = Runs(connection)
+        self.leases = Leases(connection, settings.lease)
+        self.ledger = Ledger(self._scheduler)
+        self.inbox = Inbox(self._scheduler)
+        self.starts = Starts(self._scheduler, self.registry, settings.retention)
+        self.commits = Commits(self._scheduler, self.starts, settings.retention)
+        self.sweeping = Sweeping(self._scheduler, self.registry, self.starts, settings.lease)
+
+    def beside(self, key: str) -> Beside:
+        return Beside(self.connection, key)
+
+    def request_cancel(self, key: str, why: str) -> int | None:
+        """Returns the seq of the run's next step, or None if it has ended."""
+        (seq,) = self._scheduler.run("cancel", run=key, why=why)
+        return None if seq is None else int(seq)
+
+    def retry(self, key: str, resolution: Resolution) -> str:
+        """Returns `retried`, `busy` if its conversation has moved on, or the status that is in the way."""
+        (verdict,) = self._scheduler.run("retry", run=key, resolution=resolution.model_dump_json())
+        return str(verdict.decode())
+
+    def purge(self, key: str) -> bool:
+        """Delete a run now. Returns False if it has not ended."""
+        return bool(self.connection.script("purge", run=key))
+
+    def erase_traces_of(self, keys: Keys, subject: str) -> None:
+        """A subject's events, decisions and conversations."""
+        doomed = [
+            keys.of("events-of", subject),
+            *self.connection.call("SMEMBERS", keys.of("events-of", subject)),
+        ]
+        agents = self.registry.every_name()
+        doomed += [keys.of(kind, agent, subject) for agent in agents for kind in ("decisions", "history")]
+        self.connection.batch(
+            [("UNLINK", *doomed), *(("SREM", keys.of("decided", each), subject) for each in agents)]
+        )
+
+    def cached(self, keys: Keys, name: str, now: float) -> tuple[Any] | None:
+        """A read tool's earlier result, in a tuple because it may be None."""
+        if stored := self.connection.call("GET", keys.of("cache", name)):
+            fresh_until, result = json.loads(unversioned(stored, "A cached result"))
+            if now < fresh_until:
+                return (result,)
+        return None
+
+    def threshold(self, keys: Keys, agent: str) -> float | None:
+        """What `set_threshold` last chose."""
+        stored = self.connection.call("HGET", keys.of("thresholds"), agent)
+        return None if stored is None else float(stored)

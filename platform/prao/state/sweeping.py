@@ -1,0 +1,60 @@
+"""What has come due. Every worker sweeps, so there is no beat process and no leader."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from prao.domain import priority
+from prao.domain.escalations import EXPIRED, Resolution
+from prao.domain.jobs import ticks
+from prao.domain.schedules import next_by_cron, next_by_period
+from prao.state.registry import Registry, timers_of
+from prao.state.scheduler import Scheduler
+from prao.state.starts import Starts
+
+_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Sweeping:
+    scheduler: Scheduler
+    registry: Registry
+    starts: Starts
+    lease: float
+
+    def sweep(self) -> bool:
+        """Returns whether more is due."""
+        expired = Resolution(action=EXPIRED, at=datetime.now(UTC)).model_dump_json()
+        count, now, timers = self.scheduler.run("sweep", limit=_AT_ONCE, lease=self.lease, expired=expired)
+        for timer, was in zip(timers[::2], timers[1::2], strict=True):
+            self._tick(timer.decode(), was.decode(), float(now))
+        return bool(count == _AT_ONCE)
+
+    def find_lost(self, grace: float, empty: Collection[str]) -> list[str]:
+        """Returns the queues with steps that have stood for a while. Pass the empty ones next time."""
+        given = {"grace": grace, "levels": priority.LEVELS, "empty": dict.fromkeys(empty, True)}
+        (waiting,) = self.scheduler.run("find_lost", **given)
+        return [queue.decode() for queue in waiting]
+
+    def next_due(self) -> float | None:
+        """The earliest timer, deadline or tick."""
+        keys = self.scheduler.connection.keys()
+        call: Callable[..., list[bytes]] = self.scheduler.connection.call
+        firsts = (call("ZRANGE", keys.fleet(name), 0, 0, "WITHSCORES") for name in ("due", "timers"))
+        return min((float(first[1]) for first in firsts if first), default=None)
+
+    def _tick(self, timer: str, was: str, now: float) -> None:
+        version = self.registry.versions().get(timer.partition(":")[0])
+        definition = self.registry.pinned(version, strict=False) if version else None
+        trigger = timers_of(definition).get(timer) if definition else None
+        if not (definition and trigger):
+            self.scheduler.run("tick", timer=timer, was=was)
+            return
+        if trigger.cron:
+            again = next_by_cron(trigger.cron, trigger.timezone, now)
+        else:
+            again = next_by_period(trigger.every or 0, float(was), now)
+        jobs = [self.starts.job(job) | {"item": item} for item, job in ticks(trigger, definition, now)]
+        self.scheduler.run(
+            "tick", timer=timer, was=was, again=again, overlap=trigger.overlap == "allow", jobs=jobs
+        )

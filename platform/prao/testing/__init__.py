@@ -1,0 +1,6 @@
+"""Test an agent on the real loop, with a scripted model and a clock that you move."""
+
+from prao.testing.harness import Harness
+from prao.testing.scripts import Call, Finish
+
+__all__ = ["Call", "Finish", "Harness"]

@@ -1,0 +1,186 @@
+"""The real loop on the calling thread, against a private Redis."""
+
+import heapq
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from prao.client.client import Client
+from prao.domain import faults
+from prao.domain.chat import Prompt
+from prao.domain.durations import seconds
+from prao.domain.errors import InvalidInput, suggest
+from prao.domain.runs import Run
+from prao.domain.settings import Settings
+from prao.domain.tool_context import ToolContext
+from prao.domain.tools import Tool
+from prao.loop.turn import World
+from prao.runtime.embedded.redis_server import RedisServer
+from prao.runtime.engine import Engine
+from prao.runtime.folders import Catalog, load_catalog
+from prao.runtime.local_tools import LocalTools
+from prao.runtime.memory_service import MemoryService
+from prao.state.scheduler import Hint
+from prao.testing.scripts import Script, ScriptedChat
+
+
+class _Crash(BaseException):
+    """Stands for the worker's death: nothing in the loop catches it."""
+
+
+class _Replaced(LocalTools):
+    def __init__(self, catalog: Catalog, replacements: Mapping[str, Callable[..., Any]]) -> None:
+        super().__init__(catalog)
+        self._replacements = replacements
+
+    def start(
+        self,
+        tool: Tool[..., Any],
+        function: Callable[..., Any],
+        values: Mapping[str, Any],
+        ctx: ToolContext,
+        timeout: float,
+    ) -> Future[Any]:
+        if function is tool.function and (stand_in := self._replacements.get(tool.name)):
+            tool = Tool(stand_in, tool.options.model_copy(update={"subprocess": False}), tool.name)
+            function = stand_in
+        return super().start(tool, function, values, ctx, timeout)
+
+
+class Harness(Client):
+    """Has the client's methods. Runs move only inside `wait`, `advance` and `work`.
+
+    `agents` are folders of, or with, agents. `model` is a list of lines, or a function of the prompt.
+    `tools` replaces functions by name; their guards and schemas stay. Other keywords are settings.
+    """
+
+    def __init__(
+        self,
+        agents: str | Path | Iterable[str | Path],
+        *,
+        model: Script | None = None,
+        tools: Mapping[str, Callable[..., Any]] | None = None,
+        tenant: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self._offered: list[tuple[int, int, Hint]] = []
+        self._order = count()
+        self._chat = ScriptedChat(model or [])
+        self._replacements = tools or {}
+        with ExitStack() as stack:
+            home = Path(stack.enter_context(TemporaryDirectory(prefix="prao-")))
+            if not settings.get("redis_url"):
+                settings["redis_url"] = stack.enter_context(RedisServer(home / "redis", appendfsync="no")).url
+            private: dict[str, Any] = {"home": home, "qdrant_url": None, "neo4j_url": None}
+            private["model"] = None if model is None else "scripted:model"
+            super().__init__(tenant=tenant, settings=Settings(**private | settings))
+            self._memory = MemoryService(
+                self._settings, self._store.connection, broker=None, chat=self._chat, embedded=True
+            )
+            stack.callback(self._memory.stop)
+            self.deploy(agents)
+            self._stack = stack.pop_all()
+
+    def deploy(self, agents: str | Path | Iterable[str | Path]) -> None:
+        """Load the folders anew, as a deploy would."""
+        catalog = load_catalog(self._settings, [agents] if isinstance(agents, str | Path) else agents)
+        if catalog.problems:
+            raise InvalidInput("\n".join(line for lines in catalog.problems.values() for line in lines))
+        known = {name for agent in catalog.agents.values() for name in agent.tools}
+        for name in self._replacements.keys() - known:
+            raise InvalidInput(f'No agent lists a tool "{name}" to replace. {suggest(name, known)}')
+        for agent in catalog.agents.values():
+            self._store.registry.publish(agent.definition, promote=True)
+        tools = _Replaced(catalog, self._replacements)
+        self._engine = Engine(World(self._settings, self._store, tools, self._chat, self._memory.remembering))
+
+    @property
+    def prompts(self) -> list[Prompt]:  # type: ignore[override]
+        """All that the model has been sent."""
+        return self._chat.prompts
+
+    def wait(self, id: str, timeout: float | str | None = None) -> Run:
+        """Also returns a run that is waiting, since here only `advance` or `emit` can move it."""
+        deadline = time.monotonic() + seconds(60 if timeout is None else timeout)
+        self.work()
+        # A run that is backing off needs only time, so the clock moves on for it.
+        while (run := self.get(id)).status in ("queued", "running") and time.monotonic() < deadline:
+            if not self._advance_to_next(self._now() + 86_400):
+                break
+        return run
+
+    def advance(self, duration: float | str) -> None:
+        """Move the clock, stopping at each timer, deadline and tick on the way."""
+        self.work()
+        end = self._now() + seconds(duration)
+        while self._advance_to_next(end):
+            pass
+        self._move_clock_to(end)
+
+    def work(self) -> None:
+        """Take every step that is ready."""
+        while self.step():
+            pass
+
+    def step(self) -> bool:
+        """Take one step, if one is ready."""
+        if not self._offered:
+            return False
+        *_, hint = heapq.heappop(self._offered)
+        with suppress(_Crash):
+            self._engine.step(hint.run_id, hint.seq, hint.tenant)
+        return True
+
+    def crash_at(self, point: str, *, skip: int = 0) -> None:
+        """Have the worker die once at a point such as `act.after_call`, after passing it `skip` times."""
+        if point not in faults.POINTS:
+            raise InvalidInput(f'There is no fault point "{point}". {suggest(point, faults.POINTS)}')
+        passes = count()
+
+        def strike() -> None:
+            if next(passes) == skip:
+                raise _Crash
+
+        faults.armed[point] = strike
+        self._stack.callback(faults.armed.pop, point, None)
+
+    def drain(self) -> None:
+        """Store what runs have remembered, and reflect on those that call for it."""
+        self._memory.drain()
+
+    def close(self) -> None:
+        super().close()
+        if mcp := sys.modules.get("prao.runtime.mcp_sessions"):  # loaded only if an agent has a server
+            mcp.close_sessions()
+        self._stack.close()
+
+    @property
+    def _way_to_memory(self) -> MemoryService:
+        return self._memory
+
+    def _publish(self, hint: Hint) -> None:
+        # Without a broker there is nothing to lose a message, so a crash here leaves the step offered.
+        heapq.heappush(self._offered, (hint.priority, next(self._order), hint))
+        faults.point(f"{hint.phase}.before_publish")
+
+    def _now(self) -> float:
+        return self._store.connection.now()
+
+    def _advance_to_next(self, end: float) -> bool:
+        due = self._store.sweeping.next_due()
+        if due is None or due > end:
+            return False
+        self._move_clock_to(due + 0.001)
+        return True
+
+    def _move_clock_to(self, time: float) -> None:
+        self._store.connection.clock_offset += max(0, time - self._now())
+        while self._store.sweeping.sweep():
+            pass
+        self.work()

@@ -1,0 +1,10 @@
+"""The Celery app, for `celery -A prao.worker worker`, `inspect` and `flower`."""
+
+from prao.domain.errors import PraoError
+from prao.domain.settings import Settings
+from prao.runtime.tasks import worker_app
+
+try:
+    app = worker_app(Settings.load_for_worker())
+except PraoError as error:
+    raise SystemExit(f"prao cannot start: {error}") from None
