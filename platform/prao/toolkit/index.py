@@ -20,6 +20,8 @@ _TOOLS_BY_MODULE = {
         "set_threshold",
     ),
     "memory": ("remember", "recall", "learn_procedure"),
+    "slack": ("post_to_slack",),
+    "jira": ("create_jira_issue", "get_jira_issue"),
 }
 _HOMES = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names}
 
