@@ -64,7 +64,7 @@ def _find_created(ctx: ToolContext, **_: Any) -> dict[str, str]:
 
 @tool(effect="read", timeout=30)
 def get_jira_issue(ctx: ToolContext, key: IssueKey) -> dict[str, Any]:
-    """Look up a Jira issue, such as OPS-12: its summary, status, assignee, due date and whether it is done."""
+    """Look up a Jira issue, such as OPS-12: summary, status, assignee, due date and whether it is done."""
     wanted = {"fields": "summary,status,assignee,duedate"}
     fields = _result(_send(ctx.settings, "GET", f"issue/{key}", params=wanted))["fields"]
     return _named(ctx.settings, key) | {
