@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from prao import InvalidInput, NotFound, ToolError, Unavailable
 from prao.domain.memory import MemoryWrite
 from prao.domain.values import as_json
-from tests.support.memory_rig import embeddings, memory_redis, rig  # noqa: F401
+from tests.support.memory_rig import embeddings, rig  # noqa: F401
 
 AWKWARD = [
     "say \"hi\" and 'bye'",

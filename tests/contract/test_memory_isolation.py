@@ -6,7 +6,7 @@ from itertools import count
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.memory_rig import embeddings, memory_redis, rig  # noqa: F401
+from tests.support.memory_rig import embeddings, rig  # noqa: F401
 
 # Names that a key, a pattern or a prefix could confuse.
 TENANTS = st.sampled_from([None, "a", "a:b", "a/agent", "*", "A"])

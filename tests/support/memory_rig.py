@@ -1,4 +1,4 @@
-"""Memory on a real Redis and the embedded stores, with no loop around it. Import all three fixtures."""
+"""Memory on a real Redis and the embedded stores, with no loop around it. Import both fixtures."""
 
 import uuid
 from contextlib import contextmanager
@@ -12,7 +12,6 @@ from prao.domain.definitions import Definition
 from prao.domain.scratchpad import RunState
 from prao.domain.settings import Settings
 from prao.domain.signals import Signal
-from prao.runtime.embedded.redis_server import RedisServer
 from prao.runtime.memory_service import MemoryService
 from prao.state.connection import Connection
 from prao.state.memory_writes import commands_for
@@ -90,12 +89,6 @@ class Rig:
         return repr({key: readers[redis.type(key)](key) for key in redis.keys(f"{self.settings.namespace}*")})
 
 
-@pytest.fixture(scope="session")
-def memory_redis(tmp_path_factory):
-    with RedisServer(tmp_path_factory.mktemp("memory-redis"), appendfsync="no") as server:
-        yield server
-
-
 @pytest.fixture
 def embeddings():
     with serving_embeddings() as endpoint:
@@ -103,8 +96,8 @@ def embeddings():
 
 
 @pytest.fixture
-def rig(memory_redis, embeddings, tmp_path):
-    made = Rig(memory_redis.url, tmp_path, embeddings)
+def rig(redis_url, embeddings, tmp_path):
+    made = Rig(redis_url, tmp_path, embeddings)
     yield made
     for service in made.services:
         service.stop()

@@ -24,7 +24,7 @@ class Reading(Record):
     subject: str | None
     """None reads across subjects."""
     after: str | None
-    """The owner whose routine episodes must be stored first. None, a client's, waits for the oldest."""
+    """The owner whose routine episodes must be stored first. A client has none."""
     now: datetime
 
 

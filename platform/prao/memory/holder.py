@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 COMPACT_AFTER = timedelta(days=30)
 _BATCH = 64
-_CLIENT_WAITS_FOR = 200
-"""How many boxes of routine episodes are stored before a client's read is answered."""
+_RUN_WAITS_FOR, _CLIENT_WAITS_FOR = 4, 200
+"""How many other runs' actions, the latest, are stored before a read. A backlog is left to the drain."""
 
 
 class Holder:
@@ -113,11 +113,9 @@ class Holder:
         keys, lane = self._connection.keys(question.tenant), question.lane
         boxes = [space_box(keys, lane, space) for space in question.spaces]
         if isinstance(question, RecallEpisodes | CountRates):
-            if question.after:
-                boxes.append(routine_box(keys, question.after))
-            else:
-                oldest = self._outbox.members(lane, _CLIENT_WAITS_FOR)
-                boxes += [box for box in oldest if is_routine(box) and box.startswith(keys.home)]
+            boxes += [routine_box(keys, question.after)] if question.after else []
+            latest = self._outbox.members(lane, _RUN_WAITS_FOR if question.after else _CLIENT_WAITS_FOR)
+            boxes += [box for box in latest if box.startswith(keys.home) and is_routine(box)]
         lengths = self._outbox.lengths(boxes)
         for stored in range(0, max(lengths.values(), default=0), _BATCH):
             self.drain(lane, [box for box, length in lengths.items() if length > stored])

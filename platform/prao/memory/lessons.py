@@ -60,7 +60,7 @@ class Lessons:
             "data": shortened(run.signal.data, 2_000),
             "calls": calls,
             "what_went_wrong": [shortened(setback, 600) for setback in state.setbacks],
-            "what_people_said": [shortened(said, 1_000) for said in (*state.guidance, *corrections)],
+            "what_people_said": [shortened(said, 1_000) for said in corrections[-10:]],
             "ended": run.failure.message if run.failure else run.status,
         }
         self._words = _plain(" ".join(leaves(self._record)))

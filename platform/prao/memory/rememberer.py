@@ -101,7 +101,14 @@ class Rememberer:
             )
         return writes
 
-    def ended(self, run: RunState, definition: Definition, status: Ending, now: float) -> list[MemoryWrite]:
+    def ended(
+        self,
+        run: RunState,
+        definition: Definition,
+        status: Ending,
+        pending: Sequence[MemoryWrite],
+        now: float,
+    ) -> list[MemoryWrite]:
         if (
             definition.agent.memory is None
             or status in ("ignored", "cancelled")
@@ -110,7 +117,7 @@ class Rememberer:
             return []
         writes: list[MemoryWrite] = []
         if run.planner != "playbook":
-            writes += [self._summary(run, definition, status, now), *self._trials(run, status)]
+            writes += [self._summary(run, definition, status, now), *self._trials(run, status, pending)]
         if status == "failed" or run.replans or run.corrected:
             if definition.agent.model.loop or self._model:
                 writes.append(Review(kind="reflect"))
@@ -127,9 +134,10 @@ class Rememberer:
         }
         return _episode(run, definition, "end", told, f"run {status}", {}, run.tainted, now)
 
-    def _trials(self, run: RunState, status: Ending) -> list[MemoryWrite]:
+    def _trials(self, run: RunState, status: Ending, pending: Sequence[MemoryWrite]) -> list[MemoryWrite]:
         procedures = self._procedures(run)
-        if not (shown := procedures.shown_to(run.id)):
+        just_shown = (write.ids for write in pending if isinstance(write, ShowProcedures))
+        if not (shown := procedures.shown_to(run.id).union(*just_shown)):
             return []
         went_well = status == "succeeded" and not run.corrected
         # A learned plan that had to hand over to the model did not work, however the run ended.

@@ -16,6 +16,7 @@ from prao.domain.spending import Spending
 from prao.memory.lessons import Lessons
 from prao.runtime.reviewed_runs import ReviewedRuns
 from prao.state import stats
+from prao.state.beside import Beside
 from prao.state.connection import Command, Connection
 from prao.state.memory_backing import MemoryBacking
 from prao.state.memory_writes import commands_for
@@ -73,7 +74,9 @@ class Reflection:
         return [*commands_for(keys, run.id, kept, now), *spent]
 
     def _corrections(self, run: Run) -> list[Any]:
-        return []
+        trace = Beside(self.connection, self.connection.keys(run.tenant).run(run.id)).trace()
+        answers = [entry.data for entry in trace if entry.type in ("resolved", "retried")]
+        return [{key: value for key, value in answer.items() if value and key != "by"} for answer in answers]
 
 
 def _cost(reply: Reply) -> Spending:

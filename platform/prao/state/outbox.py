@@ -101,9 +101,8 @@ class Outbox:
         return [(member.decode(), float(late)) for member, late in zip(found[::2], found[1::2], strict=True)]
 
     def members(self, queue: str, most: int | None = None) -> list[str]:
-        """Claimed or not, the oldest first."""
-        last = -1 if most is None else most - 1
-        found = self._connection.call("ZRANGE", self._fleet.fleet("outbox", queue), 0, last)
+        """All, or the latest so many, claimed or not."""
+        found = self._connection.call("ZRANGE", self._fleet.fleet("outbox", queue), -(most or 0), -1)
         return [member.decode() for member in found]
 
     def size(self, queue: str) -> int:

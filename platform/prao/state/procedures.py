@@ -60,9 +60,9 @@ class Procedures:
             for procedure, trials in zip(stored, fared, strict=True)
         ]
 
-    def shown_to(self, run_id: str) -> list[str]:
+    def shown_to(self, run_id: str) -> set[str]:
         shown = self._connection.call("SMEMBERS", self._keys.of("procedures-shown", run_id))
-        return sorted(one.decode() for one in shown)
+        return {one.decode() for one in shown}
 
     def accept(self, procedure_id: str, *, for_all_subjects: bool = False) -> Procedure:
         """A person has read it: it is valid as of now, trusted, and clear of its past failures."""
