@@ -1,0 +1,83 @@
+"""Slack: `with SlackDouble() as slack`, then `slack.settings` for the agent and `slack.texts("#sales")`."""
+
+from dataclasses import replace
+
+from tests.support.openapi_double import OpenApiDouble, serves
+
+POST = "POST /chat.postMessage"
+_PAGE = 2
+
+
+def _refusal(error):
+    return {"ok": False, "error": error}
+
+
+class SlackDouble(OpenApiDouble):
+    document, base = "slack", "/api"
+    undocumented = ("POST /conversations.list",)
+    token = "xoxb-not-a-real-token"
+
+    def __init__(self, channels=("general", "random", "sales", "support", "meetings")):
+        super().__init__()
+        self.channels = {name: f"C{number:08}" for number, name in enumerate(channels, 1)}
+        self.messages = []
+        self.settings = {"slack_token": self.token, "slack_url": f"{self.url}/api/"}
+
+    def texts(self, channel=None):
+        """What each message shows."""
+        return [
+            "\n".join(
+                block["text"]["text"] if "text" in block else block["elements"][0]["elements"][0]["text"]
+                for block in message["blocks"]
+            )
+            for message in self.messages
+            if channel is None or message["channel"] == self._id(channel)
+        ]
+
+    def faults(self, request):
+        """Slack takes a bearer token for `token`, and a POST for any GET. Its SDK uses both."""
+        if ".history" in request.operation or ".replies" in request.operation:
+            operation = request.operation.replace("POST", "GET")
+            request = replace(request, operation=operation, query=request.body, body=None)
+        return super().faults(replace(request, headers={"token": request.headers["authorization"]}))
+
+    def turn_away(self, request):
+        return request.headers["authorization"] != f"Bearer {self.token}" and _refusal("invalid_auth")
+
+    @serves(POST)
+    def post(self, request):
+        if not (channel := self._id(request.body["channel"])):
+            return _refusal("channel_not_found")
+        sections = [block["text"]["text"] for block in request.body["blocks"] if "text" in block]
+        if len(request.body["blocks"]) > 50 or not all(0 < len(text) <= 3_000 for text in sections):
+            return _refusal("invalid_blocks")
+        place = {"channel": channel, "ts": f"1700000000.{len(self.messages):06}"}
+        self.messages.append(request.body | place)
+        return {"ok": True, **place}
+
+    @serves("POST /conversations.list")
+    def list_channels(self, request):
+        return self._page(request, "channels", [{"name": n, "id": id} for n, id in self.channels.items()])
+
+    @serves("POST /conversations.history")
+    def history(self, request):
+        return self._messages(request, None)
+
+    @serves("POST /conversations.replies")
+    def replies(self, request):
+        return self._messages(request, request.body["ts"])
+
+    def _messages(self, request, thread):
+        place = (request.body["channel"], thread)
+        if place[0] not in self.channels.values():
+            return _refusal("channel_not_found")
+        found = [each for each in self.messages if (each["channel"], each.get("thread_ts")) == place]
+        return self._page(request, "messages", found[::-1])
+
+    def _page(self, request, name, items):
+        end = int(request.body.get("cursor", 0)) + _PAGE
+        following = {"next_cursor": str(end) if end < len(items) else ""}
+        return {"ok": True, name: items[end - _PAGE : end], "response_metadata": following}
+
+    def _id(self, channel):
+        return channel if channel in self.channels.values() else self.channels.get(channel.lstrip("#"))
