@@ -157,13 +157,13 @@ class Memory:
         with _refusing("The list"):
             if not (seconds(keep) > 0 and isinstance(most, int) and most > 0):
                 raise ValueError("`keep` and `most` must be above zero")
-        return SeenList(*self._list(name, subject), seconds(keep), most)
+        return SeenList(*self._list(self._agent, name, subject), seconds(keep), most)
 
     def learned(
         self, name: str, *, subject: Subject = Default.SUBJECT, never: Iterable[str] = ()
     ) -> LearnedList:
         """`never` is stored with the list, and binds every later caller."""
-        learned = LearnedList(*self._list(name, subject))
+        learned = LearnedList(*self._list(self._backing.scope.learner, name, subject))
         learned.never(never)
         return learned
 
@@ -274,10 +274,10 @@ class Memory:
         return self._backing.stores.answer(question)
 
     def _list(
-        self, name: str, subject: Subject
+        self, owner: str, name: str, subject: Subject
     ) -> tuple[ListStore, "Memory", ListName, str | None, str | None]:
         check_label(name or "", "A list's name")
-        of = ListName(agent=self._agent, name=name)
+        of = ListName(agent=owner, name=name)
         return self._backing.lists, self, of, self._written_under(subject), self._read_as(subject)
 
     def _written_under(self, subject: Subject) -> str | None:

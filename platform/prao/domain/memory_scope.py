@@ -26,6 +26,11 @@ class Scope(Record):
         """Where episodes and facts go. An agent in several spaces writes once, so nothing counts twice."""
         return self._named("shared", *sorted(set(self.share))) if self.share else self._own
 
+    @property
+    def learner(self) -> str:
+        """Who owns the learned lists: the first space that the agent shares, or else the agent."""
+        return f"shared/{self.share[0]}" if self.share else self.agent
+
     def readable(self, known: Iterable[str]) -> list[str]:
         """The agent's own space, and those of the tenant's that bear a name which it shares."""
         prefix = self._named("shared", "")

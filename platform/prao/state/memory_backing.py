@@ -59,7 +59,8 @@ class MemoryBacking:
         return subject_decisions(self._connection, self._keys, self.scope.agent, subject)
 
     def forget(self, run_id: str) -> None:
-        Lists(self._connection, self._keys).forget(self.scope.agent, run_id)
+        for owner in {self.scope.agent, self.scope.learner}:
+            Lists(self._connection, self._keys).forget(owner, run_id)
         self._procedures.forget(run_id)
         forget_decisions(self._connection, self._keys, self.scope.agent, run_id)
         _remove(
