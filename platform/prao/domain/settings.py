@@ -17,6 +17,7 @@ def _has_both_rates(price: dict[str, float]) -> dict[str, float]:
     if not {"input", "output"} <= set(price):
         raise ValueError('a price needs "input" and "output", in dollars per million tokens')
     return price
+from prao.domain.values import fingerprint
 
 
 class Settings(BaseSettings):
@@ -73,3 +74,7 @@ class Settings(BaseSettings):
     def address_file(self) -> Path:
         """Where a running embedded stack leaves its Redis URL for clients, as {"format", "redis_url"}."""
         return self.home / "stack.json"
+
+    def data_folder(self, tenant: str | None) -> Path:
+        """Named by a hash, since a tenant's name is any text and some file systems ignore case."""
+        return self.home / "data" / self.namespace / (fingerprint(tenant) if tenant else "default")

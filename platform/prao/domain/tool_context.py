@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,10 +23,14 @@ class ToolContext:
     idempotency_key: str
     """The same each time that this one call is made. Pass it to the service."""
     deadline: datetime
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When the step began, by the fleet's clock, which a Harness can move."""
     settings: Mapping[str, Any] = field(repr=False)
     memory: "Memory"
     folders: Sequence[Path] = ()
     """The agent's folder, then those of the agents that it extends."""
+    data_folder: Path = Path()
+    """Where this tenant's own files may be kept, under PRAO_HOME. It may not exist yet."""
     stored_files: Callable[[], Mapping[str, bytes]] = dict
     attached: dict[str, bytes] = field(default_factory=dict, repr=False)
 

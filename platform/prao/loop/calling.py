@@ -126,9 +126,11 @@ class Invocation:
             signal=run.signal,
             idempotency_key=idempotency_key(turn, call.pending),
             deadline=moment(time.time() + self._timeout),
+            now=moment(turn.now),
             settings=turn.settings.resolved,
             memory=memory,
             folders=turn.world.toolbox.folders(run.agent),
+            data_folder=turn.world.settings.data_folder(run.tenant),
             stored_files=turn.beside.files,
         )
         self.remembered: list[MemoryWrite] = memory.writes
