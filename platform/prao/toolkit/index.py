@@ -20,8 +20,13 @@ _TOOLS_BY_MODULE = {
         "set_threshold",
     ),
     "memory": ("remember", "recall", "learn_procedure"),
+    "orders": ("find_orders", "get_order", "refund_order", "read_request"),
+    "help_articles": ("search_help",),
     "slack": ("post_to_slack",),
     "jira": ("create_jira_issue", "get_jira_issue"),
+    "smtp": ("send_email",),
+    "calendar": ("add_calendar_entry",),
+    "crm.tools": ("push_to_crm", "known_leads", "import_contacts", "import_deals"),
 }
 _HOMES = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names}
 
