@@ -1,5 +1,6 @@
 """What `agent.yaml` may say."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -125,9 +126,30 @@ class Trigger(Config):
         return self
 
 
+class Recipient(Config):
+    slack: str | None = None
+    email: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_approvers(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "approvers" in given:
+            raise ValueError("`approvers` is for approval in Slack, which is not built yet. Remove it")
+        return given
+
+    @model_validator(mode="after")
+    def _is_one_address(self) -> Self:
+        if bool(self.slack) == bool(self.email):
+            raise ValueError('write either {slack: "#channel"}, with the quotes, or {email: ADDRESS}')
+        if self.email and not re.fullmatch(r"[^\s@,;<>]+@[^\s@,;<>]+", self.email):
+            raise ValueError("`email` takes one address, such as ops@example.com")
+        return self
+
+
 class EscalationPolicy(Config):
     expires: Period | None = None
     on_expire: Literal["fail", "reject"] = "fail"
+    notify: list[Recipient] = []
 
 
 class MemoryPolicy(Config):

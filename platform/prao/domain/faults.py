@@ -14,6 +14,7 @@ POINTS = (
     "act.after_intent",
     "act.after_call",
     "act.after_result",
+    "notice.after_send",
 )
 
 armed: dict[str, Callable[[], None]] = {}

@@ -45,6 +45,7 @@ def ask(turn: Turn, reason: Reason, need: str, *, resume: Phase = "act", **detai
         priority=max(run.score or 0, 0.9 if in_doubt else 0),
         created_at=moment(turn.now),
         expires_at=moment(turn.now + expires) if expires and not in_doubt else None,
+        notify=[each.model_dump(exclude_none=True) for each in turn.agent.escalation.notify],
         **details,
     )
     yields = reason == "approval" and turn.agent.conversation

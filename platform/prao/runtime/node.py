@@ -18,6 +18,7 @@ from prao.runtime.engine import Engine
 from prao.runtime.folders import load_catalog
 from prao.runtime.local_tools import LocalTools
 from prao.runtime.memory_service import MemoryService
+from prao.runtime.notifier import Notifier
 from prao.runtime.upkeep import Upkeep
 from prao.state.connection import Connection
 from prao.state.registry import Registry
@@ -42,7 +43,8 @@ class Node:
         self.engine = Engine(
             World(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
         )
-        self._upkeep = Upkeep(self.store, self._broker, self._announce)
+        notifier = Notifier(self.store, self.engine.world.toolbox)
+        self._upkeep = Upkeep(self.store, self._broker, self._announce, notifier.wake)
         self._described: dict[str, Any] = {}
 
     def prepare(self) -> None:

@@ -15,8 +15,10 @@ _ANNOUNCE_EVERY = 5
 
 
 class Upkeep:
-    def __init__(self, store: Store, broker: Broker, announce: Callable[[], Any]) -> None:
-        self._store, self._broker, self._announce = store, broker, announce
+    def __init__(
+        self, store: Store, broker: Broker, announce: Callable[[], Any], notify: Callable[[], None]
+    ) -> None:
+        self._store, self._broker, self._announce, self._notify = store, broker, announce, notify
         self._stopping = threading.Event()
         self._standing: list[str] = []
 
@@ -43,7 +45,7 @@ class Upkeep:
                 log.warning("Upkeep failed, and will be tried again: %s", error)
 
     def _sweep(self) -> None:
-        while self._store.sweeping.sweep() and not self._stopping.is_set():
+        while self._store.sweeping.sweep(self._notify) and not self._stopping.is_set():
             pass
 
     def _find_lost(self) -> None:

@@ -9,7 +9,7 @@ from prao.domain import priority
 from prao.domain.records import FORMAT
 from prao.domain.transitions import End, Escalate, Go, Sleep, Transition
 from prao.domain.values import as_json
-from prao.state import budgets, conversations, decisions, ledger, memory_writes, stats
+from prao.state import budgets, conversations, decisions, ledger, memory_writes, notices, stats
 from prao.state.connection import Command, versioned
 from prao.state.inbox import rank
 from prao.state.keys import Keys
@@ -104,3 +104,4 @@ class Commits:
             yield "HSET", key, "record", escalation.model_dump_json(exclude_defaults=True)
             yield "SADD", f"{lease.key}:owns", key
             yield "ZADD", keys.of("inbox"), rank(escalation), escalation.id
+            yield from notices.commands(keys, escalation, run.version, now)

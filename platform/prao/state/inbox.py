@@ -1,5 +1,6 @@
 """The inbox: a priority queue of escalations."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from prao.state.keys import Keys
 from prao.state.paging import pages
 from prao.state.scheduler import Scheduler
 
-_FIELDS = ("format", "record", "status", "resolution")
+_FIELDS = ("format", "record", "status", "resolution", "notified")
 
 
 def rank(escalation: Escalation) -> str:
@@ -20,11 +21,14 @@ def rank(escalation: Escalation) -> str:
     )
 
 
-def _parse(version: bytes, record: bytes, status: bytes, resolution: bytes | None) -> Escalation:
+def _parse(
+    version: bytes, record: bytes, status: bytes, resolution: bytes | None, notified: bytes | None
+) -> Escalation:
     check_format(version, "The escalation")
     answer = Resolution.model_validate_json(resolution) if resolution else None
+    receipts = [json.loads(line) for line in (notified or b"").splitlines()]
     return Escalation.model_validate_json(record).model_copy(
-        update={"status": status.decode(), "resolution": answer}
+        update={"status": status.decode(), "resolution": answer, "notified": receipts}
     )
 
 

@@ -13,6 +13,7 @@ from prao.state.inbox import Inbox
 from prao.state.keys import Keys
 from prao.state.leases import Leases
 from prao.state.ledger import Ledger
+from prao.state.notices import Notices
 from prao.state.registry import Registry
 from prao.state.runs import Runs
 from prao.state.scheduler import Hint, Scheduler
@@ -30,6 +31,7 @@ class Store:
         self.leases = Leases(connection, settings.lease)
         self.ledger = Ledger(self._scheduler)
         self.inbox = Inbox(self._scheduler)
+        self.notices = Notices(connection)
         self.starts = Starts(self._scheduler, self.registry, settings.retention)
         self.commits = Commits(self._scheduler, self.starts, settings.retention)
         self.sweeping = Sweeping(self._scheduler, self.registry, self.starts, settings.lease)

@@ -22,12 +22,16 @@ class Sweeping:
     starts: Starts
     lease: float
 
-    def sweep(self) -> bool:
-        """Returns whether more is due."""
+    def sweep(self, on_notices: Callable[[], None] | None = None) -> bool:
+        """Returns whether more is due. `on_notices` is called if any wait to be sent."""
         expired = Resolution(action=EXPIRED, at=datetime.now(UTC)).model_dump_json()
-        count, now, timers = self.scheduler.run("sweep", limit=_AT_ONCE, lease=self.lease, expired=expired)
+        count, now, timers, notices = self.scheduler.run(
+            "sweep", limit=_AT_ONCE, lease=self.lease, expired=expired
+        )
         for timer, was in zip(timers[::2], timers[1::2], strict=True):
             self._tick(timer.decode(), was.decode(), float(now))
+        if notices and on_notices:
+            on_notices()
         return bool(count == _AT_ONCE)
 
     def find_lost(self, grace: float, empty: Collection[str]) -> list[str]:
@@ -37,10 +41,12 @@ class Sweeping:
         return [queue.decode() for queue in waiting]
 
     def next_due(self) -> float | None:
-        """The earliest timer, deadline or tick."""
+        """The earliest timer, deadline, tick or notice."""
         keys = self.scheduler.connection.keys()
         call: Callable[..., list[bytes]] = self.scheduler.connection.call
-        firsts = (call("ZRANGE", keys.fleet(name), 0, 0, "WITHSCORES") for name in ("due", "timers"))
+        firsts = (
+            call("ZRANGE", keys.fleet(name), 0, 0, "WITHSCORES") for name in ("due", "timers", "notices")
+        )
         return min((float(first[1]) for first in firsts if first), default=None)
 
     def _tick(self, timer: str, was: str, now: float) -> None:

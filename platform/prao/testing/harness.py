@@ -26,6 +26,7 @@ from prao.runtime.engine import Engine
 from prao.runtime.folders import Catalog, load_catalog
 from prao.runtime.local_tools import LocalTools
 from prao.runtime.memory_service import MemoryService
+from prao.runtime.notifier import Notifier
 from prao.state.scheduler import Hint
 from prao.testing.scripts import Script, ScriptedChat
 
@@ -99,6 +100,7 @@ class Harness(Client):
             self._store.registry.publish(agent.definition, promote=True)
         tools = _Replaced(catalog, self._replacements)
         self._engine = Engine(World(self._settings, self._store, tools, self._chat, self._memory.remembering))
+        self._notifier = Notifier(self._store, tools)
 
     @property
     def prompts(self) -> list[Prompt]:  # type: ignore[override]
@@ -124,9 +126,11 @@ class Harness(Client):
         self._move_clock_to(end)
 
     def work(self) -> None:
-        """Take every step that is ready."""
+        """Take every step that is ready, and send the notices that are due."""
         while self.step():
             pass
+        with suppress(_Crash):
+            self._notifier.deliver_due()
 
     def step(self) -> bool:
         """Take one step, if one is ready."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Annotated, Any
 from urllib.error import URLError
 
@@ -56,13 +57,16 @@ class Slack:
         )
         return {"channel": posted["channel"], "ts": posted["ts"]}
 
-    def find(self, channel: str, key: str, *, thread: str | None = None) -> dict[str, str] | None:
+    def find(
+        self, channel: str, key: str, *, thread: str | None = None, since: datetime | None = None
+    ) -> dict[str, str] | None:
         """The message that was posted with this key, if there is one."""
         place = {"channel": self._id_of(channel)}
+        oldest = since and f"{since.timestamp():.6f}"
         if thread:
             messages = self._pages("conversations_replies", "messages", **place, ts=thread)
         else:
-            messages = self._pages("conversations_history", "messages", **place)
+            messages = self._pages("conversations_history", "messages", **place, oldest=oldest)
         for count, message in enumerate(messages, 1):
             if any(block.get("block_id") == f"prao:{key}:0" for block in message.get("blocks", [])):
                 return place | {"ts": message["ts"]}

@@ -38,6 +38,7 @@ def agent_faults(definition: Definition, toolbox: Toolbox, settings: Settings) -
             yield (key,), fault
     yield from _model_faults(agent, settings)
     yield from _secret_faults(("settings",), agent.settings)
+    yield from _notice_faults(agent)
     if agent.tenant_settings:
         try:
             settings_function(agent.tenant_settings)
@@ -94,6 +95,13 @@ def _model_faults(agent: Agent, settings: Settings) -> Iterator[Fault]:
             if model and not is_priced(model, settings.prices):
                 remedy = "Put its price in PRAO_PRICES, or limit `tokens` instead"
                 yield ("limits", limit), f"the price of {model} is unknown, so this cannot be kept. {remedy}"
+
+
+def _notice_faults(agent: Agent) -> Iterator[Fault]:
+    for index, recipient in enumerate(agent.escalation.notify):
+        needed = "slack_token" if recipient.slack else "smtp_url"
+        if needed not in agent.settings and not agent.tenant_settings:
+            yield ("escalation", "notify", index), f"this notice needs `{needed}` in the agent's settings"
 
 
 def _secret_faults(location: Location, value: Any) -> Iterator[Fault]:

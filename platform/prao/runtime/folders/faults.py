@@ -10,7 +10,6 @@ from prao.domain.plans import Location
 
 Fault = tuple[Location, str]
 
-_NOT_BUILT = {("escalation", "notify"): "Notifications are not built yet. Remove it, and use `prao inbox`."}
 _SPELLINGS: dict[str | int, str] = {
     "id": 'write up to 64 of a-z, A-Z, 0-9 and "_", with no digit first',
     "tenant_settings": "write module:function, such as shop.tenants:settings",
@@ -33,9 +32,7 @@ class Problems(InvalidInput):
 def refusals(error: ValidationError, model: type[BaseModel]) -> Iterator[Fault]:
     for fault in error.errors():
         location = fault["loc"]
-        if location in _NOT_BUILT:
-            yield location, _NOT_BUILT[location]
-        elif fault["type"] == "extra_forbidden":
+        if fault["type"] == "extra_forbidden":
             key = str(location[-1])
             yield location, f'unknown key "{key}". {suggest(key, _keys_at(model, location[:-1]))}'
         elif fault["type"] == "string_pattern_mismatch":

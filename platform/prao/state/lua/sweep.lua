@@ -1,7 +1,7 @@
 -- Handles what has come due: lapsed leases, timers, back-offs, escalations' deadlines and retention.
 -- uses: scheduling, purging
 -- given: limit, lease, expired (the answer that a lapsed escalation gives its run)
--- reply: hints, how many were due, the time, and the timed triggers that are due with their scores
+-- reply: hints, how many were due, the time, the timed triggers that are due with their scores, and how many notices are
 
 -- After a gap in sweeping, such as a restart of Redis, live workers get a moment to renew their leases.
 local swept, patient_until = unpack(call('HMGET', fleet .. 'sweeps', 'last', 'patient_until'))
@@ -28,4 +28,5 @@ for _, run in ipairs(runs) do
     purge(run)
   end
 end
-return { hints, #runs, stamp(now), call('ZRANGEBYSCORE', fleet .. 'timers', '-inf', now, 'WITHSCORES') }
+local timers = call('ZRANGEBYSCORE', fleet .. 'timers', '-inf', now, 'WITHSCORES')
+return { hints, #runs, stamp(now), timers, call('ZCOUNT', fleet .. 'notices', '-inf', now) }

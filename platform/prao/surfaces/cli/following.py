@@ -6,6 +6,7 @@ from contextlib import suppress
 import typer
 
 from prao.client.client import Client
+from prao.domain.commands import command
 from prao.domain.durations import seconds
 from prao.domain.errors import InvalidInput
 from prao.domain.runs import ENDED, Run
@@ -13,7 +14,7 @@ from prao.surfaces.cli import FAILED, NEEDS_A_PERSON
 from prao.surfaces.cli.session import Session
 from prao.surfaces.cli.steps import StepPrinter
 from prao.surfaces.cli.terminal import note, print_json, say
-from prao.surfaces.cli.views import command, show_escalation, show_outcome
+from prao.surfaces.cli.views import show_escalation, show_outcome
 
 _GLANCE = 0.1
 _LOOK = 1

@@ -90,6 +90,11 @@ def _words(entry: TraceEntry) -> str | None:
             return f"waiting for {_reason(data['waiting_for'])}"
         case "escalated":
             return f"a person is needed ({data['reason']})"
+        case "notified":
+            return f"told {one_line(data['slack'] or data['email'])}"
+        case "not_notified":
+            how = "gave up telling" if data["given_up"] else "will try again to tell"
+            return f"{how} {one_line(data['slack'] or data['email'])}{_detail(data['error'])}"
         case "resolved":
             given = next((data[name] for name in ("args", "value", "note") if data[name] is not None), None)
             return f"{one_line(data['by'] or 'a person')} chose {data['action']}{_detail(given)}"

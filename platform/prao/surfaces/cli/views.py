@@ -1,30 +1,18 @@
 """Runs and escalations, as a person reads them."""
 
-import shlex
 from datetime import UTC, datetime
 from typing import Any
 
 from prao.client.client import Client
 from prao.domain.calls import Call
+from prao.domain.commands import MOST_CHOICES, command, ways_to_resolve
 from prao.domain.escalations import Escalation
 from prao.domain.runs import Run, Usage
-from prao.domain.values import as_json, as_text
+from prao.domain.values import as_json
 from prao.surfaces.cli.outputs import show_value
 from prao.surfaces.cli.terminal import Piece, counted, one_line, say
 
 _COLOURS = {"succeeded": "green", "failed": "red", "escalated": "yellow", "waiting": "cyan"}
-_ACTION_FORMS = {
-    "reject": ("--note", "WHY"),
-    "retry": ("--note", "GUIDANCE"),
-    "finish": ("--value", "OUTPUT"),
-    "answer": ("--value", "ANSWER"),
-}
-_MOST_CHOICES = 8
-
-
-def command(tenant: str | None, *words: str) -> str:
-    """Safe to paste into a shell."""
-    return shlex.join(["prao", *words, *([f"--tenant={tenant}"] if tenant else [])])
 
 
 def status_of(run: Run) -> Piece:
@@ -116,13 +104,13 @@ def show_escalation(escalation: Escalation, tenant: str | None) -> None:
         say(("Question: ", "bold"), escalation.question, indent=2)
     if escalation.call:
         _show_call(escalation.call)
-    if escalation.choices and len(escalation.choices) > _MOST_CHOICES:
+    if escalation.choices and len(escalation.choices) > MOST_CHOICES:
         show_value({"Choices": escalation.choices}, indent=2)
     elif escalation.schema and not escalation.choices and escalation.reason != "approval":
         say(("The value must match: ", "bold"), as_json(escalation.schema), indent=2)
     say("To answer, run one of:", indent=2)
-    for words in _ways_to_resolve(escalation):
-        say((command(tenant, "resolve", escalation.id, *words), "cyan"), indent=4)
+    for way in ways_to_resolve(escalation, tenant):
+        say((way, "cyan"), indent=4)
     say((f"The whole run: {command(tenant, 'show', escalation.run_id)}", "dim"), indent=2)
 
 
@@ -131,15 +119,3 @@ def _show_call(call: Call) -> None:
     say(("Call: ", "bold"), call.tool, indent=2)
     if call.args:
         show_value(call.args, indent=4)
-
-
-def _ways_to_resolve(escalation: Escalation) -> list[tuple[str, ...]]:
-    ways: list[tuple[str, ...]] = []
-    for action in escalation.actions:
-        if action == "answer" and 0 < len(choices := escalation.choices or []) <= _MOST_CHOICES:
-            ways += [(action, f"--value={as_text(choice)}") for choice in choices]
-        else:
-            ways.append((action, *_ACTION_FORMS.get(action, ())))
-        if action == "approve" and escalation.call and escalation.call.args:
-            ways.append((action, "--args", '{"NAME": NEW_VALUE}'))
-    return ways
