@@ -1,8 +1,10 @@
 """Celery, as prao configures it, and the publishing of tasks by name."""
 
+import uuid
 from typing import Any
 
 from celery import Celery
+from pydantic_core import to_json
 
 from prao.client.address import find_redis
 from prao.domain import faults
@@ -74,16 +76,29 @@ class Broker:
     def _send(
         self, task: str, args: tuple[str | int | None, ...], shadow: str, queue: str, level: int
     ) -> None:
-        self._app.send_task(
-            f"prao.{task}",
-            args,
-            queue=queue,
-            priority=LEVELS - 1 - level if self._reversed else level,
-            shadow=shadow,
-            root_id=args[0],
-            argsrepr=f"({args[0]!r},)",
-            kwargsrepr="{}",
-            ignore_result=True,
-            add_to_parent=False,
-            retry=False,  # the sweeper is the retry
-        )
+        """Celery's message protocol 2, with only the headers that we use: `send_task` costs twice as much."""
+        parent = self._app.current_task
+        headers = {
+            "lang": "py",
+            "task": f"prao.{task}",
+            "id": str(uuid.uuid4()),
+            "shadow": shadow,
+            "root_id": args[0],
+            "parent_id": parent.request.id if parent else None,
+            "argsrepr": f"({args[0]!r},)",
+            "kwargsrepr": "{}",
+            "ignore_result": True,
+        }
+        with self._app.producer_pool.acquire(block=True) as producer:
+            # No retry: a step that the broker did not take is offered again by the sweeper.
+            producer.publish(
+                to_json([args, {}, {}]).decode(),
+                content_type="application/json",
+                content_encoding="utf-8",
+                headers=headers,
+                correlation_id=headers["id"],
+                exchange="",
+                routing_key=queue,
+                declare=[self._app.amqp.queues[queue]],
+                priority=LEVELS - 1 - level if self._reversed else level,
+            )

@@ -1,18 +1,29 @@
 """The base classes of everything that is stored, sent or read from YAML."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
 """The version on every record in Redis. Raise it when an older release could misread one."""
 
 
-class Record(BaseModel):
+class _Model(BaseModel):
+    def __init_subclass__(cls, **options: Any) -> None:
+        # pydantic deep-copies a default of [] or {} for each instance, which took a tenth of a step's time.
+        for name, default in list(vars(cls).items()):
+            if name in cls.__annotations__ and type(default) in (list, dict) and not default:
+                setattr(cls, name, Field(default_factory=type(default)))
+        super().__init_subclass__(**options)
+
+
+class Record(_Model):
     """An immutable value. Unknown fields are passed over, so that older code reads newer records."""
 
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True, defer_build=True)
 
 
-class Scratch(BaseModel):
+class Scratch(_Model):
     """Working state, changed in place by the one worker that holds the run's lease."""
 
     model_config = ConfigDict(defer_build=True)

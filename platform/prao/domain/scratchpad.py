@@ -14,7 +14,7 @@ from prao.domain.plans import Step
 from prao.domain.records import Record, Scratch
 from prao.domain.runs import Failure
 from prao.domain.signals import Signal
-from prao.domain.spending import Spending
+from prao.domain.spending import NOTHING, Spending
 
 
 class Loop(Scratch):
@@ -106,8 +106,8 @@ class RunState(Scratch):
     written: list[str] = []
     """The tools that have written."""
 
-    spent: Spending = Field(default_factory=Spending)
-    forgiven: Spending = Field(default_factory=Spending)
+    spent: Spending = NOTHING
+    forgiven: Spending = NOTHING
     """What had been spent when the run was last given a fresh allowance."""
     retries: int = 0
     model_tries: int = 0

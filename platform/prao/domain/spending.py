@@ -1,10 +1,14 @@
 """What a run has spent, in the terms of its limits."""
 
-from prao.domain.records import Record
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
 from prao.domain.runs import Usage
 
 
-class Spending(Record):
+@dataclass(frozen=True)
+class Spending:
     model_calls: int = 0
     tool_calls: int = 0
     input_tokens: int = 0
@@ -13,11 +17,14 @@ class Spending(Record):
     unpriced_calls: int = 0
     seconds: float = 0
 
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        return iter(vars(self).items())
+
     def __add__(self, other: "Spending") -> "Spending":
-        return Spending(**{name: mine + other.__dict__[name] for name, mine in self.__dict__.items()})
+        return Spending(**{name: mine + getattr(other, name) for name, mine in self})
 
     def __sub__(self, other: "Spending") -> "Spending":
-        return Spending(**{name: mine - other.__dict__[name] for name, mine in self.__dict__.items()})
+        return Spending(**{name: mine - getattr(other, name) for name, mine in self})
 
     @property
     def tokens(self) -> int:
@@ -25,4 +32,7 @@ class Spending(Record):
 
     def public(self) -> Usage:
         usd = None if self.unpriced_calls else round(self.usd, 8)
-        return Usage(**self.model_dump() | {"usd": usd, "seconds": round(self.seconds, 3)})
+        return Usage(**dict(self) | {"usd": usd, "seconds": round(self.seconds, 3)})
+
+
+NOTHING = Spending()

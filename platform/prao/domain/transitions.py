@@ -13,7 +13,7 @@ from prao.domain.memory import MemoryWrite
 from prao.domain.runs import Ending, Failure, Phase
 from prao.domain.scratchpad import RunState
 from prao.domain.signals import Event
-from prao.domain.spending import Spending
+from prao.domain.spending import NOTHING, Spending
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Changes:
     said: list[dict[str, str]] = field(default_factory=list)
     """For the conversation's history."""
     threshold: float | None = None
-    spent: Spending = field(default_factory=Spending)
+    spent: Spending = NOTHING
     counts: Counter[str] = field(default_factory=Counter)
     """For `stats`."""
 

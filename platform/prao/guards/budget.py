@@ -10,7 +10,7 @@ from prao.state.workspace import Workspace
 
 
 def used(space: Workspace) -> Spending:
-    return space.run.spent - space.run.forgiven if space.run.forgiven.seconds else space.run.spent
+    return space.run.spent - space.run.forgiven
 
 
 def time_left(space: Workspace) -> float:

@@ -59,7 +59,7 @@ def _put_off(turn: Turn, troubles: dict[str, ModelBusy | ModelRefused]) -> Next:
 
 def _account(turn: Turn, model: str, prompt: Prompt, reply: Reply, purpose: str, fell_back: str) -> None:
     tokens = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
-    turn.spend(model_calls=1, usd=reply.usd or 0, unpriced_calls=reply.usd is None, **tokens)
+    turn.spend(model_calls=1, usd=reply.usd or 0, unpriced_calls=int(reply.usd is None), **tokens)
     # The prefix is the same from call to call, so it is stored once.
     prefix = prompt.model_dump(exclude={"user"})
     name, prefix_name = f"prompt.{turn.run.spent.model_calls}", f"prefix.{fingerprint(prefix)}"

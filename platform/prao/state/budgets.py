@@ -1,5 +1,6 @@
 """The budget that a root run shares with its children, which may be on many workers at once."""
 
+import json
 from collections.abc import Iterator
 from typing import Literal
 
@@ -17,9 +18,7 @@ def draw(
 ) -> Spending:
     """What the family had spent. The calls are taken if they fit, before they are made."""
     spent = connection.script("draw", family=keys.run(root_id, "family"), kind=kind, count=count, limit=limit)
-    return Spending.model_validate(
-        {name.decode(): float(n) for name, n in zip(spent[::2], spent[1::2], strict=True)}
-    )
+    return Spending(**{name.decode(): json.loads(n) for name, n in zip(spent[::2], spent[1::2], strict=True)})
 
 
 def commands(keys: Keys, run: RunState, changes: Changes) -> Iterator[Command]:

@@ -114,7 +114,7 @@ class Outbox:
         return {box: length for box, length in zip(boxes, lengths, strict=True) if length}
 
     def read(self, boxes: Sequence[str], most: int) -> list[Waiting]:
-        """The first `most` items of each box."""
+        """The first `most` items of each box. With 0, all."""
         contents = self._connection.batch([["LRANGE", box, 0, most - 1] for box in boxes])
         pairs = zip(boxes, contents, strict=True)
         return [Waiting(box, raw, _item(raw)) for box, content in pairs for raw in content]
