@@ -136,6 +136,8 @@ class Pending(Scratch):
     confidence: float | None = None
     tolerant: bool = False
     """`on_error: continue`."""
+    deniable: bool = False
+    """`on_denied: continue`."""
     item: int | None = None
     """Its place in a `for_each` over this one step."""
     by_model: bool = False
@@ -170,7 +172,11 @@ class Pending(Scratch):
         error = f"It is not known whether this happened: {self.intent.why}"
         return self.record("uncertain", args=self.intent.args, error=error, effect=self.intent.effect)
 
+    def survives(self, outcome: Outcome) -> bool:
+        """Whether the plan goes on after this outcome."""
+        return not outcome.error or self.tolerant or (self.deniable and outcome.status == "denied")
+
     def again(self, number: int) -> "Pending":
         """The same step as a new call."""
         planned = {"step", "tool", "args", "expect", "confidence", "tolerant", "item", "by_model", "chosen"}
-        return Pending(number=number, **self.model_dump(include=planned))
+        return Pending(number=number, **self.model_dump(include=planned), deniable=self.deniable)

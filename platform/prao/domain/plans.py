@@ -21,6 +21,7 @@ class Step(Config):
     expect: str | bool | None = None
     confidence: Annotated[float, Field(ge=0, le=1)] | None = None
     on_error: Literal["diverge", "continue"] = "diverge"
+    on_denied: Literal["diverge", "continue"] = "diverge"
     for_each: str | list[Any] | None = None
     steps: list["Step"] = []
 
@@ -32,6 +33,8 @@ class Step(Config):
             raise ValueError("`steps` inside a step needs `for_each`")
         if self.steps and (self.args or self.expect is not None or self.confidence is not None):
             raise ValueError("`args`, `expect` and `confidence` belong on the inner steps")
+        if self.steps and self.on_denied == "continue":
+            raise ValueError("`on_denied` belongs on the inner steps")
         return self
 
     @property

@@ -15,9 +15,9 @@ def observe(turn: Turn) -> Next:
     run, walker = turn.run, Walker(turn)
     outcomes = [(pending, _checked(turn, pending)) for pending in run.batch]
     _remember(turn, outcomes)
-    wrong = [(pending, outcome) for pending, outcome in outcomes if outcome.error and not pending.tolerant]
+    wrong = [(pending, outcome) for pending, outcome in outcomes if not pending.survives(outcome)]
     for pending, outcome in outcomes:
-        walker.record(pending.step, outcome, pending.item, stands=pending.tolerant or not outcome.error)
+        walker.record(pending.step, outcome, pending.item, stands=pending.survives(outcome))
     run.batch = [pending for pending, _ in wrong]
     if wrong:
         told = (f"{pending.tool} ({pending.id}): {outcome.error}" for pending, outcome in wrong[:3])

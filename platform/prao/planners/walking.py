@@ -116,6 +116,7 @@ class Walker:
             expect=step.expect,
             confidence=step.confidence,
             tolerant=step.on_error == "continue" or any(loop.tolerant for loop in run.cursor.loops),
+            deniable=step.on_denied == "continue",
             item=item,
             by_model=run.planner == "model",
             chosen=chosen,
