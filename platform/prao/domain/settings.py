@@ -17,6 +17,8 @@ def _has_both_rates(price: dict[str, float]) -> dict[str, float]:
     if not {"input", "output"} <= set(price):
         raise ValueError('a price needs "input" and "output", in dollars per million tokens')
     return price
+
+
 from prao.domain.values import fingerprint
 
 
