@@ -31,6 +31,7 @@ class Ask:
 @dataclass(frozen=True)
 class Judge(Ask):
     input: Any
+    final: bool = False
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def ask(turn: Turn, asked: Ask) -> Next:
 
 
 def judge_by_model(turn: Turn, pending: Pending, judge: Judge) -> Next | None:
-    reply = consult(turn, judging_prompt(turn, judge), "judge")
+    reply = consult(turn, judging_prompt(turn, judge), "final" if judge.final else "judge")
     if isinstance(reply, Next):
         return reply
     turn.conclude(pending, "done", read_answer(reply, judge), from_model=True)

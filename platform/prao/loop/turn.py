@@ -10,6 +10,7 @@ from prao.domain.calls import CallStatus, Kept, Outcome, Pending
 from prao.domain.chat import Chat
 from prao.domain.definitions import Definition
 from prao.domain.errors import PraoError
+from prao.domain.expressions import Scope
 from prao.domain.remembering import Remembering
 from prao.domain.secrets import AgentSettings
 from prao.domain.settings import Settings
@@ -68,6 +69,9 @@ class Turn(Workspace):
     @property
     def model(self) -> str | None:
         return self.agent.model.loop or self.world.settings.model
+
+    def scope(self, *, item_number: int | None = None, **more: Any) -> Scope:
+        return super().scope(item_number=item_number, has_model=bool(self.model), **more)
 
     def note_verdict(self, pending: Pending, verdict: Verdict) -> None:
         self.note("guard", call=pending.id, tool=pending.tool, **vars(verdict))

@@ -49,11 +49,18 @@ def _check_answers(choices: list[Any] | None, schema: Schema | None) -> None:
 
 @meta
 def judge(
-    question: str, input: Any = None, choices: list[Any] | None = None, schema: Schema | None = None
+    question: str,
+    input: Any = None,
+    choices: list[Any] | None = None,
+    schema: Schema | None = None,
+    final: bool = False,
 ) -> directives.Judge:
-    """Have one question about `input` answered, with one of the `choices` or a value that fits `schema`."""
+    """Have one question about `input` answered, with one of the `choices` or a value that fits `schema`.
+
+    With `final`, the agent's strongest model answers.
+    """
     _check_answers(choices, schema)
-    return directives.Judge(question, choices, schema, input)
+    return directives.Judge(question, choices, schema, input, final)
 
 
 @meta

@@ -11,7 +11,7 @@ from prao.domain.plans import Location
 from prao.domain.signals import Signal
 from prao.runtime.folders.faults import Fault
 
-IN_A_RUN = frozenset({"signal", "steps", "calls", "decisions", "settings", "now"})
+IN_A_RUN = frozenset({"signal", "steps", "calls", "decisions", "settings", "now", "has_model"})
 
 _STEP_FIELDS = ("ok", "skipped", "drafted", "result", "error")
 # CEL reports its type names and its extensions' namespaces as variables.
