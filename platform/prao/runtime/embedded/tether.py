@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Tethered:
         log: Path,
         stdin: str = "",
         cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self.log = log
         quiet = subprocess.DEVNULL
@@ -38,6 +39,7 @@ class Tethered:
                     stdout=output,
                     stderr=output,
                     cwd=cwd,
+                    env=env,
                     process_group=self._guard.pid,
                 )
         except OSError:
@@ -51,6 +53,10 @@ class Tethered:
     @property
     def running(self) -> bool:
         return self._child.poll() is None
+
+    @property
+    def killed(self) -> bool:
+        return self._child.poll() == -signal.SIGKILL
 
     def stop(self, patience: float = 20) -> None:
         self._child.terminate()
