@@ -31,6 +31,7 @@ class Ask:
 @dataclass(frozen=True)
 class Judge(Ask):
     input: Any
+    may_ask: bool = True
     final: bool = False
 
 
