@@ -31,7 +31,6 @@ class Ask:
 @dataclass(frozen=True)
 class Judge(Ask):
     input: Any
-    may_ask: bool = True
     final: bool = False
 
 
