@@ -26,6 +26,7 @@ _TOOLS_BY_MODULE = {
     "jira": ("create_jira_issue", "get_jira_issue"),
     "smtp": ("send_email",),
     "calendar": ("add_calendar_entry",),
+    "web.tools": ("fetch_page",),
     "crm.tools": ("push_to_crm", "known_leads", "import_contacts", "import_deals"),
 }
 _HOMES = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names}
