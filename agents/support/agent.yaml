@@ -1,0 +1,92 @@
+name: support
+description: Answers customers, looks up their orders, refunds small amounts and asks a person about large ones.
+conversation: true
+
+settings:
+  orders: null                # a CSV or JSON file, or `stripe`; until then, the file sent with the job
+  refunds: null               # `stripe`, or a file that lists what to pay out; until then, refunds are drafts
+  currency: USD               # of orders that name none
+  approval_above: 50
+  refund_policy: {statuses: [delivered, paid], within_days: 30}
+  stripe_key: {env: STRIPE_API_KEY}
+  stripe_url: null
+
+input_schema:
+  type: object
+  properties:
+    order_id: {type: [string, integer]}
+    request: {enum: [refund, status]}
+    amount: {type: number, exclusiveMinimum: 0}
+
+output_schema:
+  type: object
+  required: [reply, refund]
+  properties:
+    reply: {type: string, description: What to tell the customer.}
+    refund: {enum: [none, drafted, recorded, sent], description: "The state that refund_order gave, or none."}
+    sources: {type: array, items: {type: string}, description: The help articles that the reply rests on.}
+    asks_for: {type: string, description: "If the reply asks for something, its key: order_id, item or reason."}
+
+tools:
+  - find_orders
+  - get_order
+  - name: refund_order
+    # The tool checks the policy again as it writes. This rule holds drafts and approvals to it as well.
+    deny_when: >-
+      !calls.exists(c, c.tool == 'get_order' && c.ok
+      && c.result.order_id == args.order_id && args.amount <= c.result.refundable)
+    needs_approval: args.amount > settings.approval_above
+    # A large refund cannot be slipped through as several small ones.
+    quota: {max: 1, per: 365d, by: args.order_id, over: ask}
+  - search_help
+  - read_request
+  - decide
+
+playbook:
+  when: has(signal.data.order_id)
+  steps:
+    - {id: request, tool: read_request}
+    - {id: order, tool: get_order, args: {order_id: "${steps.request.result.order_id}"}}
+    - id: meaning
+      tool: judge
+      when: steps.request.result.wants == 'unclear'
+      args:
+        question: >-
+          What does the customer now want for order ${steps.order.result.order_id}? Answer refund only if they
+          want their money back for all of it, status if they ask where it is, and otherwise other.
+        input: {said: "${[signal.text] + signal.messages.map(m, m.text)}", order: "${steps.order.result}"}
+        choices: [refund, status, other]
+      expect: result != 'other'
+    - id: refund
+      tool: refund_order
+      when: >-
+        steps.order.result.refundable > 0.0
+        && (steps.request.result.wants == 'refund' || steps.meaning.result == 'refund')
+      args:
+        order_id: ${steps.order.result.order_id}
+        amount: "${steps.request.result.amount == null ? steps.order.result.refundable : steps.request.result.amount}"
+      on_denied: continue
+    - tool: decide
+      args: {key: order_id, ruling: "${steps.order.result.order_id}", overrule: true}
+  output:
+    reply: >-
+      ${steps.refund.ok ? steps.refund.result.message :
+      'Order ' + steps.order.result.order_id + ' is ' + steps.order.result.status + '. ' + (
+      steps.refund.drafted ? steps.order.result.policy + ' The refund is a draft: no money has been sent yet.' :
+      !steps.refund.skipped ? 'We are sorry, but we cannot make the refund that you asked for.' :
+      steps.order.result.policy)}
+    refund: "${steps.refund.ok ? steps.refund.result.state : steps.refund.drafted ? 'drafted' : 'none'}"
+
+# The refund is reported as the calls show it, each source was really found, and nothing known is asked for.
+done_when: >-
+  (calls.exists(c, c.tool == 'refund_order' && (c.ok || c.status == 'drafted'))
+  ? calls.exists(c, c.tool == 'refund_order'
+  && output.refund == (c.ok ? (c.result == null ? output.refund : c.result.state) : c.status))
+  : output.refund == 'none')
+  && (!has(output.sources) || output.sources.all(s,
+  calls.exists(c, c.tool == 'search_help' && c.ok && c.result.exists(p, p.source == s))))
+  && !(has(output.asks_for) && decisions.exists(d, d.key == output.asks_for))
+
+limits: {model_calls: 15}
+triggers:
+  - event: ticket.created
