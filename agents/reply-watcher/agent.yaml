@@ -1,0 +1,103 @@
+name: reply-watcher
+description: Watches sales mailboxes, settles bounces and auto-replies by rule, sorts the replies and scores deliverability.
+
+settings:
+  mailboxes: []               # each {address, host}; the README lists the other keys
+  imap_password: {env: IMAP_PASSWORD}       # for mailboxes that have no `password` of their own
+  look_back: 14d              # older mail is never read
+  campaigns: {}               # by name, such as {spring: {region: EMEA}}
+  hubspot_token: {env: HUBSPOT_TOKEN}       # until then, the local CRM
+
+input_schema:
+  type: object
+  properties:
+    ask: {type: boolean, description: "With no model, false leaves replies unclassified and asks nobody."}
+    report: {type: boolean, description: Also score deliverability.}
+    skip: {type: integer, minimum: 0, description: How many messages of the files to pass over.}
+
+tools: [read_mail, recall_replies, file_replies, push_to_crm, report_deliverability]
+
+playbook:
+  on_divergence: fail
+  steps:
+    - id: mail
+      tool: read_mail
+      args: {skip: "${has(signal.data.skip) ? signal.data.skip : 0}"}
+    # What the rules have settled goes out first, so that no question holds it up.
+    - for_each: steps.mail.result.messages
+      on_error: continue
+      steps:
+        - for_each: "item.events.map(e, {'type': e.type, 'subject': e.subject, 'of': item})"
+          tool: emit
+          args: {type: "${item.type}", subject: "${item.subject}", text: "${item.of.text}", data: "${item.of.thread}"}
+    - id: earlier
+      for_each: steps.mail.result.messages
+      when: has_model && item.needs_judgement && item.thread.campaign != null
+      tool: recall_replies
+      args: {text: "${item.text}", campaign: "${item.thread.campaign}", region: "${item.region}"}
+      on_error: continue
+    - id: kinds
+      for_each: steps.mail.result.messages
+      when: item.needs_judgement && (has_model || !has(signal.data.ask) || signal.data.ask)
+      tool: judge
+      args:
+        question: What kind of message is this?
+        input:
+          from: ${item.sender}
+          subject: ${item.subject}
+          text: ${item.text}
+          campaign: ${item.thread.campaign}
+          earlier_replies: ${steps.earlier.result[item.place]}
+        choices: [interested, not_interested, unsubscribe, warm_up, spam]
+      on_error: continue
+    # Whom these steps affect is read from the headers. The model picks only the kind.
+    - id: passed_on
+      for_each: steps.mail.result.messages
+      when: item.needs_judgement && item.sender != null
+      on_error: continue
+      steps:
+        - tool: push_to_crm
+          when: steps.kinds.result[item.place] in ['interested', 'not_interested']
+          args:
+            email: ${item.sender}
+            campaign: ${item.thread.campaign}
+            status: ${steps.kinds.result[item.place]}
+            note: "Replied: ${item.text}"
+        - tool: emit
+          when: steps.kinds.result[item.place] == 'unsubscribe'
+          args: {type: email.unsubscribed, subject: "${item.sender}", text: "${item.text}", data: "${item.thread}"}
+        - tool: emit
+          when: steps.kinds.result[item.place] in ['interested', 'not_interested', null]
+          args:
+            type: email.replied
+            subject: ${item.sender}
+            text: ${item.text}
+            data:
+              kind: "${steps.kinds.result[item.place] == null ? item.kind : steps.kinds.result[item.place]}"
+              campaign: ${item.thread.campaign}
+              mailbox: ${item.thread.mailbox}
+              message_id: ${item.thread.message_id}
+              in_reply_to: ${item.thread.in_reply_to}
+    - id: filed
+      when: size(steps.mail.result.messages) > 0
+      tool: file_replies
+      args: {messages: "${steps.mail.result.messages}", kinds: "${steps.kinds.result}"}
+    - id: report
+      when: has(signal.data.report) && signal.data.report
+      tool: report_deliverability
+  output:
+    messages: "${steps.filed.ok ? steps.filed.result.messages : []}"
+    denied: "${steps.filed.ok ? steps.filed.result.denied : []}"
+    deliverability: "${steps.report.ok ? steps.report.result : null}"
+    problems: ${steps.mail.result.problems + calls.filter(c, c.status == 'failed').map(c, c.tool + ' failed. ' + c.error)}
+
+done_when: >-
+  calls.exists(c, c.tool == 'read_mail' && c.ok && size(c.result.messages) == size(output.messages))
+
+memory: {scope: agent, share: [sales], replay: "off"}
+
+# One run works at a time, so two polls never read the same message. One that waits for a person holds no turn.
+limits: {concurrency: 1, model_calls: 1100, tool_calls: 3100, tokens: 5000000, time: 3h, on_limit: escalate}
+triggers:
+  - {every: 3m, overlap: allow}
+  - {cron: "0 7 * * 1-5", data: {report: true}, overlap: allow}

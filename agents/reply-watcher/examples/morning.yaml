@@ -1,0 +1,2 @@
+data: {ask: false, report: true}
+files: [morning.mbox]

@@ -1,0 +1,79 @@
+"""Scores the mail rules on labelled messages.
+
+    python ops/bench_mail_reading.py FOLDER [--misses]
+
+FOLDER holds email-bounces, email-mime and email-replies, each with `messages/` and its labels.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from email.message import EmailMessage
+from pathlib import Path
+
+from prao.toolkit.inbound_mail.history import without_history
+from prao.toolkit.inbound_mail.mime import Mail
+from prao.toolkit.inbound_mail.rules import rule_on
+
+Mark = tuple[str, str, bool]
+"""What is measured, on which file, and whether it was right."""
+
+
+def bounces(folder: Path) -> Iterator[Mark]:
+    for name, label in json.loads((folder / "expected.json").read_text()).items():
+        ruling = rule_on(Mail.parse((folder / "messages" / name).read_bytes()))
+        kind = ruling.kind if ruling.kind in ("bounce", "auto_reply", "complaint") else "not_bounce"
+        yield "kind", name, kind == label["kind"]
+        if label["kind"] == "not_bounce":
+            yield "other mail left alone", name, kind == "not_bounce"
+        if label["kind"] == "bounce":
+            hard = any(failure.hard for failure in ruling.failures)
+            yield "hard or soft", name, kind == "bounce" and hard == (label["bounce_type"] == "hard")
+            if label["recipients"]:
+                named = {failure.recipient for failure in ruling.failures}
+                yield "recipient", name, bool(named) and named <= {*label["recipients"], *label["aliases"]}
+
+
+def mime(folder: Path) -> Iterator[Mark]:
+    for name, label in json.loads((folder / "index.json").read_text()).items():
+        mail = Mail.parse((folder / "messages" / name).read_bytes())
+        yield "read, and no bounce", name, rule_on(mail).kind in ("reply", "auto_reply")
+        if label["subject"] is not None:
+            yield "subject", name, _same(mail.subject, label["subject"])
+
+
+def replies(folder: Path) -> Iterator[Mark]:
+    for name, label in json.loads((folder / "expected.json").read_text()).items():
+        raw = (folder / "messages" / name).read_bytes()
+        if label["format"] != "eml":
+            message = EmailMessage()
+            message.set_content(raw.decode(), subtype="html" if label["format"] == "html" else "plain")
+            raw = bytes(message)
+        if label["visible"] is not None:
+            reply = without_history(Mail.parse(raw).body)
+            yield f"reply ({name.partition('_')[0]})", name, _same(reply, label["visible"])
+
+
+def _same(one: str, other: str) -> bool:
+    return "".join(one.split()) == "".join(other.split())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--misses", action="store_true")
+    args = parser.parse_args()
+    marks: dict[str, dict[str, bool]] = defaultdict(dict)
+    for score in (bounces, mime, replies):
+        for measure, name, right in score(args.folder / f"email-{score.__name__}"):
+            marks[measure][name] = right
+    for measure, files in marks.items():
+        hits = sum(files.values())
+        print(f"{measure:24}{hits:4} of {len(files):<4}{hits / len(files):7.1%}")
+        if args.misses:
+            print("   ", *(name for name, right in files.items() if not right))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Mail that comes in: reading it, sorting it by rule, and keeping what it teaches."""
