@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from prao.surfaces.cli import agents, doctor, inbox, jobs, runs, servers, steering
+from prao.surfaces.cli import agents, demo, doctor, inbox, jobs, runs, servers, steering
 
 
 def _root(*groups: typer.Typer) -> typer.Typer:
@@ -33,7 +33,9 @@ def memory(context: typer.Context) -> None:
     _root(memory.app)(["memory", *context.args], prog_name="prao")
 
 
-app = _root(jobs.app, runs.app, steering.app, inbox.app, agents.app, _later, servers.app, doctor.app)
+app = _root(
+    jobs.app, runs.app, steering.app, inbox.app, agents.app, _later, servers.app, demo.app, doctor.app
+)
 
 
 def _print_version(asked: bool) -> None:

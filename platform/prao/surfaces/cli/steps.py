@@ -25,7 +25,7 @@ class StepPrinter:
     def show(self, entry: TraceEntry) -> None:
         self.seen, self._start = entry.seq, self._start or entry.at
         try:
-            words = _plainly(entry) if self.full else _words(entry)
+            words = _plainly(entry) if self.full else step_words(entry)
         except (AttributeError, TypeError, ValueError):  # another release wrote it
             words = _plainly(entry)
         if words:
@@ -35,7 +35,7 @@ class StepPrinter:
             say((margin, "dim"), (words, style), aside=self.aside)
 
 
-def _words(entry: TraceEntry) -> str | None:
+def step_words(entry: TraceEntry) -> str | None:
     """None for what is routine."""
     data: dict[str, Any] = defaultdict(lambda: None, entry.data)  # the trace leaves out what is None
     match entry.type:
