@@ -16,7 +16,7 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|%", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unaccented).casefold()))
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """`Order ID`, `orderId` and `order_id` are one column."""
     return _words(name).replace(" ", "")
 
@@ -24,20 +24,24 @@ def _plain(name: str) -> str:
 class Wanted:
     def __init__(self, columns: Mapping[str, Sequence[str]], required: Collection[str]) -> None:
         self.required = list(required)
-        named = {name: () for name in required} | dict(columns)
+        named = {**dict.fromkeys(required, ()), **columns}
         self.synonyms = {name: [name, *others] for name, others in named.items()}
-        self._known = {_plain(one) for names in self.synonyms.values() for one in names}
+        self._known = {plain_name(one) for names in self.synonyms.values() for one in names}
 
     def is_known(self, cell: str) -> bool:
-        return _plain(cell) in self._known or _plain(_UNIT.sub("", cell[:200].strip())) in self._known
+        return plain_name(cell) in self._known or plain_name(_UNIT.sub("", cell[:200].strip())) in self._known
 
     def candidates(self, header: Row) -> dict[str, list[int]]:
         """The places that fit each column best: by name, then without a unit, then as part of a name."""
         cells = [cell[:200].strip() for cell in header.cells]
         found: dict[str, list[int]] = {}
         for spelled, key, only_required in (
-            ([_plain(cell) for cell in cells], _plain, False),
-            ([_plain(_UNIT.sub("", cell)) if "%" not in cell else "" for cell in cells], _plain, False),
+            ([plain_name(cell) for cell in cells], plain_name, False),
+            (
+                [plain_name(_UNIT.sub("", cell)) if "%" not in cell else "" for cell in cells],
+                plain_name,
+                False,
+            ),
             ([f" {_words(cell)} " if "%" not in cell else "" for cell in cells], _words, True),
         ):
             for name in self.required if only_required else self.synonyms:

@@ -13,7 +13,7 @@ MISSING = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "n.
 CURRENCY = (
     r"(?:[A-Z]{0,3}[$£¥\u20a0-\u20bf]|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|SEK|NOK|DKK|PLN|CZK|HUF|RON"
     r"|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB|UAH|ILS|AED|SAR|THB|IDR|MYR|PHP|VND|TWD|NGN|KES|EGP|ARS|CLP|COP"
-    r"|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp|RM|R|lei|руб\.?|円|元|원)"
+    r"|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp|RM|R|lei|\u0440\u0443\u0431\.?|円|元|원)"
 )
 _SIGNS = r"[-+(\s]*"
 _WRITTEN = re.compile(

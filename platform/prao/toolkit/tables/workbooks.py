@@ -55,7 +55,7 @@ def _check_size(raw: bytes, name: str) -> None:
                 if width * int(corner[2]) > _MAX_CELLS:
                     raise BadFile(
                         f"{name} has a sheet that reaches to {(corner[1] + corner[2]).decode()}, and the "
-                        f"limit is {_MAX_CELLS:,} cells. Delete the unused rows and columns, or save it as CSV."
+                        f"limit is {_MAX_CELLS:,} cells. Delete what is unused, or save it as CSV."
                     )
 
 

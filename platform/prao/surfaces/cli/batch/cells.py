@@ -1,12 +1,12 @@
 """A cell is text, unless the agent's input_schema says what else it is."""
 
 import re
-from decimal import Decimal
 from typing import Any
 
 from prao.domain.schemas import Schema
 from prao.domain.values import shortened
 from prao.surfaces.cli.reading import parse_json
+from prao.toolkit.tables import numbers
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}
@@ -47,11 +47,12 @@ def typed(cell: str, kinds: set[str], decimal: str | None) -> Any:
 
 
 def _number(cell: str, decimal: str | None) -> int | float | None:
-    readings = {
-        reading
-        for mark in decimal or ".,"
-        if (reading := _read(cell.replace("\u2212", "-"), mark)) is not None
-    }
+    written = numbers.parse(cell)
+    # The schema does not say in which unit the agent counts, so a currency or a % is not dropped.
+    if not written or written.currency or "%" in cell:
+        return None
+    by_mark = {".": written.point, ",": written.comma}
+    readings = {reading for mark in decimal or ".," if (reading := by_mark[mark]) is not None}
     if len(readings) > 1:
         small, large = sorted(readings, key=abs)
         raise ValueError(f'"{cell}" could be {small} or {large}. Say which mark is decimal: --decimal . or ,')
@@ -59,11 +60,3 @@ def _number(cell: str, decimal: str | None) -> int | float | None:
         return None
     number = readings.pop()
     return int(number) if number == number.to_integral_value() else float(number)
-
-
-def _read(cell: str, mark: str) -> Decimal | None:
-    group = "[ '\u2019\u00a0\u202f" + ("," if mark == "." else ".") + "]"
-    whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+|(?=[{mark}]\d)"
-    if not re.fullmatch(rf"[+-]?(?:{whole})(?:[{mark}]\d+)?(?:[eE][+-]?\d{{1,2}})?", cell):
-        return None
-    return Decimal(re.sub(group, "", cell).replace(mark, "."))

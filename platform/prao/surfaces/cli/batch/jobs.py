@@ -12,9 +12,11 @@ from prao.domain.errors import InvalidInput
 from prao.domain.schemas import Schema, mismatch
 from prao.domain.signals import Signal, check_label
 from prao.surfaces.cli.batch.cells import kinds_of, typed
-from prao.surfaces.cli.batch.sheets import BadLine, Row, read_sheet
 from prao.surfaces.cli.reading import parse_json, read_text
 from prao.surfaces.cli.terminal import counted, note, one_line
+from prao.toolkit.tables.faults import BadLine
+from prao.toolkit.tables.headers import plain_name
+from prao.toolkit.tables.sheets import Row, read_sheet
 
 Job = dict[str, Any]
 """Arguments for `Client.submit`."""
@@ -101,13 +103,13 @@ class Batch:
                 yield line, partial(_json_record, content)
 
     def _csv_records(self, text: str) -> Iterator[tuple[int, Callable[[], Any]]]:
-        known = {_plain(name): name for name in (*_JOB_FIELDS, *self._properties)}
-        sheet = read_sheet(text, lambda cell: _plain(cell) in known)
+        known = {plain_name(name): name for name in (*_JOB_FIELDS, *self._properties)}
+        sheet = read_sheet(text, lambda cell: plain_name(cell) in known)
         for title in sheet.titles:
             words = one_line(" ".join(title.cells), 60)
             note(f"Line {title.line} is above the header, so left out: {words}")
         names = [cell.strip() for cell in sheet.header.cells]
-        names = [name if name in self._properties else known.get(_plain(name), name) for name in names]
+        names = [name if name in self._properties else known.get(plain_name(name), name) for name in names]
         if twice := next((name for name in names if name and names.count(name) > 1), None):
             raise BadLine(sheet.header.line, f'two columns are named "{twice}". Rename one')
         kinds = {name: self._kinds(name) for name in names}
@@ -144,8 +146,3 @@ def _json_record(content: str) -> Any:
         return parse_json(content)
     except json.JSONDecodeError as error:
         raise ValueError(f"not JSON at column {error.colno} ({error.msg}). Write one object a line") from None
-
-
-def _plain(name: str) -> str:
-    """`Order ID` and `order_id` are one column."""
-    return re.sub(r"[\W_]+", "", name.casefold())
