@@ -34,6 +34,7 @@ _TOOLS_BY_MODULE = {
     ),
     "calendar": ("add_calendar_entry",),
     "web.tools": ("fetch_page",),
+    "budgets.tools": ("review_budget", "mark_alerted", "explain_variance"),
     "crm.tools": ("push_to_crm", "known_leads", "import_contacts", "import_deals"),
 }
 _HOMES = {name: module for module, names in _TOOLS_BY_MODULE.items() for name in names}
