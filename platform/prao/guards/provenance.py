@@ -1,8 +1,10 @@
 """Who or what a write affects must not be chosen by untrusted text."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from prao.domain.calls import SUCCEEDED, CallRecord, Kept, Pending
 from prao.domain.plans import walk
@@ -61,16 +63,17 @@ def trusted_values(space: Workspace) -> set[str]:
     planted: list[str] = []
     for call, result in zip(calls, results, strict=True):
         trusted.update(call.vouched)
+        given = [*leaves(call.args), *_keys(list(call.args.values()))]
         # What a model has stored somewhere does not become trusted by being read back.
         if call.effect != "read" and run.model_had_a_hand:
-            planted += leaves(call.args)
+            planted += given
         if result is not None:
-            trusted |= _without_echoes(result, [*planted, *leaves(call.args)])
+            trusted |= _without_echoes(result, [*planted, *given])
     return trusted
 
 
 def _without_echoes(result: Any, arguments: list[str]) -> set[str]:
-    """An echo may have been trimmed, recased, or put together from several arguments."""
+    """An echo may have been trimmed, recased, decoded, or put together from several arguments."""
     spelt = [_tokens(argument) for argument in arguments]
     given = {token for tokens in spelt for token in tokens} | {"".join(tokens) for tokens in spelt}
     values = ((value, _tokens(value)) for value in leaves(result))
@@ -78,7 +81,18 @@ def _without_echoes(result: Any, arguments: list[str]) -> set[str]:
 
 
 def _tokens(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
+    plain = unicodedata.normalize("NFKD", unquote(text)).casefold()
+    if not plain.isascii():
+        plain = "".join(each for each in plain if unicodedata.category(each) not in ("Mn", "Cf"))
+    return re.findall(r"[^\W_]+", plain)
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _keys(part)
 
 
 def _in_playbook(space: Workspace) -> Iterator[str]:
