@@ -55,8 +55,10 @@ def _named(target: Any) -> Iterator[str]:
 def trusted_values(space: Workspace) -> set[str]:
     run = space.run
     trusted = run.signal.trusted_values() | set(leaves(space.settings.open)) | set(_in_playbook(space))
-    trusted |= {word.strip("\"'()<>[],;:.!?") for note in run.guidance for word in note.split()}
     calls = space.calls()
+    # "Never write to X", said of a call that was refused, is no word in favour of X.
+    said = [word.strip("\"'()<>[],;:.!?") for note in run.guidance for word in note.split()]
+    trusted |= _without_echoes(said, list(leaves([call.args for call in calls if call.status == "denied"])))
     results = space.fetch(
         [call.result if call.trusted and call.status in SUCCEEDED else Kept() for call in calls]
     )
