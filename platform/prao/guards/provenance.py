@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -25,36 +26,36 @@ def check(space: Workspace, pending: Pending, tool: Tool[..., Any], args: dict[s
         why = f"The run has read untrusted text, and {tool.name} names no targets that could be checked."
         return Verdict("provenance", "ask", why)
     # An argument left to its default was chosen by the tool's author.
-    targets = [
-        (name, value)
-        for name in options.targets or []
-        if name in pending.chosen
-        for value in _named(args[name])
-    ]
+    chosen = {name: args[name] for name in options.targets or [] if name in pending.chosen}
+    targets = [(name, value, False) for name, target in chosen.items() for value in leaves(target)]
+    # In a map, such as amounts by account, the keys are what matters. The names of a record's fields are not.
+    if keys := [(name, key, True) for name, target in chosen.items() for key in _keys(target)]:
+        fields = set(_fields(tool.spec.parameters))
+        targets += [each for each in keys if each[1] not in fields]
     if not targets:
         return None
-    trusted = trusted_values(space)
-    for name, value in targets:
-        if value not in trusted:
+    trusted = cache(lambda with_keys: trusted_values(space, with_keys=with_keys))
+    for name, value, is_key in targets:
+        if value not in trusted(is_key):
             why = f"A model chose {name}={shortened(value, 200)!r}, which no trusted place holds."
             return Verdict("provenance", "ask", f"{why} {_source(space, value)}")
     return Verdict("provenance", "allow", "Every target equals a value from a trusted place.")
 
 
-def _named(target: Any) -> Iterator[str]:
-    """What a target names. In a map, such as amounts by account, the keys can be what matters."""
-    if isinstance(target, dict):
-        yield from (key for key in target if not key.isidentifier() or not key.isalpha())
-    if isinstance(target, dict | list):
-        for part in target.values() if isinstance(target, dict) else target:
-            yield from _named(part)
-    else:
-        yield from leaves(target)
+def _fields(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        yield from declared if isinstance(declared := schema.get("properties"), dict) else ()
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from _fields(part)
 
 
-def trusted_values(space: Workspace) -> set[str]:
+def trusted_values(space: Workspace, *, with_keys: bool = False) -> set[str]:
     run = space.run
     trusted = run.signal.trusted_values() | set(leaves(space.settings.open)) | set(_in_playbook(space))
+    if with_keys:
+        sent = [each.data for each in (run.signal, *run.signal.messages) if not each.origin.untrusted]
+        trusted.update(_keys([sent, space.settings.open]))
     calls = space.calls()
     # "Never write to X", said of a call that was refused, is no word in favour of X.
     said = [word.strip("\"'()<>[],;:.!?") for note in run.guidance for word in note.split()]
@@ -70,7 +71,9 @@ def trusted_values(space: Workspace) -> set[str]:
         if call.effect != "read" and run.model_had_a_hand:
             planted += given
         if result is not None:
-            trusted |= _without_echoes(result, [*planted, *given])
+            trusted |= _without_echoes(
+                [result, [*_keys(result)]] if with_keys else result, [*planted, *given]
+            )
     return trusted
 
 
