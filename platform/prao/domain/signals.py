@@ -37,7 +37,8 @@ class Message(Record):
         return bool(self.text or self.data.get("files") or self.origin.untrusted)
 
     def trusted_values(self) -> set[str]:
-        return set(self.origin.vouched if self.origin.untrusted else leaves(self.data))
+        # Whoever wrote a file has also named it.
+        return set(self.origin.vouched if self.origin.untrusted else leaves(self.data | {"files": None}))
 
 
 class Signal(Message):
