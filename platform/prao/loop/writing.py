@@ -51,7 +51,7 @@ def write(turn: Turn, call: Ready, *, repeat: bool = False) -> Next | None:
     faults.point("act.after_call")
     if isinstance(result, Unknown):
         if not result.ended:
-            invocation.when_it_lands(partial(_record_late, turn, call, invocation))
+            invocation.when_it_lands(partial(_record_late, turn, call, invocation, repeat))
         return _leave_open(
             turn, call, result.why, ended=result.ended and (intent.ended or not repeat), again=True
         )
@@ -63,8 +63,8 @@ def write(turn: Turn, call: Ready, *, repeat: bool = False) -> Next | None:
         if repeat:
             return _leave_open(turn, call, result.why, ended=intent.ended)
         result = given_up(call, result)
-    if repeat and result.error and call.tool.reconciler:
-        # "Already refunded" is how some services say that the first try landed.
+    if repeat and result.error:
+        # That this try failed says nothing of the first, and "already refunded" may mean that it landed.
         return _leave_open(turn, call, f"tried again, it said: {result.error}", ended=intent.ended)
     record(turn, call, result, invocation)
     faults.point("act.after_result")
@@ -82,8 +82,8 @@ def record(
     )
 
 
-def _record_late(turn: Turn, call: Ready, invocation: Invocation, result: Result) -> None:
-    if isinstance(result, Settlement):
+def _record_late(turn: Turn, call: Ready, invocation: Invocation, repeat: bool, result: Result) -> None:
+    if isinstance(result, Settlement) and not (repeat and result.error):
         record(turn, call, result, invocation, late=True)
 
 
