@@ -30,8 +30,10 @@ def settle(turn: Turn, pending: Pending) -> Next | None:
                 return writing.write(turn, call, repeat=True)
             case "settled":
                 return None
-            case _:
+            case "interrupted":
                 return Go("act")
+        why = "It cannot be called again, because others have taken its quota meanwhile."
+        turn.note("settled", call=pending.id, tool=pending.tool, how=why)
 
     match _reconcile(turn, call):
         case None:
