@@ -61,7 +61,10 @@ def _take_step(turn: Turn) -> Next:
     answered = answers.take(turn, claim.answer) if claim.answer else None
     turn.run.asked = None
     if claim.writing:
-        turn.run.batch[0].intent = claim.writing
+        pending = turn.run.batch[0]
+        if not pending.counted:
+            turn.spend(tool_calls=1)
+        pending.intent, pending.counted = claim.writing, True
     if claim.cancel:
         if claim.attempt <= _CRASHES:
             settling.settle_without_writing(turn)
