@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from prao.domain.agents import ToolRule
+from prao.domain.calls import SUCCEEDED
 from prao.domain.errors import suggest
-from prao.domain.expressions import ExpressionError, Scope, holds
+from prao.domain.expressions import ExpressionError, Scope, condition, holds
+from prao.domain.plans import Step, walk
 from prao.domain.tools import Effect
 from prao.guards.verdicts import Verdict
 from prao.state.workspace import Workspace
@@ -17,6 +19,29 @@ def unknown_tool(space: Workspace, name: str) -> str | None:
     """For a name that a model chose. A playbook's names were checked when it was loaded."""
     known = [*space.definition.tools, *_ALWAYS]
     return None if name in known else f'There is no tool "{name[:80]}". {suggest(name[:80], known)}'
+
+
+def borrowed_id(space: Workspace, step: Step) -> str | None:
+    """A rule that reads `steps.ID` means the playbook's step. A model may only retry one that is owed."""
+    playbook = space.agent.playbook
+    written = {each.id: each for _, each in walk(playbook.steps if playbook else [])}
+    if not step.id or step.id not in written or _steps_read(space).isdisjoint({step.id, ""}):
+        return None
+    outcome = space.run.outcomes.get(step.id)
+    owed = not (outcome and outcome.status in SUCCEEDED)
+    if owed and step.tool and step.tool == written[step.id].tool and step.tool not in _ALWAYS:
+        return None
+    return f'The id "{step.id}" belongs to a step of the playbook that a rule reads. Choose another.'
+
+
+def _steps_read(space: Workspace) -> set[str]:
+    sources: list[str | bool | None] = [space.agent.done_when]
+    for rule in space.definition.rules.values():
+        sources += [rule.needs_approval, rule.deny_when]
+        sources += [rule.quota.sum, rule.quota.by] if rule.quota else []
+    return {
+        name for source in sources if isinstance(source, str) for name, _ in condition(source).step_fields
+    }
 
 
 def denial(rules: Sequence[ToolRule], scope: Scope) -> Verdict | None:

@@ -133,6 +133,7 @@ def _adopt(turn: Turn, proposal: Proposal, reasoning: str) -> Next:
     )
     # A written plan is refused whole, before any of it is carried out.
     for _, step in [] if proposal.literal else walk(run.plan):
-        if step.tool and (fault := permission.unknown_tool(turn, step.tool)):
+        unknown = step.tool and permission.unknown_tool(turn, step.tool)
+        if fault := unknown or permission.borrowed_id(turn, step):
             return course.diverge(turn, fault)
     return course.next_calls(turn) or Go("reason")
