@@ -31,7 +31,8 @@ def wait(turn: Turn, pending: Pending, asked: Wait) -> Next | None:
         return _sleep(turn, pending, asked, beginning)
 
     run.waits, run.shaken = run.waits + 1, False
-    if event or run.planner != "model":  # a model cannot buy itself new replans by waiting
+    # A model cannot buy itself new replans by waiting.
+    if run.planner != "model" or (event and not _is_its_own(turn, event)):
         run.begin_cycle()
     if event is None:
         turn.conclude(pending, "done", {"timed_out": True, "event": None})
@@ -43,6 +44,12 @@ def wait(turn: Turn, pending: Pending, asked: Wait) -> Next | None:
             pending, "done", result, vouched=sorted(event.trusted_values()), from_model=event.by_model
         )
     return None
+
+
+def _is_its_own(turn: Turn, event: Event) -> bool:
+    return event.source == turn.run.agent and any(
+        call.result.value == {"event_id": event.id} for call in turn.calls()
+    )
 
 
 def _first_match(turn: Turn, pending: Pending, asked: Wait) -> Event | None:
