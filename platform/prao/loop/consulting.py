@@ -5,7 +5,7 @@ from typing import Literal
 from prao.domain import backoff
 from prao.domain.chat import ModelBusy, ModelRefused, Prompt, Reply
 from prao.domain.transitions import Go, Next
-from prao.domain.values import fingerprint
+from prao.domain.values import fingerprint, shortened
 from prao.guards import budget
 from prao.loop import exits
 from prao.loop.turn import Turn
@@ -34,8 +34,26 @@ def consult(turn: Turn, prompt: Prompt, purpose: Literal["plan", "judge", "final
             continue
         run.model_tries = 0
         _account(turn, model, prompt, reply, purpose, _told(turn, troubles))
-        return reply
+        return _mended(reply)
     return _put_off(turn, troubles)
+
+
+def _mended(reply: Reply) -> Reply:
+    """JSON can spell half a character, which cannot be stored. A tool's name comes back in later prompts."""
+
+    def whole(text: str) -> str:
+        return text.encode(errors="replace").decode()
+
+    requests = [
+        each.model_copy(
+            update={
+                "tool": shortened(whole(each.tool), 80),
+                "malformed": each.malformed and whole(each.malformed),
+            }
+        )
+        for each in reply.requests
+    ]
+    return reply.model_copy(update={"text": whole(reply.text), "requests": requests})
 
 
 def _told(turn: Turn, troubles: dict[str, ModelBusy | ModelRefused]) -> str:

@@ -3,16 +3,20 @@
 from typing import Any
 
 from prao.domain.endings import give_back_quota
+from prao.domain.errors import InvalidInput
 from prao.domain.expressions import ExpressionError, holds
 from prao.domain.schemas import mismatch
 from prao.domain.transitions import End, Go, Next
-from prao.domain.values import leaves, shortened
+from prao.domain.values import checked, leaves, shortened
 from prao.guards import budget, provenance
 from prao.loop import exits
+from prao.loop.calling import MAX_RESULT
 from prao.loop.turn import Turn
 from prao.planners.walking import Walker
 
 _SETBACKS_KEPT = 4
+_OUTPUT_DEPTH = 99
+"""Leaves room to wrap the deepest result that a tool may give."""
 
 
 def next_calls(turn: Turn) -> Next | None:
@@ -90,6 +94,10 @@ def finish(turn: Turn, output: Any) -> Next:
 
 def _refusal(turn: Turn, output: Any) -> str | None:
     agent = turn.agent
+    try:
+        checked(output, "its output", MAX_RESULT, max_depth=_OUTPUT_DEPTH)
+    except InvalidInput as error:
+        return f"The finish was refused, because {error}"
     if fault := mismatch(output, agent.output_schema, "output"):
         return f"The finish was refused, because the output does not fit output_schema: {fault}."
     try:
