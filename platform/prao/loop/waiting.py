@@ -11,6 +11,7 @@ from prao.loop.turn import Turn
 from prao.state.events import events_after
 
 _SHOWN = {"id", "type", "text", "data", "subject", "source", "at"}
+_END_OF_9998 = 253_370_764_800
 
 
 def wait(turn: Turn, pending: Pending, asked: Wait) -> Next | None:
@@ -22,6 +23,10 @@ def wait(turn: Turn, pending: Pending, asked: Wait) -> Next | None:
             asked.until.timestamp() if asked.until else None,
         ]
         pending.until = min((end for end in ends if end is not None), default=None)
+        if (pending.until or 0) > _END_OF_9998:
+            raise ToolError(
+                "`until` is too far ahead. To wait for an event without a deadline, leave it out."
+            )
         pending.looked = turn.claim.since
     try:
         event = _first_match(turn, pending, asked)
