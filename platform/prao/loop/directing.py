@@ -6,6 +6,7 @@ from typing import Any
 from prao.domain import directives
 from prao.domain.decisions import decided
 from prao.domain.errors import InvalidInput, ToolError
+from prao.domain.schemas import Schema
 from prao.domain.transitions import Next
 from prao.domain.values import as_json
 from prao.loop import course, exits, questions, teamwork, waiting
@@ -42,6 +43,8 @@ def follow(turn: Turn, calls: Sequence[Ready]) -> Next | None:
 def _follow_one(turn: Turn, call: Ready, directive: directives.Directive) -> Next | None:
     run, pending = turn.run, call.pending
     result: Any = None
+    if isinstance(directive, directives.Judge | directives.Ask) and pending.by_model:
+        _refuse_patterns(directive.schema)
     match directive:
         case directives.Wait():
             return waiting.wait(turn, pending, directive)
@@ -74,6 +77,12 @@ def _follow_one(turn: Turn, call: Ready, directive: directives.Directive) -> Nex
             turn.changes.threshold = threshold
     turn.conclude(pending, "done", result, from_model=isinstance(directive, directives.ReadResult))
     return None
+
+
+def _refuse_patterns(schema: Schema | None) -> None:
+    """Matching holds the GIL, so a pattern that a model wrote could stop every thread in the worker."""
+    if any(keyword in as_json(schema) for keyword in ('"pattern":"', '"patternProperties":')):
+        raise ToolError("A schema of yours may hold no `pattern`. Describe the form in the question.")
 
 
 def _decide(turn: Turn, directive: directives.Decide) -> None:
