@@ -11,6 +11,8 @@ def schema_fault(schema: Schema) -> str | None:
     """Why `schema` is no JSON schema, or None."""
     from jsonschema import Draft202012Validator, SchemaError, validators
 
+    if not isinstance(schema.get("$schema", ""), str):
+        return "not a JSON schema: `$schema` must be text"
     try:
         validators.validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
