@@ -12,13 +12,24 @@ local holder, last, lane, gate, window, cancel, messages =
   unpack(call('HMGET', run, 'lease', 'committed', 'lane', 'gate', 'window', 'cancel', 'messages'))
 if holder ~= given.token then return { hints, last == given.token and 'committed' or 'stale' } end
 
+-- A child that is retried after it has woken its parent, and before it is heard, is awaited again.
+local function awaits_children()
+  if call('EXISTS', run .. ':awaited') == 1 then return true end
+  for _, id in ipairs(call('LRANGE', run .. ':children', 0, -1)) do
+    local child = call('HGET', run, 'home') .. 'run:' .. id
+    local status = call('HGET', child, 'status')
+    if status and not has_ended(status) then call('SADD', run .. ':awaited', child) end
+  end
+  return call('EXISTS', run .. ':awaited') == 1
+end
+
 local function news_came()
   if cancel then return rest or (ending and ending.status ~= 'cancelled') end
   if given.messages and tonumber(messages or 0) > given.messages then return true end
   if given.unsettled and call('HEXISTS', run .. ':effects', given.unsettled) == 1 then return true end
   if not rest then return false end
   if rest.log and call('ZCOUNT', rest.log, '(' .. rest.after, '+inf') > 0 then return true end
-  return rest.children and not given.jobs and call('EXISTS', run .. ':awaited') == 0
+  return rest.children and not given.jobs and not awaits_children()
 end
 if news_came() then return { hints, 'moved' } end
 
