@@ -104,4 +104,4 @@ class Commits:
             yield "HSET", key, "record", escalation.model_dump_json(exclude_defaults=True)
             yield "SADD", f"{lease.key}:owns", key
             yield "ZADD", keys.of("inbox"), rank(escalation), escalation.id
-            yield from notices.commands(keys, escalation, run.version, now)
+            yield from notices.commands(keys, escalation, run.version or "", now)
