@@ -2,44 +2,27 @@
 
     python ops/bench_recall.py PATH/locomo.json [--fields] [--cross-validate]
 
-Each turn is one episode, "Speaker: words", at the time of its session. Questions of categories 1 to 4 are
-asked, and each scores the share of its evidence turns among the first ten recalled. `--cross-validate`
-chooses the ranking's weights on all conversations but one, and scores that one.
+Each turn is one episode, "Speaker: words", at the time of its session, and each conversation is a subject.
+Questions of categories 1 to 4 go to a client's `recall`, and each scores the share of its evidence turns
+among the ten recalled. `--cross-validate` chooses the ranking's weights on all conversations but one, and
+scores that one.
 """
 
 import argparse
 import json
 import sys
 from dataclasses import fields, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
 
-from prao.domain.episodes import EpisodeWrite
-from prao.domain.settings import Settings
-from prao.memory.episodes import open_episodes
 from prao.memory.episodes.ranking import Weights
-from prao.models.embeddings import Embedder
+from prao.testing import Harness
 
+AGENTS = Path(__file__).resolve().parent / "bench_agents"
 TARGET = 0.77
 UNTUNED = Weights(meaning=1, follows=0.5, precedes=0.5, second=0.5, label=0.25, length=0.25)
-
-
-class Memory:
-    """One agent's episodes, with the two methods of `Client().memory(agent)` that the benchmarks use."""
-
-    def __init__(self, episodes, agent):
-        self.episodes, self.agent = episodes, agent
-
-    def record_many(self, dicts):
-        self.episodes.add([EpisodeWrite(space=self.agent, **given) for given in dicts])
-
-    def recall(self, query, subject=None, **options):
-        return self.episodes.recall(
-            query, spaces=[self.agent], subject=subject, now=datetime.now(UTC), **options
-        )
 
 
 def turns(conversation, with_fields):
@@ -62,9 +45,9 @@ def questions(sample):
     ]
 
 
-def recalled_shares(memory, asked):
+def recalled_shares(memory, subject, asked):
     return [
-        len(evidence & {episode.id for episode in memory.recall(question, limit=10)}) / len(evidence)
+        len(evidence & {episode.id for episode in memory.recall(question, subject=subject)}) / len(evidence)
         for question, evidence in asked
     ]
 
@@ -79,11 +62,13 @@ def choose_weights(score):
     return best
 
 
-def cross_validate(episodes, asked):
+def cross_validate(harness, asked):
+    store = harness._memory._holder.episodes  # The weights are no setting, so only this reaches them.
+
     @cache
     def shares(weights, name):
-        episodes.weights = weights
-        return recalled_shares(Memory(episodes, name), asked[name])
+        store.weights = weights
+        return recalled_shares(harness.memory("remembering"), name, asked[name])
 
     held_out = []
     for name in asked:
@@ -102,20 +87,18 @@ def main():
     options = parser.parse_args()
     samples = json.loads(options.data.read_text())
     asked = {sample["sample_id"]: questions(sample) for sample in samples}
-    with TemporaryDirectory() as home:
-        settings = Settings(home=home, qdrant_url=None)
-        episodes = open_episodes(settings, Embedder(settings))
-        shares = []
+    with Harness(AGENTS) as harness:
+        memory, shares = harness.memory("remembering"), []
         for sample in samples:
             name = sample["sample_id"]
-            memory = Memory(episodes, name)
-            memory.record_many(turns(sample["conversation"], options.fields))
-            shares += (own := recalled_shares(memory, asked[name]))
+            memory.record_many(
+                turn | {"subject": name} for turn in turns(sample["conversation"], options.fields)
+            )
+            shares += (own := recalled_shares(memory, name, asked[name]))
             print(f"{name}: {mean(own):.3f} over {len(own)} questions")
         print(f"evidence recall@10: {mean(shares):.3f} over {len(shares)} questions (target {TARGET})")
         if options.cross_validate:
-            cross_validate(episodes, asked)
-        episodes.close()
+            cross_validate(harness, asked)
     return 0 if mean(shares) >= TARGET else 1
 
 

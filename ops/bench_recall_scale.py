@@ -1,11 +1,14 @@
-"""Median time of a recall at 10,000 and at 100,000 episodes, all of them in the space that is searched.
+"""Recall time, and the worker's memory, at 10,000 and at 100,000 episodes in the space that is searched.
 
     python ops/bench_recall_scale.py [--sizes 10000 100000]
 
-Embedding 100,000 texts would take seven minutes, so filling reuses embeddings: the real model embeds each
-sentence without its order number, and a little noise makes every vector distinct. Words are indexed in full,
-and each query is new and is embedded by the real model. The two stores are asked in turn, so that a busy
-machine slows both alike. Every query describes one episode, and the share that comes first is printed too.
+Each size has a real worker that holds the embedded store, and is asked through `Client().memory().recall`,
+so the times include the broker's round trip. The workers are asked in turn, so that a busy machine slows both
+alike. Every query is new and describes one episode; the share that comes first is printed too.
+
+Embedding 100,000 texts would take seven minutes, so the stores are filled beforehand with reused embeddings:
+the real model embeds each sentence without its order number, and a little noise makes every vector distinct.
+Words are indexed in full.
 """
 
 import argparse
@@ -16,16 +19,18 @@ import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from bench_recall import Memory
+from bench_support import bench
 
+from prao.domain.episodes import EpisodeWrite
+from prao.domain.memory_scope import Scope
 from prao.domain.settings import Settings
 from prao.memory.episodes import open_episodes
 from prao.models.embeddings import Embedder
 
-MOST_MILLISECONDS, MOST_GROWTH = 150, 3
+MOST_MILLISECONDS, MOST_GROWTH, MOST_MEGABYTES = 150, 3, 600
+AGENT = "remembering"
 QUERIES = 60
 ACTIONS = ["Refunded", "Shipped", "Cancelled", "Escalated", "Replaced", "Invoiced", "Delayed", "Inspected"]
 GOODS = ["a kettle", "two tyres", "a laptop", "garden chairs", "a violin", "running shoes", "coffee beans"]
@@ -40,12 +45,9 @@ REASONS = [
 
 
 class ReusingEmbedder(Embedder):
-    filling = True
     noise = np.random.default_rng(0)
 
     def embed(self, texts):
-        if not self.filling:
-            return super().embed(texts)
         rows = super().embed([re.sub(r"\d+", "", text) for text in texts])
         rows += self.noise.normal(scale=0.005, size=rows.shape)
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
@@ -72,20 +74,25 @@ def ask(memory, episode, filtered):
     return (time.perf_counter() - started) * 1_000, found[0].id == episode["id"]
 
 
+def fill(home, namespace, episodes):
+    settings = Settings(home=home, namespace=namespace, qdrant_url=None)
+    space = Scope(tenant=None, agent=AGENT, share=[]).space
+    with closing(open_episodes(settings, ReusingEmbedder(settings))) as store:
+        store.add([EpisodeWrite(space=space, **episode) for episode in episodes])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs=2, default=[10_000, 100_000])
     small, large = sizes = parser.parse_args().sizes
-    embedder, memories, wanted = ReusingEmbedder(Settings()), {}, {}
-    with ExitStack() as stack:
+    workers, memories, wanted, met = {}, {}, {}, True
+    with bench() as here, ExitStack() as stack:
         for size in sizes:
-            settings = Settings(home=stack.enter_context(TemporaryDirectory()), qdrant_url=None)
-            memories[size] = Memory(stack.enter_context(closing(open_episodes(settings, embedder))), "shop")
-            episodes = list(history(size))
-            for start in range(0, size, 1_000):
-                memories[size].record_many(episodes[start : start + 1_000])
+            name, episodes = f"holding-{size}", list(history(size))
+            fill(here.folder / name, name, episodes)
+            workers[size] = stack.enter_context(here.worker(name, holds_memory=True))
+            memories[size] = here.client(name).memory(AGENT)
             wanted[size] = random.Random(0).sample(episodes, 2 * QUERIES)
-        embedder.filling, met = False, True
         for filtered in (False, True):
             results = {size: [] for size in sizes}
             for _ in range(QUERIES):
@@ -98,7 +105,16 @@ def main():
                 print(f"  {size:>7,} episodes: median {took[size]:.1f} ms, {first:.0%} first")
             print(f"  growth: {took[large] / took[small]:.2f} times")
             met &= took[large] < min(MOST_MILLISECONDS, MOST_GROWTH * took[small])
-    print(f"under {MOST_MILLISECONDS} ms and {MOST_GROWTH} times: {'yes' if met else 'NO'}")
+        for size, worker in workers.items():
+            used = worker.memory_info()
+            mapped = getattr(used, "shared", 0)  # Only Linux tells.
+            print(
+                f"worker with {size:,}: {used.rss / 1e6:.0f} MB, of which {mapped / 1e6:.0f} are mapped files"
+            )
+            met &= used.rss / 1e6 < MOST_MEGABYTES
+    print(
+        f"under {MOST_MILLISECONDS} ms, {MOST_GROWTH} times and {MOST_MEGABYTES} MB: {'yes' if met else 'NO'}"
+    )
     return 0 if met else 1
 
 

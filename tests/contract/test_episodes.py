@@ -363,3 +363,10 @@ def test_nothing_crosses_spaces_or_subjects(episodes, written, readable, subject
         assert {n for n in range(len(written)) if f"<{n}>" in text} == allowed
     assert {value for value, _, _ in rates(episodes, "n", **scope)} == allowed
     episodes.forget([fresh + space for space, _, _ in written], "r")
+
+
+@pytest.mark.parametrize("query", ["", "something"])
+def test_one_runs_actions_can_be_left_out(episodes, query):
+    action = {"fields": {"tool": "pay"}}
+    episodes.add([write("own", run_id="r", **action), write("kept", run_id="r"), write("other", **action)])
+    assert sorted(ids(episodes, query, without_actions_of="r")) == ["kept", "other"]

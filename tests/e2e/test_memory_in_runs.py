@@ -83,7 +83,27 @@ def test_a_long_runs_own_actions_do_not_crowd_out_what_it_knew(shop):
     h = shop([*(Call("get_order", order_id=str(n)) for n in range(100, 130)), Finish("Done")])
     h.memory("shop").record("The warehouse is shut on Mondays", at="2020-01-01T00:00:00Z")
     run(h, "Did: get_order Got: done")
-    assert "shut on Mondays" in h.prompts[-1]
+    assert "shut on Mondays" in h.prompts[-1].user and "Did: get_order(" not in h.prompts[-1].user
+
+
+def test_a_run_is_shown_what_it_chose_to_remember_and_can_search_its_own_actions(shop):
+    script = [Call("get_order", order_id="12"), Call("remember", text="Ann has moved")]
+    h = shop([*script, Call("recall", query="order", where={"tool": "get_order"}), Finish("Done")])
+    assert len(run(h).calls[2].result["episodes"]) == 1
+    assert '"text":"Ann has moved"' in h.prompts[2].user
+
+
+def test_the_measured_rate_of_a_models_predictions_reaches_later_prompts(shop):
+    step = {
+        "tool": "get_order",
+        "expect": "result.status == 'paid'",
+        "confidence": 0.9,
+        "on_error": "continue",
+    }
+    steps = [step | {"args": {"order_id": order}} for order in ("11", "19", "29", "39")]
+    h = shop([Call("submit_plan", steps=steps), Finish("Done"), Finish("Hello")])
+    run(h), run(h)
+    assert '{"for":"get_order","predictions":4,"stated":0.9,"came_true":0.25}' in h.prompts[-1].user
 
 
 def test_while_the_embedding_model_is_down_the_prompt_says_so_and_no_write_is_lost(shop, embeddings):

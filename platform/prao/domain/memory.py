@@ -1,11 +1,8 @@
 """`client.memory(agent)` and `ctx.memory`: one API, which differs only in when its writes are made."""
 
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from enum import Enum
-from itertools import count
 from typing import Any, get_args
 
 from pydantic import ValidationError
@@ -14,13 +11,13 @@ from prao.domain.calibration import Calibration
 from prao.domain.decisions import Decision
 from prao.domain.definitions import Definition
 from prao.domain.durations import moment, seconds
-from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
+from prao.domain.episodes import Episode, Rate, Scalar
 from prao.domain.errors import InvalidInput, PraoError, ToolError
-from prao.domain.facts import Fact, FactWrite
+from prao.domain.facts import Fact
 from prao.domain.lists import LearnedList, ListStore, SeenList
 from prao.domain.memory_backing import Author, Backing
 from prao.domain.memory_questions import CountRates, FindFacts, RecallEpisodes
-from prao.domain.memory_scope import NOBODY
+from prao.domain.memory_standpoint import Default, Standpoint, Subject
 from prao.domain.memory_writes import (
     AddEpisode,
     AddFact,
@@ -38,12 +35,6 @@ from prao.domain.values import MIB, checked, faults, fingerprint, leaves
 
 __all__ = ["Memory", "MemoryWrite"]
 
-
-class Default(Enum):
-    SUBJECT = "the run's subject"
-
-
-Subject = str | Default | None
 When = datetime | str | float | None
 
 
@@ -54,7 +45,8 @@ class Memory:
         self.writes: list[MemoryWrite] = []
         self._backing, self._author = backing, author
         self._agent, self._policy = definition.agent.name, definition.agent.memory
-        self._numbers = count()
+        across_subjects = self._policy is not None and self._policy.scope == "agent"
+        self._from = Standpoint(backing, author, across_subjects=across_subjects)
 
     def record(
         self,
@@ -73,8 +65,8 @@ class Memory:
     def record_many(self, episodes: Iterable[Mapping[str, Any]]) -> list[str]:
         """Each holds the arguments of `record`. If one is refused, none is stored."""
         self._require_on()
-        now = self._now()
-        made = [self._episode(given, now) for given in episodes]
+        now = self._from.now()
+        made = [self._from.episode(given, now) for given in episodes]
         self.write(*(AddEpisode(episode=episode) for episode in made))
         return [episode.id for episode in made]
 
@@ -83,7 +75,7 @@ class Memory:
         self._require_on()
         if named := [ids] if isinstance(ids, str) else checked(list(map(str, ids)), "The ids", 10 * MIB):
             space = self._backing.scope.space
-            self.write(RemoveEpisodes(space=space, subject=self._written_under(subject), ids=named))
+            self.write(RemoveEpisodes(space=space, subject=self._from.written_under(subject), ids=named))
 
     def recall(
         self,
@@ -96,6 +88,9 @@ class Memory:
     ) -> list[Episode]:
         """The episodes that best answer the query. `since` is a time, or a duration such as `30d`."""
         asked = {"query": query, "where": where, "since": self._since(since), "limit": limit}
+        if self._author and self._author.call_id is None:
+            # The prompt lists the run's calls itself, and those of a long run would crowd out all else.
+            asked["without_actions_of"] = self._author.run_id
         return list(map(Episode.model_validate, self._ask(RecallEpisodes, subject, asked)))
 
     def rates(
@@ -130,8 +125,8 @@ class Memory:
     def assert_facts(self, facts: Iterable[Mapping[str, Any]]) -> None:
         """Each holds the arguments of `assert_fact`. If one is refused, none is stored."""
         self._require_on()
-        now = self._now()
-        self.write(*[AddFact(fact=self._fact(given, now)) for given in facts])
+        now = self._from.now()
+        self.write(*[AddFact(fact=self._from.fact(given, now)) for given in facts])
 
     def facts(
         self,
@@ -180,10 +175,10 @@ class Memory:
         """Return its id. Learning the same again changes nothing, and does not revive a retired one."""
         self._require_on()
         stated = checked({"name": name, "triggers": triggers, "steps": steps}, "The procedure", MIB)
-        stated["id"] = fingerprint(stated, self._written_under(subject))[:12]
-        stated |= {"origin": origin or ("agent" if self._author else "person"), **self._origin(subject)}
+        stated["id"] = fingerprint(stated, self._from.written_under(subject))[:12]
+        stated |= {"origin": origin or ("agent" if self._author else "person"), **self._from.origin(subject)}
         with _refusing("The procedure"):
-            procedure = Procedure(**stated, confidence=confidence, validated_at=moment(self._now()))
+            procedure = Procedure(**stated, confidence=confidence, validated_at=moment(self._from.now()))
         self.write(AddProcedure(agent=self._agent, procedure=procedure))
         return procedure.id
 
@@ -191,7 +186,7 @@ class Memory:
         self, matching: Any = None, *, subject: Subject = Default.SUBJECT, retired: bool = False
     ) -> list[Procedure]:
         """The most trusted first. With `matching`, those triggered by the texts in that value."""
-        found = self._backing.procedures(self._read_as(subject))
+        found = self._backing.procedures(self._from.read_as(subject))
         situation = Situation(leaves(checked(matching, "`matching`", 10 * MIB)))
         in_force = (one for one in found if retired or one.status != "retired")
         chosen = (one for one in in_force if matching is None or situation.trigger_of(one))
@@ -220,7 +215,7 @@ class Memory:
         return self._backing.calibration()
 
     def decisions(self, subject: Subject = Default.SUBJECT) -> list[Decision]:
-        about = self._written_under(subject)
+        about = self._from.written_under(subject)
         return self._backing.decisions(about) if about else []
 
     def forget(self, run_id: str) -> None:
@@ -235,28 +230,7 @@ class Memory:
             self._backing.apply(writes)
 
     def entry(self, value: str, subject: str | None) -> Entry:
-        return Entry(value=value, at=self._now(), **self._origin(subject))
-
-    def _episode(self, given: Mapping[str, Any], now: float) -> EpisodeWrite:
-        stated = self._stated("An episode", given, ("text", "outcome", "fields", "id"), now)
-        fields = checked(stated.get("fields", {}), "The episode's fields", 10 * MIB)
-        return EpisodeWrite.model_validate(stated | {"fields": fields})
-
-    def _fact(self, given: Mapping[str, Any], now: float) -> FactWrite:
-        own = ("entity", "predicate", "value", "confidence", "exclusive", "source")
-        stated = self._stated("A fact", given, own, now)
-        stated.setdefault("source", f"run {self._author.run_id}" if self._author else "client")
-        return FactWrite.model_validate(
-            stated | {"value": checked(given.get("value"), "The value", 10 * MIB)}
-        )
-
-    def _stated(self, what: str, given: Mapping[str, Any], own: Sequence[str], now: float) -> dict[str, Any]:
-        known = (*own, "subject", "at")
-        if not isinstance(given, Mapping) or set(given) - set(known):
-            raise InvalidInput(f"{what} may have no keys but {', '.join(known)}.")
-        stated = {"id": self._new_id(), "at": moment(now), "space": self._backing.scope.space}
-        stated |= {key: value for key, value in given.items() if value is not None}
-        return stated | self._origin(given.get("subject", Default.SUBJECT))
+        return Entry(value=value, at=self._from.now(), **self._from.origin(subject))
 
     def _ask(
         self, kind: type[RecallEpisodes | CountRates | FindFacts], subject: Subject, asked: dict[str, Any]
@@ -265,7 +239,7 @@ class Memory:
         reading = {
             "tenant": self._backing.scope.tenant,
             "spaces": self._backing.spaces(),
-            "subject": self._read_as(subject),
+            "subject": self._from.read_as(subject),
             "after": self._author and (self._author.subject or self._author.run_id),
             "now": self._backing.now(),
         }
@@ -278,35 +252,11 @@ class Memory:
     ) -> tuple[ListStore, "Memory", ListName, str | None, str | None]:
         check_label(name or "", "A list's name")
         of = ListName(agent=owner, name=name)
-        return self._backing.lists, self, of, self._written_under(subject), self._read_as(subject)
-
-    def _written_under(self, subject: Subject) -> str | None:
-        if isinstance(subject, Default):
-            return self._author.subject if self._author else None
-        check_label("" if subject == NOBODY else subject, "A subject")
-        return subject
-
-    def _read_as(self, subject: Subject) -> str | None:
-        """None reads across subjects. In a run, only `scope: agent` does."""
-        if self._author is None or (self._policy and self._policy.scope == "agent"):
-            return None if isinstance(subject, Default) else self._written_under(subject)
-        return self._written_under(subject) or NOBODY
-
-    def _origin(self, subject: Subject) -> dict[str, Any]:
-        by = {"run_id": self._author.run_id, "untrusted": self._author.untrusted} if self._author else {}
-        return {"subject": self._written_under(subject), **by}
-
-    def _new_id(self) -> str:
-        if self._author is None:
-            return uuid.uuid4().hex
-        return fingerprint(self._author.run_id, self._author.call_id, next(self._numbers))
-
-    def _now(self) -> float:
-        return self._author.now if self._author else self._backing.now()
+        return self._backing.lists, self, of, self._from.written_under(subject), self._from.read_as(subject)
 
     def _since(self, since: When | timedelta) -> When | timedelta:
         try:
-            return self._now() - seconds(since) if isinstance(since, str | timedelta) else since
+            return self._from.now() - seconds(since) if isinstance(since, str | timedelta) else since
         except ValueError:
             return since
 

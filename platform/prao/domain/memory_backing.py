@@ -42,7 +42,8 @@ class Author:
     """The run, and the call in it, that reads and writes."""
 
     run_id: str
-    call_id: str
+    call_id: str | None
+    """None while the run's prompt is being built."""
     subject: str | None
     untrusted: bool
     now: float

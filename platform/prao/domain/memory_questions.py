@@ -35,6 +35,8 @@ class RecallEpisodes(Reading):
     where: dict[str, JsonValue] | None = None
     since: datetime | None = None
     limit: Limit = 10
+    without_actions_of: str | None = None
+    """A run's id."""
 
 
 class CountRates(Reading):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
 from threading import Lock
 from typing import TYPE_CHECKING, Any, assert_never
@@ -21,6 +22,7 @@ from prao.domain.memory_questions import (
 from prao.domain.settings import Settings
 from prao.models.embeddings import Embedder
 from prao.state.connection import Connection
+from prao.state.memory_locks import Locks
 from prao.state.outbox import Outbox, Removal, Waiting, is_routine, routine_box, space_box
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ class Holder:
 
     def __init__(self, settings: Settings, connection: Connection, embedder: Embedder) -> None:
         self._settings, self._connection, self._embedder = settings, connection, embedder
-        self._outbox = Outbox(connection)
+        self._outbox, self._locks = Outbox(connection), Locks(connection, settings.lease)
         self._episodes: Episodes | None = None
         self._facts: Facts | None = None
         self._opening = Lock()
@@ -69,7 +71,7 @@ class Holder:
         for box in boxes:
             if not is_routine(box):
                 # Or a write that another process is slow with could land on top of a newer one.
-                with self._outbox.holding(box, self._settings.lease):
+                with self._locks.holding(box):
                     self._drain(lane, [box])
 
     def compact(self) -> int:
@@ -89,7 +91,8 @@ class Holder:
 
         with self._opening:
             self._require_open()
-            self._episodes = self._episodes or open_episodes(self._settings, self._embedder)
+            turn = partial(self._locks.in_turn, "episodes")
+            self._episodes = self._episodes or open_episodes(self._settings, self._embedder, turn)
             return self._episodes
 
     @property

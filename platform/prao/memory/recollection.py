@@ -42,16 +42,10 @@ def recollect(memory: Memory, run: RunState, budget: int) -> Recollection:
 
     def similar_and_recent(read: Callable[[str, int], list[Found]]) -> list[Found]:
         try:
-            similar = read(query, _SIMILAR)
-            recent = read("", _RECENT)
+            return _blended(read(query, _SIMILAR), read("", _RECENT))
         except Unavailable as error:
             faults.append(str(error))
             return []
-        # Three by similarity to each by recency, so that a small budget gets some of both.
-        turns = zip_longest(similar[0::3], similar[1::3], similar[2::3], recent)
-        scored = {(one.id, one.subject): one for one in (*recent, *similar)}
-        order = dict.fromkeys((one.id, one.subject) for turn in turns for one in turn if one)
-        return [scored[key] for key in order]
 
     facts = similar_and_recent(lambda text, limit: memory.facts(query=text, hops=2, limit=limit))
     episodes = similar_and_recent(lambda text, limit: memory.recall(text, limit=limit))
@@ -75,6 +69,14 @@ def situation(signal: Signal) -> list[str]:
     """The texts of a signal that a procedure's triggers are tried on."""
     messages = [signal, *signal.messages]
     return [signal.type, *(text for one in messages for text in (one.text, *leaves(one.data)) if text)]
+
+
+def _blended(similar: list[Found], recent: list[Found]) -> list[Found]:
+    """Three by similarity to each by recency, so that a small budget gets some of both."""
+    turns = zip_longest(similar[0::3], similar[1::3], similar[2::3], recent)
+    scored = {(one.id, one.subject): one for one in (*recent, *similar)}
+    order = dict.fromkeys((one.id, one.subject) for turn in turns for one in turn if one)
+    return [scored[key] for key in order]
 
 
 def _query(run: RunState) -> str:

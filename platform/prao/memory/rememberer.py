@@ -41,7 +41,7 @@ class Rememberer:
         """`model` is the default one, without which an agent that names none cannot reflect."""
         self._connection, self._stores, self._embedder, self._model = connection, stores, embedder, model
 
-    def for_call(self, run: RunState, definition: Definition, call_id: str, now: float) -> Memory:
+    def for_call(self, run: RunState, definition: Definition, call_id: str | None, now: float) -> Memory:
         # A tool that is not `trusted` may write what it has just read, before its result taints the run.
         spec = next((definition.tools.get(call.tool) for call in run.batch if call.id == call_id), None)
         reads_outside = spec is not None and not spec.trusted and spec.kind != "meta"
@@ -56,7 +56,7 @@ class Rememberer:
         if not (policy and policy.budget):
             return Recollection(), []
         try:
-            found = recollect(self.for_call(run, definition, "", now), run, policy.budget)
+            found = recollect(self.for_call(run, definition, None, now), run, policy.budget)
         except NewerFormat as error:
             return Recollection(unavailable=str(error)), []
         shown = [line["id"] for line in found.trace.get("procedures", [])]

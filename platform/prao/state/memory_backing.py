@@ -9,7 +9,7 @@ from prao.domain.errors import Unavailable
 from prao.domain.lists import ListStore
 from prao.domain.memory_questions import LANES, Flush, Lane, Stores
 from prao.domain.memory_scope import Scope
-from prao.domain.memory_writes import AddEpisode, AddFact, MemoryWrite, RemoveEpisodes
+from prao.domain.memory_writes import MemoryWrite
 from prao.domain.procedures import Procedure, Verdict
 from prao.state.calibration import calibration
 from prao.state.connection import Connection
@@ -20,6 +20,7 @@ from prao.state.outbox import Outbox, Removal
 from prao.state.procedures import Procedures, erase_procedures
 
 _AT_ONCE = 256
+_LANE_OF: dict[str, Lane] = {"episode": "episodes", "remove": "episodes", "fact": "facts"}
 
 
 class MemoryBacking:
@@ -40,9 +41,8 @@ class MemoryBacking:
         for start in range(0, len(writes), _AT_ONCE):
             batch = writes[start : start + _AT_ONCE]
             self._connection.batch(commands_for(self._keys, "", batch, self.now()))
-            for lane, kind in zip(LANES, ((AddEpisode, RemoveEpisodes), AddFact), strict=True):
-                if any(isinstance(write, kind) for write in batch):
-                    _flush(self.stores, lane, self.scope.tenant, [self.scope.space])
+            for lane in {_LANE_OF[write.kind] for write in batch if write.kind in _LANE_OF}:
+                _flush(self.stores, lane, self.scope.tenant, [self.scope.space])
 
     def procedures(self, reader: str | None) -> list[Procedure]:
         return self._procedures.read(reader)

@@ -6,13 +6,9 @@ Lanes drain apart, so that one store's outage does not hold up the other.
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from redis.exceptions import LockError
-
 from prao.domain.episodes import EpisodeWrite
-from prao.domain.errors import Unavailable
 from prao.domain.facts import FactWrite
 from prao.domain.memory_questions import LANES, Lane
 from prao.domain.records import FORMAT, Record
@@ -123,21 +119,6 @@ class Outbox:
         digests = {hashlib.sha1(waiting.raw, usedforsecurity=False).hexdigest(): True for waiting in done}
         queue = self._fleet.fleet("outbox", lane)
         self._connection.script("outbox_acknowledge", queue=queue, boxes=list(boxes), done=digests)
-
-    @contextmanager
-    def holding(self, name: str, lease: float) -> Iterator[None]:
-        """A lock across processes."""
-        lock = self._connection.redis.lock(
-            self._fleet.fleet("outbox", "lock", name), timeout=lease, sleep=0.02
-        )
-        with self._connection.reaching():
-            if not lock.acquire(blocking_timeout=3 * lease):
-                raise Unavailable("Memory is busy with a backlog of writes. Try again shortly.")
-            try:
-                yield
-            finally:
-                with suppress(LockError):
-                    lock.release()
 
     def remove(self, tenant: str | None, removal: Removal) -> None:
         """Leave a tombstone, drop the matching items that wait, and queue the removal for both stores."""

@@ -23,12 +23,17 @@ class Selection:
     ranges: tuple[tuple[str, float | None, float | None], ...] = ()
     ids: Sequence[str] | None = None
     without_vector: str | None = None
+    unless_tagged: Sequence[str] = ()
+    """Leaves out the points that have all of these tags."""
 
     def having(self, key: str, *values: str) -> Self:
         return replace(self, one_of=(*self.one_of, (key, values)))
 
     def between(self, key: str, least: float | None, most: float | None) -> Self:
         return replace(self, ranges=(*self.ranges, (key, least, most)))
+
+    def left_out(self) -> "Selection":
+        return Selection(one_of=tuple(("tags", [tag]) for tag in self.unless_tagged))
 
 
 class Nearest(NamedTuple):

@@ -61,7 +61,7 @@ class Digests:
         ids = sorted(point.id for point in found)
         self.release(ids)
         members = [_member(point) for point in found]
-        self._vectors.put([_digest(points.point_id(*ids), found[0].payload["space"], members)])
+        self._put(_digest(points.point_id(*ids), found[0].payload["space"], members))
         self._backend.delete(Selection(ids=ids))
         return len(ids)
 
@@ -73,6 +73,9 @@ class Digests:
         holders = among.having("holds", points.run_tag(run_id))
         return self._remove(holders, lambda member: member.episode.run_id == run_id)
 
+    def _put(self, digest: Point) -> None:
+        self._backend.put(self._vectors.embedded([digest]))
+
     def _remove(self, holders: Selection, unwanted: Callable[[Member], bool]) -> set[str]:
         removed: set[str] = set()
         for digest in scan(self._backend, holders, ["members", "space"], PAGE):
@@ -80,7 +83,7 @@ class Digests:
             removed.update(member.point for member in members if unwanted(member))
             if kept := [member for member in members if not unwanted(member)]:
                 self._vectors.check()
-                self._vectors.put([_digest(digest.id, digest.payload["space"], kept)])
+                self._put(_digest(digest.id, digest.payload["space"], kept))
             else:
                 self._backend.delete(Selection(ids=[digest.id]))
         return removed

@@ -4,6 +4,7 @@ Search is exact. Building a graph index would stop the whole process for tens of
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -134,6 +135,8 @@ class EdgeBackend:
 
 
 def _open(folder: Path) -> edge.EdgeShard:
+    # Edge would map each file twice, which adds about 100 MB of resident pages for 100,000 episodes.
+    os.environ.setdefault("QDRANT_NO_MULTI_MMAP", "1")
     folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not folder.exists():
         # Built aside and then moved, so that a crash leaves no half-made store.
@@ -163,8 +166,12 @@ def _filter(selection: Selection) -> edge.Filter:
     ]
     if selection.ids is not None:
         must.append(edge.HasIdCondition(set(selection.ids)))
-    lacking = selection.without_vector
-    return edge.Filter(must=must, must_not=[edge.HasVectorCondition(lacking)] if lacking else None)
+    must_not: list[edge.ConditionType] = []
+    if selection.without_vector:
+        must_not.append(edge.HasVectorCondition(selection.without_vector))
+    if selection.unless_tagged:
+        must_not.append(_filter(selection.left_out()))
+    return edge.Filter(must=must, must_not=must_not or None)
 
 
 def _request(search: Search) -> edge.QueryRequest:

@@ -5,6 +5,7 @@ and a fixed handful of indexes serves them all.
 """
 
 import json
+from base64 import b85encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
@@ -26,12 +27,17 @@ _BATCH_BYTES = 2**21
 
 
 def key(*parts: JsonValue) -> str:
-    """A short stand-in for a JSON value. As in JSON, 1 is the same as 1.0, but not as true or "1"."""
+    """A stand-in for a JSON value: 96 bits in 15 characters, the most that Qdrant's indexes hold inline."""
+    return b85encode(_digest(parts)[:12]).decode()
+
+
+def _digest(parts: Sequence[JsonValue]) -> bytes:
+    """As in JSON, 1 is the same as 1.0, but not as true or "1"."""
     try:
         plain = json.loads(json.dumps(parts, allow_nan=False), parse_float=_whole_if_possible)
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidInput(f"Memory is filtered by JSON values only: {error}.") from None
-    return blake2b(json.dumps(plain, sort_keys=True).encode(), digest_size=16).hexdigest()
+    return blake2b(json.dumps(plain, sort_keys=True).encode(), digest_size=16).digest()
 
 
 def _whole_if_possible(text: str) -> float:
@@ -40,7 +46,7 @@ def _whole_if_possible(text: str) -> float:
 
 
 def point_id(*parts: JsonValue) -> str:
-    return str(uuid5(_IDS, key(*parts)))
+    return str(uuid5(_IDS, _digest(parts).hex()))
 
 
 def micros(at: datetime) -> int:
@@ -102,12 +108,12 @@ def searchable(id: str, episode: Episode, payload: Mapping[str, Any]) -> Point:
 
 def episode_point(write: EpisodeWrite) -> Point:
     episode = Episode(**write.model_dump(exclude={"space", "arrival"}))
-    thread = key(write.space, write.subject, write.run_id)
+    thread = (write.space, write.subject, write.run_id)
     payload = {
         "space": key(write.space),
-        "thread": thread,
+        "thread": key(*thread),
         # Each thread has a stretch of its own on one long line, so finding a neighbour takes no filter.
-        "place": (int(thread, 16) + write.arrival) % 2**53,
+        "place": (int.from_bytes(_digest(thread)) + write.arrival) % 2**53,
         "bundle": key(write.space, write.subject, write.untrusted, write.outcome, f"{write.at:%Y-%m}"),
         "arrival": write.arrival,
         "size": len(write.model_dump_json().encode()) + 100 * len(write.fields),

@@ -146,10 +146,12 @@ def _filter(selection: Selection) -> models.Filter:
     ]
     if selection.ids is not None:
         must.append(models.HasIdCondition(has_id=list(selection.ids)))
-    lacking = selection.without_vector
-    return models.Filter(
-        must=must, must_not=models.HasVectorCondition(has_vector=lacking) if lacking else None
-    )
+    must_not: list[models.Condition] = []
+    if selection.without_vector:
+        must_not.append(models.HasVectorCondition(has_vector=selection.without_vector))
+    if selection.unless_tagged:
+        must_not.append(_filter(selection.left_out()))
+    return models.Filter(must=must, must_not=must_not or None)
 
 
 def _request(search: Search) -> models.QueryRequest:

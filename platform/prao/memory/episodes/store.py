@@ -1,6 +1,8 @@
 """Episodic memory over either back end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from datetime import datetime
 from threading import Lock
 
@@ -13,6 +15,8 @@ from prao.memory.episodes.rates import Where, rates
 from prao.memory.episodes.vectors import DenseVectors
 from prao.models.embeddings import Embedder
 
+Turn = Callable[[], AbstractContextManager[object]]
+
 _BATCH = 128
 _LONGEST_QUERY = 10_000
 _MOST = 1_000_000
@@ -22,24 +26,26 @@ class Episodes:
     """Safe to share between threads. Raises Unavailable while the store or the embedding model is down.
 
     A read sees the given `spaces`: what is stored under `subject` or under none, or with no subject, all of
-    it. Several processes may read and `add` at once. `compact`, `forget`, `remove` and `reembed` rewrite
-    what they have read, so no other process may write while one of them runs.
+    it. Writers rewrite digests that they have read, so processes that share a store pass a `turn`, which
+    keeps the others from writing meanwhile.
     """
 
-    def __init__(self, backend: Backend, embedder: Embedder) -> None:
+    def __init__(self, backend: Backend, embedder: Embedder, turn: Turn = nullcontext) -> None:
         self.weights = Weights()
         self._backend = backend
         self._vectors = DenseVectors(backend, embedder)
         self._digests = digests.Digests(backend, self._vectors)
-        self._writing = Lock()
+        self._lock, self._turn = Lock(), turn
 
     def add(self, writes: Sequence[EpisodeWrite]) -> None:
         """Store the episodes durably. After a failure, add them all again."""
         for batch in points.batches(map(points.episode_point, writes), _BATCH):
             distinct = {point.id: point for point in batch}
-            with self._writing:
+            self._vectors.check()
+            embedded = self._vectors.embedded(list(distinct.values()))  # The slow part holds up nobody.
+            with self._writing():
                 self._vectors.check()
-                self._vectors.put(list(distinct.values()))
+                self._backend.put(embedded)
                 self._digests.release(list(distinct))
 
     def recall(
@@ -52,6 +58,7 @@ class Episodes:
         where: Where | None = None,
         since: datetime | None = None,
         limit: int = 10,
+        without_actions_of: str | None = None,
     ) -> list[Episode]:
         """The episodes that best answer the query, best first. A blank query gives the newest."""
         _check_count("limit", limit)
@@ -59,6 +66,10 @@ class Episodes:
         among = points.tagged(scope, points.value_tags(where))
         if since is not None:
             among = among.between("at", points.micros(since), None)
+        if without_actions_of:
+            among = replace(
+                among, unless_tagged=[points.run_tag(without_actions_of), points.field_tag("tool")]
+            )
         self._vectors.check()
         query = query[:_LONGEST_QUERY].encode(errors="replace").decode()
         if not limit:
@@ -106,7 +117,7 @@ class Episodes:
 
     def remove(self, space: str, subject: str | None, ids: Sequence[str]) -> None:
         """Remove the episodes written with these ids under exactly this subject, from digests too."""
-        with self._writing:
+        with self._writing():
             self._vectors.check_format()
             for start in range(0, len(ids), _BATCH):
                 unwanted = [points.point_id(space, subject, id) for id in ids[start : start + _BATCH]]
@@ -116,7 +127,7 @@ class Episodes:
     def forget(self, spaces: Sequence[str], run_id: str) -> int:
         """Remove what a run recorded, from digests too. Returns how many episodes that was."""
         among = points.visible(spaces, None)
-        with self._writing:
+        with self._writing():
             self._vectors.check_format()
             whole = self._delete(among.having("tags", points.run_tag(run_id)))
             return len(whole | self._digests.forget(among, run_id))
@@ -125,7 +136,7 @@ class Episodes:
         """Remove all that is stored under a subject, digests too. Returns how many episodes that was."""
         if not isinstance(subject, str):
             raise InvalidInput("Name the subject to erase.")
-        with self._writing:
+        with self._writing():
             self._vectors.check_format()
             return len(self._delete(points.visible(spaces, None).having("subject", points.key(subject))))
 
@@ -139,7 +150,7 @@ class Episodes:
         self._vectors.check()
         folded = 0
         for ids in self._digests.bundles(old):
-            with self._writing:
+            with self._writing():
                 folded += self._digests.fold(old, ids)
         if folded >= _BATCH:
             self._backend.reclaim()
@@ -147,7 +158,7 @@ class Episodes:
 
     def reembed(self) -> int:
         """Embed everything with the present model, going on from any earlier try. Returns how many it did."""
-        with self._writing:
+        with self._writing():
             return self._vectors.reembed()
 
     def check(self) -> None:
@@ -156,6 +167,11 @@ class Episodes:
 
     def close(self) -> None:
         self._backend.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._lock, self._turn():
+            yield
 
     def _delete(self, selection: Selection) -> set[str]:
         gone = {point.id for point in scan(self._backend, selection.having("tags", points.EPISODE), [])}

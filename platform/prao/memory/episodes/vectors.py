@@ -31,11 +31,11 @@ class DenseVectors:
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         return [row.tolist() for row in self._embedder.embed(texts)]
 
-    def put(self, points: Sequence[Point]) -> None:
-        """Store the points, each with the vector of its text."""
+    def embedded(self, points: Sequence[Point]) -> list[Point]:
+        """The points, each with the vector of its text."""
         rows = self.embed([point.payload["text"] for point in points])
         pairs = zip(points, rows, strict=True)
-        self._backend.put([replace(point, vectors={**point.vectors, self.name: row}) for point, row in pairs])
+        return [replace(point, vectors={**point.vectors, self.name: row}) for point, row in pairs]
 
     def check_format(self) -> None:
         self._stored_models()

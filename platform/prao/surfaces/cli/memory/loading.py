@@ -1,0 +1,65 @@
+"""Putting documents, episodes and facts in, and embedding them again."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from prao.domain.memory_questions import MOST_RESULTS
+from prao.surfaces.cli.memory import files
+from prao.surfaces.cli.memory.parts import Agent, opened, show_done
+from prao.surfaces.cli.options import Json, Tenant
+from prao.surfaces.cli.session import session
+from prao.surfaces.cli.terminal import counted
+
+app = Typer()
+
+Under = Annotated[str | None, Option("--subject", metavar="TEXT", help="Store it under this subject.")]
+
+
+@app.command()
+def load(
+    agent: Agent,
+    paths: Annotated[list[Path], Argument(metavar="PATH...")],
+    subject: Under = None,
+    tenant: Tenant = None,
+    as_json: Json = False,
+) -> None:
+    """Load documents, or episodes from CSV or JSON with a `text` column. Loading again replaces."""
+    read = {
+        source: files.episodes(path) if path.suffix.lower() in files.TABLES else files.passages(source, path)
+        for source, path in files.files_in(paths)
+    }
+    with opened(agent, tenant) as memory:
+        for source, episodes in read.items():
+            ids = set(memory.record_many({"subject": subject} | episode for episode in episodes))
+            held = memory.recall("", subject=subject, where={"source": source}, limit=MOST_RESULTS)
+            memory.remove({one.id for one in held if one.id.startswith(f"{source}#")} - ids, subject=subject)
+    count = sum(map(len, read.values()))
+    words = f"Loaded {counted(count, 'episode')} from {counted(len(read), 'file')}."
+    show_done({"episodes": count, "files": len(read)}, words, as_json)
+
+
+@app.command()
+def load_facts(
+    agent: Agent,
+    path: Annotated[Path, Argument(metavar="FILE")],
+    subject: Under = None,
+    tenant: Tenant = None,
+    as_json: Json = False,
+) -> None:
+    """Load CSV or JSON with entity, predicate, value, and perhaps subject, confidence, at, exclusive."""
+    stated = files.records(path, ["entity", "predicate", "value"])
+    with opened(agent, tenant) as memory:
+        memory.assert_facts({"subject": subject, "source": path.name} | fact for fact in stated)
+    show_done({"facts": len(stated)}, f"Loaded {counted(len(stated), 'fact')}.", as_json)
+
+
+@app.command()
+def reembed(as_json: Json = False) -> None:
+    """Embed all memory again after a change of PRAO_EMBEDDING_MODEL. If it is cut short, run it again."""
+    with session() as here:
+        here.ensure_worker()
+        done = here.client.reembed()
+    counts = f"{counted(done['episodes'], 'episode')} and {counted(done['facts'], 'fact')}"
+    show_done(done, f"Embedded {counts} with {done['model']}.", as_json)
