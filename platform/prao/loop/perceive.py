@@ -27,10 +27,10 @@ def perceive(turn: Turn) -> Next:
             turn, "invalid_input", f"{why} Check whether agents trigger each other in a circle."
         )
     run.tainted = signal.taints
-    # Whoever submits a job, or sets a timer, has already decided that it matters.
-    optional = signal.source == "event"
+    # Whoever submits a job, or sets a timer, has already decided that it matters. So may a message.
+    optional = signal.source == "event" and not signal.messages
     if optional and _matches_ignore(turn):
-        return End("perceive", "ignored", why=f"It matches `ignore: {turn.agent.perceive.ignore}`.")
+        return _ignore(turn, f"It matches `ignore: {turn.agent.perceive.ignore}`.")
     if fault := refusal(turn.definition, signal, run.tenant):
         return exits.fail(turn, "invalid_input", fault)
 
@@ -40,11 +40,13 @@ def perceive(turn: Turn) -> Next:
     parts = {"urgency": signal.urgency, "impact": signal.impact, "similarity": similarity}
     turn.note("scored", score=run.score, threshold=threshold, **parts)
     if threshold and run.score < threshold:
-        return End(
-            "perceive", "ignored", why=f"Its score, {run.score:g}, is below the threshold of {threshold:g}."
-        )
+        return _ignore(turn, f"Its score, {run.score:g}, is below the threshold of {threshold:g}.")
     turn.changes.counts["taken_up"] += 1
     return Go("reason")
+
+
+def _ignore(turn: Turn, why: str) -> End:
+    return End("perceive", "ignored", why=why, yields=turn.agent.conversation)
 
 
 def _matches_ignore(turn: Turn) -> bool:
