@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import getitem
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -14,6 +16,7 @@ from prao.domain.values import as_text, map_strings, shortened
 MAX_ITEMS = 1_000
 _MODEL_LENGTH = 500
 _MACROS = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter|range)(\s|//.*)*\(")
+_PATH = re.compile(r"\w+(\.\w+)*")
 _STEP = re.compile(r"""(?<![\w.])steps\b(?:\.(\w+)|\[['"]([^'"]+)['"]\])?(?:\.(\w+))?""")
 
 
@@ -37,6 +40,11 @@ class Expression:
 
         given = {name: scope[name] for name in self.variables if name in scope}
         variables = {name: part(self) if callable(part) else part for name, part in given.items()}
+        if _PATH.fullmatch(self.source):
+            # Looked up here, since CEL would convert all that is around the value, and shuffle its keys.
+            with suppress(KeyError, TypeError):
+                found = reduce(getitem, self.source.split("."), variables)
+                return to_jsonable_python(found, inf_nan_mode="null")
         try:
             value = self._program.execute(cel.Context(variables, self._functions))
             return to_jsonable_python(value, inf_nan_mode="null")
