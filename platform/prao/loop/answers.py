@@ -14,8 +14,8 @@ def take(turn: Turn, answer: Resolution) -> Next | None:
     """With None, the step goes on in the phase in which the run stopped."""
     run, who = turn.run, answer.by or "a person"
     waiting = [pending for pending in run.batch if pending.outcome is None]
-    if run.asked == "approval":  # earlier repetitions of a meta tool may be cleared, and not yet made
-        waiting = [pending for pending in waiting if not pending.cleared]
+    if run.asked == "approval":  # earlier repetitions of a meta tool may have passed, and not yet been made
+        waiting = [pending for pending in waiting if pending.approval and not pending.approval.by]
     stated = answer.model_dump(include={"action", "by", "note", "args", "value"})
     turn.note("retried" if run.failure else "resolved", reason=run.asked, **stated)
     if answer.note and answer.action in ("retry", "reject", "approve", "answer"):
