@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from prao.testing import Call, Finish, Harness
-from tests.support.stripe_server import KEY, local_stripe
+from tests.support.stripe_server import KEY, RATE_LIMITED_KEY, local_stripe
 from tests.support.waiting import free_port
 
 ANN = "ann@example.com"
@@ -88,14 +88,14 @@ def test_a_model_finds_the_customers_charge_and_refunds_it_in_its_own_units(stri
 
 
 def test_an_order_in_a_file_is_refunded_through_its_payment(stripe, shop, tmp_path):
-    charge, orders = stripe.charge(ANN, 2490), tmp_path / "orders.csv"
-    orders.write_text(f"order_id,email,status,total,payment_id\n7,{ANN},delivered,24.90,{charge}\n")
+    payment, orders = stripe.payment_intent(ANN, 2490), tmp_path / "orders.csv"
+    orders.write_text(f"order_id,email,status,total,payment_id\n7,{ANN},delivered,24.90,{payment}\n")
     harness = shop(orders=str(orders))
 
     runs = [harness.wait(ask_for_refund(harness, "7")) for _ in range(2)]
 
     assert [run.output["refund"] for run in runs] == ["sent", "none"]
-    assert stripe.refunded(charge) == [2490]
+    assert stripe.refunded(payment) == [2490]
 
 
 @pytest.mark.parametrize(
@@ -104,9 +104,10 @@ def test_an_order_in_a_file_is_refunded_through_its_payment(stripe, shop, tmp_pa
         ({"key": ""}, "Set STRIPE_API_KEY"),
         ({"key": "wrong"}, "Check STRIPE_API_KEY"),
         ({"url": f"http://127.0.0.1:{free_port()}"}, "could not be reached"),
+        ({"key": RATE_LIMITED_KEY}, "limiting requests"),
         ({}, "This customer has no order"),
     ],
-    ids=["no key", "wrong key", "down", "another customer"],
+    ids=["no key", "wrong key", "down", "rate limit", "another customer"],
 )
 def test_trouble_goes_to_a_person_with_what_to_do(stripe, shop, trouble, advice):
     charge, harness = stripe.charge("ben@example.com", 900), shop(**trouble)

@@ -8,12 +8,21 @@ import httpx
 
 from tests.support.waiting import free_port
 
-KEY = "sk_test_local"
+KEY, RATE_LIMITED_KEY = "sk_test_local", "sk_test_limited"
+_CARD = {"card[number]": "4242" * 4, "card[exp_month]": 12, "card[exp_year]": 2099, "card[cvc]": "123"}
 # Its own launcher listens on every interface, and keeps its state in one file that all copies share.
 _SERVE = """
 import sys
 from aiohttp import web
 from localstripe import resources, server
+
+@web.middleware
+async def limit(request, handler):
+    if request.headers["Authorization"].endswith("limited"):
+        return web.json_response({"error": {}}, status=429, headers={"Retry-After": "7"})
+    return await handler(request)
+
+server.app.middlewares.insert(0, limit)
 resources.Store.dump_to_disk = lambda self: None
 web.run_app(server.app, host="127.0.0.1", port=int(sys.argv[1]))
 """
@@ -24,14 +33,21 @@ class LocalStripe:
         self._http, self.url = http, str(http.base_url)
 
     def charge(self, email, units, currency="usd"):
-        card = {"number": "4242424242424242", "exp_month": 12, "exp_year": 2099, "cvc": "123"}
-        token = self._post("tokens", {f"card[{name}]": value for name, value in card.items()})
-        customer = self._post("customers", {"email": email, "source": token})
-        return self._post("charges", {"customer": customer, "amount": units, "currency": currency})
+        paid = {"customer": self._customer(email), "amount": units, "currency": currency}
+        return self._post("charges", paid)
 
-    def refunded(self, charge):
-        listed = self._http.get("/v1/refunds", params={"charge": charge}).raise_for_status()
+    def payment_intent(self, email, units):
+        card = self._post("payment_methods", {"type": "card"} | _CARD)
+        paid = {"customer": self._customer(email), "amount": units, "currency": "usd"}
+        return self._post("payment_intents", paid | {"payment_method": card, "confirm": "true"})
+
+    def refunded(self, payment):
+        kind = "payment_intent" if payment.startswith("pi_") else "charge"
+        listed = self._http.get("/v1/refunds", params={kind: payment}).raise_for_status()
         return [refund["amount"] for refund in listed.json()["data"]]
+
+    def _customer(self, email):
+        return self._post("customers", {"email": email, "source": self._post("tokens", _CARD)})
 
     def _post(self, kind, form):
         return self._http.post(f"/v1/{kind}", data=form).raise_for_status().json()["id"]
