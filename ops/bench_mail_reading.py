@@ -8,10 +8,12 @@ FOLDER holds email-bounces, email-mime and email-replies, each with `messages/` 
 import argparse
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from email.message import EmailMessage
+from itertools import chain
 from pathlib import Path
 
+from prao.toolkit.inbound_mail.files import messages_in
 from prao.toolkit.inbound_mail.history import without_history
 from prao.toolkit.inbound_mail.mime import Mail
 from prao.toolkit.inbound_mail.rules import rule_on
@@ -22,7 +24,7 @@ Mark = tuple[str, str, bool]
 
 def bounces(folder: Path) -> Iterator[Mark]:
     for name, label in json.loads((folder / "expected.json").read_text()).items():
-        ruling = rule_on(Mail.parse((folder / "messages" / name).read_bytes()))
+        ruling = rule_on(_read(folder / "messages" / name))
         kind = ruling.kind if ruling.kind in ("bounce", "auto_reply", "complaint") else "not_bounce"
         yield "kind", name, kind == label["kind"]
         if label["kind"] == "not_bounce":
@@ -37,7 +39,7 @@ def bounces(folder: Path) -> Iterator[Mark]:
 
 def mime(folder: Path) -> Iterator[Mark]:
     for name, label in json.loads((folder / "index.json").read_text()).items():
-        mail = Mail.parse((folder / "messages" / name).read_bytes())
+        mail = _read(folder / "messages" / name)
         yield "read, and no bounce", name, rule_on(mail).kind in ("reply", "auto_reply")
         if label["subject"] is not None:
             yield "subject", name, _same(mail.subject, label["subject"])
@@ -59,15 +61,24 @@ def _same(one: str, other: str) -> bool:
     return "".join(one.split()) == "".join(other.split())
 
 
+def marked(marks: Iterable[Mark]) -> dict[str, dict[str, bool]]:
+    by_measure: dict[str, dict[str, bool]] = defaultdict(dict)
+    for measure, name, right in marks:
+        by_measure[measure][name] = right
+    return by_measure
+
+
+def _read(file: Path) -> Mail:
+    return Mail.parse(next(messages_in(file.name, file.read_bytes())))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--misses", action="store_true")
     args = parser.parse_args()
-    marks: dict[str, dict[str, bool]] = defaultdict(dict)
-    for score in (bounces, mime, replies):
-        for measure, name, right in score(args.folder / f"email-{score.__name__}"):
-            marks[measure][name] = right
+    scores = (score(args.folder / f"email-{score.__name__}") for score in (bounces, mime, replies))
+    marks = marked(chain.from_iterable(scores))
     for measure, files in marks.items():
         hits = sum(files.values())
         print(f"{measure:24}{hits:4} of {len(files):<4}{hits / len(files):7.1%}")

@@ -198,3 +198,14 @@ def test_the_denylist_learns_and_keeps_its_rails(watch, account):
         assert [event.subject for event in h.events()] == ["lead@warm.example"]
         assert not h.denylist.match("lead@warm.example", scope="spring")
         assert h.denylist.match("lead@warm.example", scope="autumn")
+
+
+def test_a_broken_crm_neither_stops_the_mail_nor_lets_the_denylist_skip_a_lead(watch, account):
+    account.deliver(letter("{interested}", "lead@warm.example"))
+    with watch(model=by_tag) as h:
+        h.denylist.add("warm.example")
+        h.crm.load_contacts([])
+        h.crm._file.write_text("not a database")
+        run = h.poll()
+        assert [event.data["kind"] for event in h.events()] == ["interested"]
+        assert "without the CRM" in run.output["problems"][0]

@@ -28,14 +28,10 @@ class Arrival:
     @cached_property
     def identity(self) -> str:
         """Outlasts a move to another server. A Message-ID alone would not do: some are missing or reused."""
-        with suppress(*UNREADABLE):
+        with suppress(Exception):  # sorting will report it
             headers = [self.mail.header(name) for name in ("Message-ID", "Date", "From", "To", "Subject")]
             return fingerprint(self.mailbox, headers, self.mail.body.split())
         return fingerprint(self.mailbox, self.raw.hex())
-
-
-UNREADABLE = (RecursionError, ValueError, LookupError, TypeError, AttributeError)
-"""What the standard library's parser is known to raise on a broken message."""
 
 
 @dataclass

@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from prao.toolkit.inbound_mail import wording
 from prao.toolkit.inbound_mail.mime import ADDRESS, Mail
@@ -11,7 +12,11 @@ from prao.toolkit.inbound_mail.mime import ADDRESS, Mail
 _STATUS = re.compile(r"(?<![\d.])[45]\.\d\.\d{1,3}(?!\.?\d)")
 _DEAD = {"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10"}
 _NOT_THE_ADDRESS = re.compile(r"4\.|5\.(1\.[78]|2\.[23]|3\.4|6\.)")
-_OF_OTHERS = re.compile(r"(from|sender|reply-to|message-id|contact|references)\W{0,4}$", re.IGNORECASE)
+_OF_OTHERS = re.compile(
+    r"((?<!ed )from|sender|reply-to|message-id|contact|references)\W{0,4}$", re.IGNORECASE
+)
+_ECHOED_HEADER = re.compile(r"^[ \t]*(to|cc|subject):.*", re.IGNORECASE | re.MULTILINE)
+_OPENS_AN_ENTRY = re.compile(r"[\W\d]*|.*(:|\b(to|user|recipient|for))\W*", re.IGNORECASE)
 _LONGEST_NOTICE, _MOST_RECIPIENTS = 20_000, 100
 
 
@@ -26,15 +31,16 @@ class Failure:
 def failures_in(mail: Mail) -> list[Failure]:
     """Empty if the report is of success. For mail that is known to come from a mail system."""
     notice = notice_of(mail)
-    if (relayed := _from_amazon_ses(mail.body)) is not None:
-        return relayed
+    if event := amazon_ses_event(mail):
+        listed = listed_by_amazon_ses(event, "bounce", "bouncedRecipients")
+        return [_from_words(address, said, "") for address, said in listed]
     blocks = _recipient_blocks(mail.report("delivery-status") or mail.body[:_LONGEST_NOTICE])
     failed = [
         block for block in blocks if not re.match("deliver|relayed|expanded", field(block, "Action").lower())
     ]
     if blocks and not failed:
         return []
-    found = [_from_block(block, notice) for block in failed]
+    found = [_from_block(block, notice, mail.addresses("To")) for block in failed]
     if any(failure.recipient for failure in found):
         return found
     recipients = (mail.addresses("X-Failed-Recipients") or _named_in(notice, mail))[:_MOST_RECIPIENTS]
@@ -57,7 +63,8 @@ def field(block: str, name: str) -> str:
 
 def address_in(text: str) -> str | None:
     found = ADDRESS.search(text)
-    return found[0].lower() if found else None
+    # X.400 gateways write SMTP=ann@acme.com.
+    return found[0].lower().removeprefix("smtp=") if found else None
 
 
 def _recipient_blocks(report: str) -> list[str]:
@@ -69,9 +76,10 @@ def _recipient_blocks(report: str) -> list[str]:
     return [block for block in blocks if field(block, "(?:Final|Original)-Recipient")][:_MOST_RECIPIENTS]
 
 
-def _from_block(block: str, notice: str) -> Failure:
+def _from_block(block: str, notice: str, ours: list[str]) -> Failure:
     # The original is the address that was written to, and the final one is where it was forwarded.
-    recipient = address_in(field(block, "Original-Recipient")) or address_in(field(block, "Final-Recipient"))
+    original, final = (address_in(field(block, f"{which}-Recipient")) for which in ("Original", "Final"))
+    recipient = original if original and original not in ours else final or original
     said, status = field(block, "Diagnostic-Code").split(";", 1)[-1].strip(), field(block, "Status")
     delayed = field(block, "Action").lower().startswith("delayed")
     hard = not delayed and _is_dead(f"{said} {status}", notice)
@@ -87,10 +95,15 @@ def _is_dead(*accounts: str) -> bool:
     """The first account that is clear decides. In doubt an address lives: a hard bounce ends all contact."""
     for said in map(_flat, accounts):
         codes = _STATUS.findall(said)
-        words = ADDRESS.sub("X", re.sub(r"https?://\S+", "", said))
+        words = ADDRESS.sub("X", wording.SAYS_NOTHING.sub("", said))
         if codes and _NOT_THE_ADDRESS.match(codes[0]):
             return False
-        if wording.OTHER_FAULT.search(words) and not _DEAD.intersection(codes[:1]):
+        if wording.MAILBOX_EXISTS.search(words):
+            return False
+        # A server that took the address and then refused the text, or that speaks of the mailbox's state,
+        # has a filter at work, though it may call the user unknown.
+        filtered = wording.AFTER_THE_TEXT.search(words) or any(code.startswith("5.2.") for code in codes)
+        if (filtered or wording.OTHER_FAULT.search(words)) and not _DEAD.intersection(codes[:1]):
             return False
         if _DEAD.intersection(codes) or wording.DEAD_ADDRESS.search(words):
             return True
@@ -100,39 +113,45 @@ def _is_dead(*accounts: str) -> bool:
 
 
 def _named_in(notice: str, mail: Mail) -> list[str]:
-    ours = {*mail.addresses("To"), *mail.addresses("From")}
-    named = [
-        address
-        for found in ADDRESS.finditer(notice)
-        if (address := found[0].lower()) not in ours
-        and not wording.SYSTEM_SENDER.search(address.partition("@")[0])
-        and not _OF_OTHERS.search(notice[max(0, found.start() - 20) : found.start()])
-    ]
+    """A notice also names the sender, a help desk and people with similar names."""
     returned = mail.enclosed or Mail.parse(f"To: {field(mail.body, 'To')}".encode())
+    ours = {*mail.addresses("To"), *mail.addresses("From")}
+    named, listed = [], []
+    for line in _ECHOED_HEADER.sub("", notice).splitlines():
+        for found in ADDRESS.finditer(line):
+            address, before = str(address_in(found[0])), line[max(0, found.start() - 60) : found.start()]
+            system = wording.SYSTEM_SENDER.fullmatch(address.partition("@")[0]) or wording.DAEMON.match(
+                address
+            )
+            if not (address in ours or system or _OF_OTHERS.search(before)):
+                named.append(address)
+                listed += [address] if _OPENS_AN_ENTRY.fullmatch(before) else []
     written_to = returned.addresses("To")
     known = [address for address in named if address in written_to + returned.addresses("Cc")]
-    return list(dict.fromkeys(known or named or written_to))
+    in_subject = ADDRESS.findall(mail.subject.lower())
+    return list(dict.fromkeys(known or listed or named[:1] or written_to or in_subject))
 
 
 def _passage(notice: str, recipient: str, everyone: list[str]) -> str:
     """All that follows a mention of this recipient, up to a mention of another."""
     pieces = re.split(f"(?i)({'|'.join(map(re.escape, everyone))})", notice)
     mentions = zip(pieces[1::2], pieces[2::2], strict=True)
-    return " ".join(name + after for name, after in mentions if name.lower() == recipient)
+    return " ".join(name + after.rstrip("<") for name, after in mentions if name.lower() == recipient)
 
 
-def _from_amazon_ses(body: str) -> list[Failure] | None:
-    """SES can send its notifications by mail, as JSON."""
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
-        event, _ = json.JSONDecoder(strict=False).raw_decode(body)
-        event = json.loads(event["Message"]) if "Message" in event else event
-        if event["notificationType"] != "Bounce":
-            return []
-        return [
-            _from_words(address_in(each["emailAddress"]), each.get("diagnosticCode", ""), "")
-            for each in event["bounce"]["bouncedRecipients"][:_MOST_RECIPIENTS]
-        ]
+def amazon_ses_event(mail: Mail) -> dict[str, Any] | None:
+    """SES can send its notifications by mail, as JSON. Servers on the way fold its long line with a `!`."""
+    with suppress(ValueError, TypeError):
+        event, _ = json.JSONDecoder(strict=False).raw_decode(mail.body.replace("!\n ", ""))
+        event = json.loads(event["Message"], strict=False) if "Message" in event else event
+        return event if isinstance(event, dict) and {"notificationType", "eventType"} & set(event) else None
     return None
+
+
+def listed_by_amazon_ses(event: dict[str, Any], section: str, name: str) -> list[tuple[str | None, str]]:
+    """Each recipient, with what was said of them."""
+    listed = event.get(section, {}).get(name, [])[:_MOST_RECIPIENTS]
+    return [(address_in(each["emailAddress"]), each.get("diagnosticCode", "")) for each in listed]
 
 
 def _flat(text: str) -> str:

@@ -21,7 +21,7 @@ def read_files(ctx: ToolContext, names: list[str], skip: int) -> Haul:
     haul = Haul()
     for name in names:
         try:
-            haul.arrivals += [Arrival(raw, file=name) for raw in _messages(name, ctx.read_file(name))]
+            haul.arrivals += [Arrival(raw, file=name) for raw in messages_in(name, ctx.read_file(name))]
         except ToolError as error:
             haul.problems.append(str(error))
     if not haul.arrivals:
@@ -32,7 +32,7 @@ def read_files(ctx: ToolContext, names: list[str], skip: int) -> Haul:
     return Haul(haul.arrivals[skip:end], haul.problems)
 
 
-def _messages(name: str, raw: bytes) -> Iterator[bytes]:
+def messages_in(name: str, raw: bytes) -> Iterator[bytes]:
     raw = _as_sent(raw)
     if not raw:
         raise ToolError(f"{name} is empty. Save the message again.")

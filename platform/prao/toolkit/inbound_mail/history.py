@@ -1,6 +1,7 @@
 """A reply without the messages that it quotes. History is told by its shape, which languages share."""
 
 import re
+from itertools import takewhile
 
 _QUOTED = re.compile(r"\s{0,3}>")
 _WHEN = re.compile(r"\d[:.]\d\d|\b(19|20)\d\d(?!\d)|\d/\d\d?/\d")
@@ -23,11 +24,13 @@ _FROM = re.compile(
     r"보낸 ?사람)\s?\*{0,2}[:\uff1a]",
     re.IGNORECASE,
 )
+_DEVICE = re.compile(r"(sent from my|get outlook for) [\w -]{2,40}", re.IGNORECASE)
+_LONGEST_SIGNATURE = 10
 _RULE = re.compile(r"[-_=*\s]*")
 
 
 def without_history(text: str) -> str:
-    """Signatures stay. So does a quotation that the writer goes on to answer."""
+    """A quotation that the writer goes on to answer stays."""
     lines = text.splitlines()
     own: list[str] = []
     at = 0
@@ -41,16 +44,17 @@ def without_history(text: str) -> str:
                 break  # the history is not marked, so nothing says where it ends
         at += length or 1
         own += [] if length else [lines[at - 1]]
-    return "\n".join(_without_last_quotation(own)).strip()
+    return "\n".join(_without_last_quotation(_without_signature(own))).strip()
 
 
 def _is_header_block(lines: list[str]) -> bool:
     """Outlook's From, Sent, To and Subject."""
-    if not (lines[0] and _FIELD.match(lines[0])):
+    if not any(map(_FROM.match, takewhile(_FIELD.match, lines))):
         return False
-    fields = [line for line in lines if _FIELD.match(line)]
-    from_first = any(map(_FROM.match, lines[:2]))
-    return from_first and len(fields) >= 3 and any("@" in line or _WHEN.search(line) for line in fields)
+    # A second From opens another block, and the first was then the writer's own line.
+    second = [at for at, line in enumerate(lines) if _FROM.match(line)][1:]
+    fields = [line for line in lines[: min(second, default=None)] if _FIELD.match(line)]
+    return len(fields) >= 3 and any("@" in line or _WHEN.search(line) for line in fields)
 
 
 def _attribution(lines: list[str]) -> int:
@@ -70,14 +74,20 @@ def _attribution(lines: list[str]) -> int:
     return 0
 
 
+def _without_signature(lines: list[str]) -> list[str]:
+    """Only what a program has added: the lines below `-- ` (RFC 3676), and its advertisement."""
+    own = [at for at, line in enumerate(lines) if line.strip() and not _QUOTED.match(line)]
+    for at in own[1:][-_LONGEST_SIGNATURE:]:
+        if lines[at].rstrip() == "--" or (at == own[-1] and _DEVICE.fullmatch(lines[at].strip())):
+            return lines[:at]
+    return lines
+
+
 def _without_last_quotation(lines: list[str]) -> list[str]:
-    """Also drops one that only a signature follows, and one that opens the message."""
-    end = next((at for at, line in enumerate(lines) if line.rstrip() == "--"), len(lines))
-    if any(map(_QUOTED.match, lines[end:])):
-        end = len(lines)
-    last = end
+    """Also drops one that opens the message, if it is the only other."""
+    last = len(lines)
     while last and (_QUOTED.match(lines[last - 1]) or _RULE.fullmatch(lines[last - 1])):
         last -= 1
-    kept = lines[:last] + lines[end:]
-    first = next((at for at, line in enumerate(kept) if line.strip() and not _QUOTED.match(line)), len(kept))
+    kept = lines[:last]
+    first = next((at for at, line in enumerate(kept) if line.strip() and not _QUOTED.match(line)), last)
     return kept if any(map(_QUOTED.match, kept[first:])) else kept[first:]

@@ -14,8 +14,11 @@ from charset_normalizer import from_bytes
 
 from prao.toolkit.inbound_mail.markup import html_as_text
 
-ADDRESS = re.compile(r"(?<![\w.+=%'-])\w[\w.+=%'-]{0,127}@(?:[a-zA-Z0-9-]{1,63}\.){1,10}[a-zA-Z0-9-]{2,63}")
+ADDRESS = re.compile(
+    r"(?<![\w.+=%-])(?<!\w')\w[\w.+=%'-]{0,127}@(?:[a-zA-Z0-9-]{1,63}\.){1,10}[a-zA-Z0-9-]{2,63}"
+)
 
+_USABLE = re.compile(r"[^@]{1,64}@[^@\s]{1,180}")
 _LONGEST_HEADER, _LONGEST_BODY = 4_000, 500_000
 _UNSTRUCTURED = HeaderRegistry(use_default_map=False)
 # Programs name a standard charset, and send their vendor's wider one.
@@ -48,7 +51,7 @@ class Mail:
         written = self._undecoded(name)
         parsed = [address for _, address in getaddresses([written]) if "@" in address]
         found = parsed or ADDRESS.findall(written)[-1:]
-        return [address.lower() for address in found if len(address) <= 254]
+        return [address.lower() for address in found if _USABLE.fullmatch(address) and address.isprintable()]
 
     @cached_property
     def sender(self) -> str | None:

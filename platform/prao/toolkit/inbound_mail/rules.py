@@ -12,6 +12,8 @@ from prao.toolkit.inbound_mail import bounces, wording
 from prao.toolkit.inbound_mail.history import without_history
 from prao.toolkit.inbound_mail.mime import Mail
 
+_RESPONDERS_HEADERS = ("X-Autoreply", "X-Autorespond", "X-Autoresponder", "X-Auto-Reply", "X-Vacation")
+
 
 @dataclass(frozen=True)
 class Ruling:
@@ -50,17 +52,26 @@ def _answers(mail: Mail) -> bool:
     return bool(wording.ANSWER_OR_FORWARD.match(mail.subject))
 
 
-def _is_from_a_system(mail: Mail) -> bool:
+def _is_unattended(mail: Mail) -> bool:
+    """Sent so that nothing can answer it."""
     return bool(
-        wording.SYSTEM_SENDER.search(mail.header("From"))
-        or wording.DAEMON.search(mail.header("Return-Path"))
+        wording.DAEMON.search(mail.header("Return-Path"))
         or mail.header("Auto-Submitted").lower().startswith("auto")
         or not mail.sender
     )
 
 
+def _is_from_a_system(mail: Mail) -> bool:
+    name = re.sub(r"@[\w.-]+", "", mail.header("From"))
+    typed = wording.MAIL_PROGRAM.search(mail.header("User-Agent") + mail.header("X-Mailer"))
+    return _is_unattended(mail) or bool(wording.SYSTEM_SENDER.search(name) and not typed)
+
+
 def _complaint(mail: Mail) -> Ruling | None:
-    """A feedback report (RFC 5965), or the older form that Outlook.com still sends."""
+    """A feedback report (RFC 5965), or the forms of Outlook.com and Amazon SES."""
+    event = bounces.amazon_ses_event(mail) if _is_from_a_system(mail) else None
+    if event and (listed := bounces.listed_by_amazon_ses(event, "complaint", "complainedRecipients")):
+        return Ruling("complaint", "Reported as: abuse", listed[0][0], objects=True)
     original = mail.enclosed
     outlook = original.addresses("X-HmXmrOriginalRecipient") if original else []
     if not (_is_report(mail, "feedback-report") or (outlook and mail.subject.startswith("complaint about"))):
@@ -81,13 +92,20 @@ def _is_delivery_report(mail: Mail) -> bool:
         return True
     if _answers(mail) or not _is_from_a_system(mail):
         return False
-    notice = " ".join(bounces.notice_of(mail).split())
-    if notice.startswith("{") and "notificationType" in notice:
+    if bounces.amazon_ses_event(mail):
         return True
-    subject, words = wording.FAILURE_SUBJECT.search(mail.subject), wording.FAILURE_NOTICE.search(notice)
-    cause = wording.DEAD_ADDRESS.search(notice) or wording.OTHER_FAULT.search(notice)
+    notice = " ".join(bounces.notice_of(mail).split())
+    causes = (wording.DEAD_ADDRESS, wording.MAILBOX_EXISTS, wording.OTHER_FAULT)
     postmaster = re.search(r"post_?master", mail.header("From"), re.IGNORECASE)
-    return sum(map(bool, (subject, words, cause, postmaster))) >= 2
+    subject = wording.FAILURE_SUBJECT.search(mail.subject)
+    signs = (
+        subject,
+        wording.FAILURE_NOTICE.search(notice),
+        any(cause.search(notice) for cause in causes),
+        # A postmaster may also be a person, who writes to complain of spam.
+        postmaster and (subject or _is_unattended(mail)),
+    )
+    return sum(map(bool, signs)) >= 2
 
 
 def _has_auto_reply_subject(mail: Mail) -> bool:
@@ -101,14 +119,15 @@ def _is_auto_reply(mail: Mail, text: str) -> bool:
         return False
     marked = (
         submitted.startswith("auto-replied")
-        or any(mail.header(name) for name in ("X-Autoreply", "X-Autorespond", "X-Autoresponder"))
+        or any(mail.header(name).lower() not in ("", "no", "false") for name in _RESPONDERS_HEADERS)
         or "auto_reply" in (mail.header("Precedence") + mail.header("X-Precedence")).lower()
         or mail.header("X-Apple-Action").lower() == "vacation"
     )
     unattended = (
         submitted.startswith("auto")
         or mail.header("Return-Path") == "<>"
-        or mail.header("Precedence").lower() in ("bulk", "junk")
+        or (mail.header("Precedence").lower() in ("bulk", "junk") and not mail.header("List-Id"))
+        or (mail.header("X-Auto-Response-Suppress").lower() == "all" and not _answers(mail))
     )
     away = wording.AWAY.search(mail.subject) or wording.AWAY.search(" ".join(text[:500].split()))
     read_receipt = _is_report(mail, "disposition-notification")

@@ -1,17 +1,19 @@
 """From an arrival to a message that is either settled or waits for judgement."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from urllib.parse import unquote
 
-from prao.domain.errors import RetryLater, ToolError
+from pydantic import TypeAdapter, ValidationError
+
+from prao.domain.errors import ToolError, Unavailable
+from prao.domain.records import Config
 from prao.domain.tool_context import ToolContext
-from prao.toolkit.crm import open_crm
 from prao.toolkit.inbound_mail import bounces
-from prao.toolkit.inbound_mail.arrivals import UNREADABLE, Arrival, Haul
+from prao.toolkit.inbound_mail.arrivals import Arrival, Haul
+from prao.toolkit.inbound_mail.contacts import Contacts
 from prao.toolkit.inbound_mail.denylist import Denylist
 from prao.toolkit.inbound_mail.mime import Mail
 from prao.toolkit.inbound_mail.records import Event, Message, Thread
@@ -23,14 +25,20 @@ _MADE_BY_A_PROGRAM = re.compile(r"[\d.]+|[\da-f.-]{8,}|.*\d{9}.*|.*javamail.*", 
 _LONGEST_TEXT, _ALL_TEXT = 20_000, 1_200_000
 
 
+class Campaign(Config):
+    region: str | None = None
+
+
 class Sorter:
     def __init__(self, ctx: ToolContext) -> None:
-        self._ctx, self._denylist = ctx, Denylist(ctx)
-        campaigns = ctx.settings.get("campaigns") or {}
-        if not isinstance(campaigns, Mapping) or not all(isinstance(c, Mapping) for c in campaigns.values()):
-            raise ToolError("Set `campaigns` to a map by name, such as {spring: {region: EMEA}}.")
-        self._campaigns = campaigns
-        self._crm_answers = True
+        self._ctx, self._contacts = ctx, Contacts(ctx)
+        self._denylist = Denylist(ctx, self._contacts)
+        try:
+            self._campaigns = TypeAdapter(dict[str, Campaign]).validate_python(
+                ctx.settings.get("campaigns") or {}
+            )
+        except ValidationError:
+            raise ToolError("Set `campaigns` to a map by name, such as {spring: {region: EMEA}}.") from None
 
     def sort(self, haul: Haul) -> list[Message]:
         """A message that cannot be read is added to the haul's problems."""
@@ -38,12 +46,15 @@ class Sorter:
         for arrival in haul.arrivals:
             try:
                 message = self._message(arrival, len(messages))
-            except UNREADABLE as error:
+            except Unavailable:
+                raise
+            except Exception as error:  # or one message would stop every later poll
                 where = arrival.file or f"{arrival.mailbox}, at {arrival.at}"
                 haul.problems.append(f"A message in {where} is broken ({error}). Open it in a mail program.")
                 continue
             message.text = message.text[: min(_LONGEST_TEXT, _ALL_TEXT // len(haul.arrivals))]
             messages.append(message)
+        haul.problems += self._contacts.problems
         return messages
 
     def _message(self, arrival: Arrival, place: int) -> Message:
@@ -58,7 +69,7 @@ class Sorter:
             text=ruling.text,
             at=arrival.at or _written_at(mail, self._ctx.now),
             thread=thread,
-            region=self._campaigns.get(thread.campaign, {}).get("region"),
+            region=self._campaigns.get(thread.campaign or "", Campaign()).region,
             kind="unclassified" if ruling.kind in ("reply", "receipt") else ruling.kind,
             recipient=ruling.recipient,
             hard=any(failure.hard for failure in ruling.failures) if ruling.failures else None,
@@ -78,7 +89,9 @@ class Sorter:
             answered = _ids(returned or bounces.field(mail.body, "Message-ID")) + answered
         own = [*filter(None, [arrival.mailbox]), *mail.addresses("Delivered-To"), *mail.addresses("To")]
         named = (self._campaign_in(id, {address.rpartition("@")[2] for address in own}) for id in answered)
-        campaign = next(filter(None, named), None) or self._campaign_of(ruling.recipient or mail.sender)
+        campaign = next(filter(None, named), None) or self._contacts.campaign_of(
+            ruling.recipient or mail.sender
+        )
         return Thread(
             campaign=campaign or arrival.campaign,
             mailbox=next(iter(own), None),
@@ -95,17 +108,6 @@ class Sorter:
             found[2].lower() in own_domains and name.isprintable() and not _MADE_BY_A_PROGRAM.fullmatch(name)
         )
         return name if likely or name in self._campaigns else None
-
-    def _campaign_of(self, address: str | None) -> str | None:
-        """A CRM that is down is asked once, and does not hold the mail up."""
-        if not (address and self._crm_answers):
-            return None
-        self._crm_answers = False
-        with suppress(ToolError, RetryLater, OSError):
-            contact = open_crm(self._ctx).contact(address)
-            self._crm_answers = datetime.now(UTC).timestamp() < self._ctx.deadline.timestamp() - 60
-            return contact.campaign if contact else None
-        return None
 
 
 def _ids(header: str) -> list[str]:

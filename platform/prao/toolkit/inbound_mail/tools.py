@@ -48,11 +48,12 @@ def file_replies(ctx: ToolContext, messages: list[Message], kinds: list[Judged |
 
     The domains of warm-up mail and spam join the denylist, unless they are freemail, our own or a contact's.
     """
+    from prao.toolkit.inbound_mail.contacts import Contacts
     from prao.toolkit.inbound_mail.denylist import Denylist
 
     if len(kinds) != len(messages):
         raise ToolError(f"There are {len(messages)} messages and {len(kinds)} kinds. Give one for each.")
-    denylist, denied = Denylist(ctx), []
+    denylist, denied = Denylist(ctx, Contacts(ctx)), []
     for message, kind in zip(messages, kinds, strict=True):
         if message.needs_judgement:
             message.kind = kind or "unclassified"
