@@ -1,4 +1,4 @@
-"""Business hours. Settings: `timezone`, and `business_hours` as `{days: [mon, …], from: "09:00", to: "17:00"}`."""
+"""Business hours. Settings: `timezone`, and `business_hours` with `days`, `from` and `to`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

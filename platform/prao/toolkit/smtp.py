@@ -22,7 +22,7 @@ _PORTS = {"smtp": 587, "smtps": 465, "smtp+insecure": 25}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TIMEOUT = 45
 _ADDRESS = re.compile(r"[\w!#$%&'*+/=?^`{|}~.-]{1,64}@(?:[\w-]{1,63}\.)+[\w-]{1,63}")
-# Seven bits, which every server takes; and lines long enough that no id in a header is folded into code words.
+# Seven bits, which every server takes; and lines so long that no id in a header is folded into code words.
 _POLICY = SMTP.clone(cte_type="7bit")
 _HEADERS = _POLICY.clone(max_line_length=998)
 
@@ -48,6 +48,11 @@ def sender(settings: Mapping[str, Any]) -> tuple[str, str]:
         raise ToolError(f"Set mail_from to the sender, as in Sam Lee <sam@example.com>: {error}.") from None
 
 
+def message_id(settings: Mapping[str, Any], key: str) -> str:
+    domain = sender(settings)[1].partition("@")[2].encode("idna").decode()
+    return f"<{re.sub(r'[^A-Za-z0-9_.%-]', '-', key)}@{domain}>"
+
+
 def send_mail(
     settings: Mapping[str, Any],
     to: str,
@@ -67,9 +72,8 @@ def send_mail(
         origin, recipient = _in_ascii(address), _in_ascii(address_in(to))
     except ValueError as error:
         raise ToolError(f"The mail was not sent: {error}.") from None
-    message_id = f"<{re.sub(r'[^A-Za-z0-9_.%-]', '-', key)}@{origin.partition('@')[2]}>"
-    message = EmailMessage(_POLICY)
-    own = {"From": formataddr((name, origin)), "To": recipient, "Subject": subject, "Message-ID": message_id}
+    message, id = EmailMessage(_POLICY), message_id(settings, key)
+    own = {"From": formataddr((name, origin)), "To": recipient, "Subject": subject, "Message-ID": id}
     for header, value in {**own, "Date": formatdate(usegmt=True), **(headers or {})}.items():
         # The library decodes what looks like an encoded word, and one of those could hide a line break.
         message[header] = " ".join((value if header == "From" else value.replace("=?", "= ?")).split())
@@ -84,7 +88,7 @@ def send_mail(
             if not 400 <= refusal.smtp_code < 600:
                 raise
             raise _explained(refusal, recipient) from None
-    return message_id
+    return id
 
 
 def _in_ascii(address: str) -> str:

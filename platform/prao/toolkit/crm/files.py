@@ -59,7 +59,13 @@ _DEALS = {
     "close date": ["expected close date", "expected close", "closing date", "closed"],
     "last activity": ["last activity date", "last contacted", "last contact"],
     "stage entered": ["date entered current stage", "last stage change", "last stage change date"],
-    "contacts": ["number of associated contacts", "contact count", "associated contact", "contact emails"],
+    "contacts": [
+        "number of associated contacts",
+        "contact count",
+        "associated contact",
+        "contact emails",
+        "contact email",
+    ],
     "competitor": ["competitors", "main competitors", "competition"],
     "strategy": ["sales strategy", "approach", "play"],
 }
@@ -102,10 +108,11 @@ def contacts_in(ctx: ToolContext, file: str) -> tuple[list[Contact], list[str]]:
             refused.append(line)
     if not contacts:
         raise BadFile(f"{file} has no email address under {table.headers['email']}. Export it again.")
-    lines = ", ".join(map(str, refused[:10])) + (f" and {len(refused) - 10:,} more" if refused[10:] else "")
-    return [*contacts.values()], table.notes + [f"Left out for want of an address: line {lines}."] * bool(
-        refused
-    )
+    if refused:
+        more_lines = f" and {len(refused) - 10:,} more" if refused[10:] else ""
+        lines = ", ".join(map(str, refused[:10]))
+        table.notes.append(f"Left out for want of an address: line {lines}{more_lines}.")
+    return [*contacts.values()], table.notes
 
 
 def _headcount(cell: str) -> int | None:
@@ -152,8 +159,22 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
             strategy=alike(text["strategy"][row]),
         )
         deals.append(deal)
+    if "id" in table:
+        deals = _merged(deals, table.notes)
     stated = ctx.signal.data.get("stages") or ctx.settings.get("stages")
     return Pipeline(deals, [alike(str(stage)) for stage in stated] if stated else _order(deals), table.notes)
+
+
+def _merged(rows: list[Deal], notes: list[str]) -> list[Deal]:
+    """A report with contact roles repeats each deal once for every contact."""
+    deals: dict[str, Deal] = {}
+    for row in rows:
+        if (deal := deals.setdefault(row.id, row)) is not row and row.contacts:
+            deal.contacts = tuple(dict.fromkeys(deal.contacts + row.contacts))
+            deal.contact_count = len(deal.contacts)
+    if len(deals) < len(rows):
+        notes.append(f"Rows that repeat a deal's id were counted once: {len(rows) - len(deals):,}.")
+    return [*deals.values()]
 
 
 def _listed(cell: str) -> tuple[str, ...]:

@@ -1,26 +1,30 @@
 """HubSpot, through its own SDK. Settings: `hubspot_token`, `hubspot_pipeline` and `hubspot_properties`."""
 
 import html
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
 from prao.domain.errors import RetryLater, ToolError, suggest
-from prao.toolkit.crm.records import Activity, Contact, Deal, Pipeline, updated
+from prao.toolkit.crm.records import Activity, Contact, Deal, Pipeline, Status, updated
 from prao.toolkit.extras import extra
 
 _TIMEOUT, _PAGE, _PAGE_WITH_HISTORY = 20, 100, 50
 _CUSTOM = {"campaign": "prao_campaign", "competitor": "competitor", "strategy": "strategy"}
 _PLAIN = {"title": "jobtitle", "company": "company", "industry": "industry", "country": "country"}
-_STATUSES = {
+_STATUSES: dict[Status | None, str] = {
     "contacted": "ATTEMPTED_TO_CONTACT",
     "interested": "CONNECTED",
     "meeting": "IN_PROGRESS",
     "not_interested": "UNQUALIFIED",
 }
+_OURS = {theirs: ours for ours, theirs in _STATUSES.items()} | {"OPEN_DEAL": "meeting"}
 _TO_CONTACT = {"note": 202, "task": 204}
 """HubSpot's numbers for these associations."""
+_MARK = re.compile(r"\n\(prao [\w-]+\)$")
+_OF_CONTACTS = ("firstname", "lastname", "numemployees", "hs_email_optout", "hs_lead_status")
 _OF_DEALS = (
     *("dealname", "dealstage", "pipeline", "amount_in_home_currency", "closedate", "hubspot_owner_id"),
     *("hs_is_closed", "hs_is_closed_won", "hs_deal_stage_probability", "notes_last_updated"),
@@ -51,6 +55,8 @@ class HubSpot:
         return Contact(
             email=email,
             name=" ".join(filter(None, map(held.get, ("firstname", "lastname")))) or None,
+            status=_OURS.get(held.get("hs_lead_status")),
+            employees=int(size[0]) if (size := re.search(r"\d+", held.get("numemployees") or "")) else None,
             opted_out=held.get("hs_email_optout") == "true",
             **{ours: held.get(theirs) or None for ours, theirs in self._plain.items()},
         )
@@ -84,7 +90,7 @@ class HubSpot:
         mark = f"(prao {key})"
         if not (found := self._find(email)):
             raise ToolError(f"HubSpot has no contact {email}. Push the contact first.")
-        if any(mark in body for body in self.activities(email, kind)):
+        if any(mark in body for body in self._bodies(email, kind)):
             return
         body = html.escape(f"{text[:10_000]}\n{mark}").replace("\n", "<br>")
         properties = {"hs_timestamp": datetime.now(UTC).isoformat(), f"hs_{kind}_body": body}
@@ -95,6 +101,11 @@ class HubSpot:
         _call(self._basic.create, f"{kind}s", {"properties": properties, "associations": links})
 
     def activities(self, email: str, kind: Activity) -> list[str]:
+        from prao.toolkit.inbound_mail.markup import html_as_text
+
+        return [_MARK.sub("", html_as_text(body)) for body in self._bodies(email, kind)]
+
+    def _bodies(self, email: str, kind: Activity) -> list[str]:
         found = self._find(email, associations=[f"{kind}s"])
         return list(self._read(f"{kind}s", _linked(found, f"{kind}s"), f"hs_{kind}_body").values())
 
@@ -157,7 +168,7 @@ class HubSpot:
         )
 
     def _find(self, email: str, **more: Any) -> Any:
-        wanted = ["firstname", "lastname", "hs_email_optout", *self._plain.values()]
+        wanted = [*_OF_CONTACTS, *self._plain.values()]
         try:
             return _call(
                 self._basic.get_by_id, "contacts", email, id_property="email", properties=wanted, **more
@@ -184,7 +195,7 @@ class HubSpot:
             return {}
         first, _, last = (contact.name or "").partition(" ")
         named = {"email": contact.email, "firstname": first, "lastname": last}
-        named["hs_lead_status"] = _STATUSES.get(contact.status or "", "")
+        named["hs_lead_status"] = _STATUSES.get(contact.status, "")
         named |= {theirs: getattr(contact, ours) for ours, theirs in self._plain.items()}
         return {name: value for name, value in named.items() if value}
 

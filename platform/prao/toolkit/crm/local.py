@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from prao.domain.errors import RetryLater, ToolError
-from prao.toolkit.crm.records import Activity, Contact, Pipeline, updated
+from prao.toolkit.crm.records import Activity, Contact, NoDeals, Pipeline, updated
 
 _FORMAT = 1
 _SCHEMA = f"""
@@ -16,7 +16,8 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS contacts (email TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS by_campaign ON contacts (lower(json_extract(record, '$.campaign')));
 CREATE TABLE IF NOT EXISTS activities (
-    email TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (email, kind, key));
+    email TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL,
+    UNIQUE (email, kind, key));
 CREATE TABLE IF NOT EXISTS pipeline (only INTEGER PRIMARY KEY, record BLOB NOT NULL);
 PRAGMA user_version = {_FORMAT};
 COMMIT;
@@ -59,16 +60,24 @@ class LocalCrm:
         )
 
     def pipeline(self) -> Pipeline:
-        if not (found := self._column("SELECT record FROM pipeline")):
-            raise ToolError(
-                "There are no deals yet. Give a pipeline export with --file, or set hubspot_token."
-            )
-        return TypeAdapter(Pipeline).validate_json(found[0])
+        if not (found := self._pipeline()):
+            raise NoDeals("There are no deals yet. Give a pipeline export with --file, or set hubspot_token.")
+        return found
 
     def load_pipeline(self, pipeline: Pipeline) -> None:
+        """Few exports say where a deal was lost, but the last import may have seen it there."""
+        earlier = self._pipeline()
+        stages = {deal.id: deal.stage for deal in earlier.deals} if earlier else {}
+        for deal in pipeline.deals:
+            if deal.status == "lost":
+                deal.stage = deal.stage or stages.get(deal.id, "")
         record = TypeAdapter(Pipeline).dump_json(pipeline, exclude_defaults=True)
         with self._opened() as database:
             database.execute("INSERT OR REPLACE INTO pipeline VALUES (1, ?)", [record])
+
+    def _pipeline(self) -> Pipeline | None:
+        found = self._column("SELECT record FROM pipeline")
+        return TypeAdapter(Pipeline).validate_json(found[0]) if found else None
 
     def _column(self, query: str, *values: str) -> list[str]:
         with self._opened() as database:

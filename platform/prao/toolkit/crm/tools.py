@@ -12,6 +12,7 @@ from prao.toolkit.crm.records import Status
 from prao.toolkit.smtp import Address
 
 DENIED_DOMAINS = "denied_domains"
+DO_NOT_CONTACT = "do_not_contact"
 _NAMED = 500
 
 
@@ -71,7 +72,7 @@ def import_contacts(ctx: ToolContext, file: str, campaign: str | None = None) ->
 
 @tool(effect="reversible", idempotent=True, targets=[], subprocess=True, timeout=180)
 def import_deals(ctx: ToolContext, file: str) -> dict[str, Any]:
-    """Replace all the local CRM's deals with a file of the job: CSV or XLSX, with stage and amount columns."""
+    """Replace all the local CRM's deals with a job's file: CSV or XLSX, with stage and amount columns."""
     if ctx.settings.get("hubspot_token"):
         raise ToolError(
             "Deals come from HubSpot. To analyse a file without keeping it, set data.keep to false."
