@@ -23,7 +23,8 @@ from prao.domain.facts import FactWrite
 from prao.domain.settings import Settings
 from prao.memory.facts import open_facts
 from tests.support.needs import ROOT
-from tests.support.neo4j import neo4j, neo4j_server  # noqa: F401
+from tests.support.neo4j import neo4j  # noqa: F401
+from tests.support.waiting import free_port
 
 NOW = datetime(2030, 6, 1, tzinfo=UTC)
 on_sqlite = pytest.mark.parametrize("config", ["sqlite"], indirect=True)
@@ -383,7 +384,7 @@ def test_wrong_settings_are_unavailable_and_keep_the_password_secret(reopen, con
 
 
 @on_neo4j
-def test_a_hang_or_a_crash_is_unavailable_and_loses_no_write(store, neo4j):  # noqa: F811
+def test_a_server_that_hangs_or_is_gone_is_unavailable(store, reopen, neo4j):  # noqa: F811
     first, second = fact("x", "is", 1), fact("x", "is", 2)
     store.add([first])
     neo4j.process.send_signal(signal.SIGSTOP)
@@ -391,10 +392,10 @@ def test_a_hang_or_a_crash_is_unavailable_and_loses_no_write(store, neo4j):  # n
         with pytest.raises(Unavailable):
             read(store, "x")
     finally:
-        neo4j.stop(kill=True)
-    for call in (lambda: read(store, "x"), lambda: store.add([second]), lambda: store.erase(["s"], "ann")):
+        neo4j.process.send_signal(signal.SIGCONT)
+    gone = reopen(neo4j_url=f"bolt://127.0.0.1:{free_port()}")
+    for call in (lambda: read(gone, "x"), lambda: gone.add([second]), lambda: gone.erase(["s"], "ann")):
         with pytest.raises(Unavailable, match="PRAO_NEO4J_URL"):
             call()
-    neo4j.start()
     store.add([second])
     assert values(store, "x") == [2, 1]

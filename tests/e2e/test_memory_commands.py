@@ -70,8 +70,9 @@ def test_what_a_run_taught_can_be_reviewed_forgotten_and_erased(fleet, memory):
     memory("forget", run.id)
     assert memory("procedures", "shop") + memory("decisions", "shop", "ann") + memory("search", "shop") == []
     fleet.client.memory("shop").record("Ann phoned", subject="ann")
+    fleet.client.memory("shop").assert_fact("Ann", "lives in", "Oslo", subject="ann")
     memory("erase", "ann")
-    assert memory("search", "shop") == []
+    assert memory("search", "shop") + memory("facts", "shop") == []
 
 
 def test_with_no_stack_up_a_new_embedding_model_is_refused_until_memory_is_embedded_again(prao, embeddings):

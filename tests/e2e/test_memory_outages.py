@@ -10,7 +10,7 @@ from prao.state.outbox import Outbox
 from tests.support.memory_rig import embeddings, rig  # noqa: F401
 from tests.support.memory_shop import write_shop
 from tests.support.model_server import ModelServer, call, prompt_text, say
-from tests.support.neo4j import neo4j, neo4j_server  # noqa: F401
+from tests.support.neo4j import neo4j  # noqa: F401
 from tests.support.waiting import free_port, until
 
 NOTES = """\
@@ -78,6 +78,7 @@ def test_a_whole_run_on_neo4j_and_an_outage_that_loses_no_fact(fleet, model, neo
     fleet.start(embedded=True, **neo4j.env)
     memory = fleet.client.memory("shop")
     memory.assert_fact("Acme", "plan", "starter", exclusive=True)
+    memory.assert_fact("Bolt", "is in", "Oslo")
     upgrade = call("remember", entity="Acme", predicate="plan", value="enterprise", exclusive=True)
     model.script(say("Hello"), upgrade, say("Noted"), say("Hello"))
     run(fleet, "What plan is Acme on?")
@@ -90,6 +91,7 @@ def test_a_whole_run_on_neo4j_and_an_outage_that_loses_no_fact(fleet, model, neo
     assert ['"value":"starter"' in prompt for prompt in (before, after)] == [True, False]
     assert ["unavailable" in prompt.lower() for prompt in (before, during, after)] == [False, True, False]
     assert "Hello" in during and '"value":"enterprise"' in after
+    assert [fact.value for fact in memory.facts("Bolt")] == ["Oslo"]
 
 
 def test_while_qdrant_is_down_facts_go_on_and_episodes_wait(rig):

@@ -15,6 +15,7 @@ from prao.surfaces.cli.terminal import counted
 app = Typer()
 
 Under = Annotated[str | None, Option("--subject", metavar="TEXT", help="Store it under this subject.")]
+DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2026.")]
 
 
 @app.command()
@@ -22,12 +23,15 @@ def load(
     agent: Agent,
     paths: Annotated[list[Path], Argument(metavar="PATH...")],
     subject: Under = None,
+    day_first: DayFirst = None,
     tenant: Tenant = None,
     as_json: Json = False,
 ) -> None:
-    """Load documents, or episodes from CSV or JSON with a `text` column. Loading again replaces."""
+    """Load documents or episodes. A table needs a `text` column. Loading again replaces."""
     read = {
-        source: files.episodes(path) if path.suffix.lower() in files.TABLES else files.passages(source, path)
+        source: files.episodes(path, day_first)
+        if path.suffix.lower() in files.TABLES
+        else files.passages(source, path)
         for source, path in files.files_in(paths)
     }
     with opened(agent, tenant) as memory:
@@ -45,11 +49,12 @@ def load_facts(
     agent: Agent,
     path: Annotated[Path, Argument(metavar="FILE")],
     subject: Under = None,
+    day_first: DayFirst = None,
     tenant: Tenant = None,
     as_json: Json = False,
 ) -> None:
-    """Load CSV or JSON with entity, predicate, value, and perhaps subject, confidence, at, exclusive."""
-    stated = files.records(path, ["entity", "predicate", "value"])
+    """Load a table of facts: entity, predicate, value, and perhaps subject, confidence, at, exclusive."""
+    stated = files.facts(path, day_first)
     with opened(agent, tenant) as memory:
         memory.assert_facts({"subject": subject, "source": path.name} | fact for fact in stated)
     show_done({"facts": len(stated)}, f"Loaded {counted(len(stated), 'fact')}.", as_json)
