@@ -30,7 +30,7 @@ _TOOLS_BY_MODULE = {
     "metrics.incidents": ("open_incident", "close_incidents"),
     "research.sources": ("plan_research", "search_sources", "read_source"),
     "research.findings": ("check_citations", "gather_findings"),
-    "research.report": ("write_report",),
+    "research.report": ("write_cited_answer",),
     "slack": ("post_to_slack",),
     "jira": ("create_jira_issue", "get_jira_issue"),
     "inbound_mail.tools": ("read_mail", "recall_replies", "file_replies", "report_deliverability"),

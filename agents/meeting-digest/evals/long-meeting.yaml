@@ -1,0 +1,16 @@
+description: A long meeting goes in parts. What two parts note is kept once, and rules read a part that the model fails on.
+settings: {part_size: 1000}
+input: {example: first-week}
+model:
+  - finish:
+      summary: The launch moves.
+      decisions: []
+      action_items:
+        - {task: Write the announcement, owner: Inés, quote: can you write the launch announcement for customers}
+  - I would rather not.
+expect:
+  status: succeeded
+  output:
+    summary: The launch moves.
+    action_items: [{task: Write the announcement}, {owner: Tom Okafor}]
+    notes: [{contains: part 2}]

@@ -1,0 +1,2 @@
+subject: Checkout weekly
+files: [checkout-2027-03-09.txt]

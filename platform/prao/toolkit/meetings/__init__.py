@@ -1,0 +1,1 @@
+"""Meetings: transcripts in, and a digest out in which every claim has a quotation."""

@@ -1,0 +1,1 @@
+"""Research: searching, reading, and citations that code has checked."""
