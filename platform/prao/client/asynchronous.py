@@ -98,6 +98,7 @@ class AsyncClient:
     escalation = _awaitable(Client.escalation)
     resolve = _awaitable(Client.resolve)
     erase = _awaitable(Client.erase)
+    reembed = _awaitable(Client.reembed)
     agents = _awaitable(Client.agents)
     stats = _awaitable(Client.stats)
     workers = _awaitable(Client.workers)

@@ -11,15 +11,13 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prao.domain.durations import Duration
 from prao.domain.errors import InvalidInput
+from prao.domain.values import fingerprint
 
 
 def _has_both_rates(price: dict[str, float]) -> dict[str, float]:
     if not {"input", "output"} <= set(price):
         raise ValueError('a price needs "input" and "output", in dollars per million tokens')
     return price
-
-
-from prao.domain.values import fingerprint
 
 
 class Settings(BaseSettings):

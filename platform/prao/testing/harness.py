@@ -141,14 +141,14 @@ class Harness(Client):
             self._engine.step(hint.run_id, hint.seq, hint.tenant)
         return True
 
-    def crash_at(self, point: str, *, skip: int = 0) -> None:
-        """Have the worker die once at a point such as `act.after_call`, after passing it `skip` times."""
+    def crash_at(self, point: str, *, skip: int = 0, times: int = 1) -> None:
+        """Have the worker die at a point such as `act.after_call`, after passing it `skip` times."""
         if point not in faults.POINTS:
             raise InvalidInput(f'There is no fault point "{point}". {suggest(point, faults.POINTS)}')
         passes = count()
 
         def strike() -> None:
-            if next(passes) == skip:
+            if skip <= next(passes) < skip + times:
                 raise _Crash
 
         faults.armed[point] = strike
