@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints ops/constraints.txt
 
+# The tests start many processes, each of which would otherwise compile all its imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-all lint bench constraints
 
 demo: .venv/runtime

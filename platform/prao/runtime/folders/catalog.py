@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import prao
@@ -40,7 +41,7 @@ def load_catalog(settings: Settings, folders: Iterable[Path | str] | None = None
             found += _agents_in(root.expanduser().resolve())
         except OSError as error:
             catalog.problems[str(root)] = [f"{root}: this is no folder of agents: {error.strerror}"]
-    built_in = _agents_in(BUILT_IN) if BUILT_IN.is_dir() else []
+    built_in = _built_in(BUILT_IN)
     own = [folder for folder in dict.fromkeys(found) if not folder.built_in]
     known = [*own, *_parents_beside(own), *built_in]
     by_name: dict[str, list[AgentFolder]] = {}
@@ -57,6 +58,12 @@ def load_catalog(settings: Settings, folders: Iterable[Path | str] | None = None
             log.debug("Loading %s failed.", folder.path, exc_info=True)
             catalog.problems[name] = [f"{folder.path / 'agent.yaml'}:1: {type(error).__name__}: {error}"]
     return catalog
+
+
+@cache
+def _built_in(root: Path) -> list[AgentFolder]:
+    """Parsed once, since a test suite loads them for every Harness."""
+    return _agents_in(root) if root.is_dir() else []
 
 
 def _agents_in(root: Path) -> list[AgentFolder]:
