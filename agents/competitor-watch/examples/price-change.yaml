@@ -1,0 +1,2 @@
+data: {competitor: Example Desk}
+files: [pricing-monday.html, pricing-tuesday.html]
