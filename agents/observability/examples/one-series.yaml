@@ -1,0 +1,2 @@
+# An invented queue depth, with one backlog.
+files: [queue-depth.csv]
