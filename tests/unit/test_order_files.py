@@ -34,11 +34,12 @@ def orders(content):
         f"Orders\n\nOrder No;Customer Email;Status;Total\n07;{ANN};Delivered;1.249,50 €\n".encode("utf-16"),
         f"id,email,state,amount_cents,currency,item\n07,{ANN},delivered,124950,EUR,Desk\n"
         f"07,{ANN},delivered,124950,EUR,Lamp\n",
+        f"id,email,status,total,currency,item\n07.0,{ANN},delivered,1249.5,EUR,Desk\n07.0,,,,,Lamp\n",
         json.dumps([RECORD]),
         json.dumps({"orders": {"07": RECORD}}, indent=2),
         "\n".join(map(json.dumps, [RECORD, RECORD | {"order_id": "8"}])),
     ],
-    ids=["csv", "spreadsheet", "a row for each item", "json", "json by id", "json lines"],
+    ids=["csv", "spreadsheet", "a row for each item", "a data frame", "json", "json by id", "json lines"],
 )
 def test_every_export_gives_the_same_order(content):
     order = orders(content).order("#07")
@@ -54,6 +55,7 @@ def test_every_export_gives_the_same_order(content):
         ("[1, 2]", "holds no orders"),
         ("order_id,status\n07,paid\n", "total"),
         ("order_id,status,total\n07,paid,lots\n", "lots"),
+        ("order_id,status,total\n07,paid,\n08,paid,1\n", "no total for order 07"),
         ("order_id,status,total\n07,paid,1\n07,paid,2\n", "disagree"),
     ],
 )

@@ -44,15 +44,17 @@ class OrdersFile:
             raise ToolError(f"{path} cannot be read: {error.strerror}. Check the setting `orders`.") from None
 
     def order(self, order_id: str) -> Order | None:
-        if not (rows := self._rows.get(plain(order_id))):
+        if (rows := self._rows.get(plain(order_id))) is None:
             return None
+        if not rows:
+            raise BadFile(f"{self._name} gives no total for order {order_id}. Fill it in.")
         # Some exports repeat an order for each of its items.
         if any(replace(row, items=rows[0].items) != rows[0] for row in rows):
             raise BadFile(f"{self._name} has rows for order {rows[0].id} that disagree. Give it one row.")
         return replace(rows[0], items=[item for row in rows for item in row.items])
 
     def orders_of(self, customer: str) -> list[Order]:
-        theirs = (self.order(id) for id, rows in self._rows.items() if rows[0].belongs_to(customer))
+        theirs = (self.order(id) for id, rows in self._rows.items() if rows and rows[0].belongs_to(customer))
         return [order for order in theirs if order]
 
 
@@ -60,35 +62,41 @@ class OrdersFile:
 def _read(raw: bytes, name: str, currency: str, spelling: Spelling) -> dict[str, list[Order]]:
     items: dict[str, list[Any]] = {}
     text = "" if is_workbook(raw) else decode_text(raw, name, spelling.encoding).strip()
-    if text.startswith(("{", "[")):
+    if text.startswith(("{", "[")) or (text and name.lower().endswith((".json", ".jsonl"))):
         raw, items = _as_csv(_json_records(text, name))
         name, spelling = f"{name} (as a table)", spelling.model_copy(update={"encoding": "utf-8"})
     table = read_table(raw, name, _COLUMNS, required=["order_id", "status", "total"], spelling=spelling)
     currency = _currency(table, currency)
     totals, refunded = _amounts(table, "total"), _amounts(table, "refunded")
     delivered, placed = table.dates("delivered_at"), table.dates("date")
-    orders = defaultdict(list)
+    orders: dict[str, list[Order]] = {}
     for at, cells in enumerate(table.records()):
         row = defaultdict(str, cells)
-        if row["order_id"]:
+        if not (id := re.sub(r"^(\d+)\.0+$", r"\1", row["order_id"])):  # a data frame writes 7 as 7.0
+            continue
+        rows = orders.setdefault(plain(id), [])
+        bought = items.get(id, [{"name": row["items"]}] if row["items"] else [])
+        if (paid := totals[at]) is not None:
             order = Order(
-                id=row["order_id"],
+                id=id,
                 status=row["status"].casefold() or "of unknown status",
-                paid=totals[at],
-                refunded=abs(refunded[at]),
+                paid=paid,
+                refunded=abs(refunded[at] or Decimal(0)),
                 currency=row["currency"].upper() or currency,
                 customers=tuple(filter(None, [row["email"], row["customer_id"]])),
                 since=delivered[at] or placed[at],
-                items=items.get(row["order_id"], [{"name": row["items"]}] if row["items"] else []),
+                items=bought,
                 payment=row["payment_id"],
             )
-            orders[plain(order.id)].append(order)
-    return dict(orders)
+            rows.append(order)
+        elif rows:  # a further item, with the order's own cells left empty
+            rows.append(replace(rows[0], items=bought))
+    return orders
 
 
-def _amounts(table: Table, column: str) -> list[Decimal]:
+def _amounts(table: Table, column: str) -> list[Decimal | None]:
     per_unit = 100 if "cents" in table.headers.get(column, "").casefold() else 1
-    return [(amount or Decimal(0)) / per_unit for amount in table.decimals(column)]
+    return [amount and amount / per_unit for amount in table.decimals(column)]
 
 
 def _currency(table: Table, default: str) -> str:
