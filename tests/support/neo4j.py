@@ -4,15 +4,17 @@ It has `url`, `password` and `env` (the PRAO_ settings), and `stop(kill=False)` 
 Tests share the server, so each uses a namespace of its own.
 """
 
-from functools import cache, partial
+from functools import partial
 
 import pytest
 
 from ops.neo4j_server import CannotStart, Neo4jServer, class_path
 from tests.support import needs
 
+# Not a session fixture: each module that imported one would start a server of its own.
+_SERVER = pytest.StashKey()
 
-@cache  # Not a session fixture: each module that imported one would start a server of its own.
+
 def _server(config, tmp_path_factory):
     needs.program("java")
     try:
@@ -27,6 +29,8 @@ def _server(config, tmp_path_factory):
 @pytest.fixture
 def neo4j(pytestconfig, tmp_path_factory):
     """Running, even if the test before left it stopped."""
-    server = _server(pytestconfig, tmp_path_factory)
+    if _SERVER not in pytestconfig.stash:
+        pytestconfig.stash[_SERVER] = _server(pytestconfig, tmp_path_factory)
+    server = pytestconfig.stash[_SERVER]
     server.start()
     return server
