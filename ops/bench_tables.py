@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -85,7 +86,8 @@ def main() -> None:
     trials += [("reader", name) for name in ("plain.csv", "european.csv", "workbook.xlsx")]
     trials += [("job", name) for name in ("200-categories.csv", "plain.csv")]
     with TemporaryDirectory(prefix="prao-bench-") as folder:
-        write_files(Path(folder))
+        with ProcessPoolExecutor(1) as other:  # a child's peak memory starts at its parent's
+            other.submit(write_files, Path(folder)).result()
         floor = 0.0
         print(f"{'':30}{'wall s':>8}{'CPU s':>8}{'ratio':>8}{'peak MB':>9}")
         for what, name in trials:

@@ -9,7 +9,7 @@ import pytest
 from prao.testing import Harness
 from tests.support.web_site import Answer, WebSite
 
-WATCH = "competitor-watch"
+WATCH, DEALS = "competitor-watch", "deal-intelligence"
 
 
 def pricing(price, day, feature="SSO"):
@@ -27,7 +27,8 @@ def site():
 
 @pytest.fixture
 def watch(site, tmp_path, redis_url, namespace, monkeypatch):
-    monkeypatch.delenv("SLACK_BOT_TOKEN", raising=False)
+    for secret in ("SLACK_BOT_TOKEN", "HUBSPOT_TOKEN"):
+        monkeypatch.delenv(secret, raising=False)
     with ExitStack() as stack:
 
         def start(*paths, beside=(), **settings):
@@ -87,6 +88,21 @@ def test_a_price_change_is_seen_among_dates_and_tokens_and_supersedes_the_fact(w
     }
     assert facts(harness, as_of=first.ended_at)["price of Pro"] == "$39/month"
     assert events(next_round(harness)) == []
+
+
+def test_deal_intelligence_warns_the_owners_of_deals_against_that_competitor(watch, site):
+    harness = watch("/pricing", beside=[DEALS])
+    pipeline = b"""deal,company,stage,amount,owner,competitor
+Rollout,Northwind,Proposal,5000,sam@ours.example,Acme
+Renewal,Tidewater,Proposal,900,ada@ours.example,Globex"""
+    assert harness.wait(harness.submit(DEALS, files={"deals.csv": pipeline}).id).status == "succeeded"
+    next_round(harness)
+    site.pages["/pricing"] = pricing(29, day=2)
+    next_round(harness)
+    [reaction] = [harness.get(run.id) for run in harness.runs(agent=DEALS, subject="Acme")]
+    [mail] = [call.args for call in reaction.calls if call.tool == "send_email"]
+    assert (reaction.status, mail["to"]) == ("succeeded", "sam@ours.example")
+    assert "$29/month" in mail["text"]
 
 
 def test_a_page_that_is_down_stops_no_other_and_is_no_change(watch, site):

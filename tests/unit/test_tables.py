@@ -74,6 +74,20 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns():
         rows_of(book, sheet="Figure")
 
 
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("Café €,Büro €,Año €", "cp1252"),
+        ("Зарплата сотрудников,Аренда офиса,Командировки", "cp1251"),
+        ("人件費と給与,オフィスの家賃,出張の費用", "shift_jis"),
+    ],
+)
+def test_an_old_encoding_is_recognised_among_many_figures(names, encoding):
+    rows = (f"{name};22.542,57;({number},25)" for number, name in enumerate(names.split(",") * 100))
+    table = table_of("\n".join(["category;budget;actual", *rows]).encode(encoding))
+    assert table.texts("category")[:3] == names.split(",")
+
+
 def test_a_row_is_no_total_just_for_its_name():
     table = table_of(f"{CLEAN}Total Rewards,500,400\nGrand total,3700.50,2600.25\n")
     assert table.texts("category") == ["Café", "Travel", "Total Rewards"]

@@ -1,6 +1,7 @@
 """Bytes to text, in whichever encoding they were saved."""
 
 import codecs
+import re
 from collections.abc import Callable
 
 from prao.toolkit.tables.faults import BadFile
@@ -21,6 +22,11 @@ _NOT_TEXT = {
     b"\xff\xd8\xff": "a picture, not text. Export its content as text or CSV",
 }
 _CONTROLS = bytes([*range(1, 9), *range(14, 26)])
+_SIGNS = "€£¥©®™°§·•«»¿¡…\u00a0\u2013\u2014\u2018\u2019\u201c\u201d\u201e"
+_UNWESTERN = re.compile(
+    rf"[^\x00-\x7fÀ-ÿœŒªº{_SIGNS}]|[À-ÿ]{{3}}|[^\x00-\x7f]{{4}}|[£¥¿¡«»©®§](?<=[A-Za-z].)[a-z]|[£¥][a-zÀ-ÿ]"
+)
+"""What text in another encoding turns into when it is read as Windows-1252."""
 
 
 def decode_text(
@@ -58,6 +64,9 @@ def _evident_encoding(raw: bytes) -> str | None:
 
 
 def _likely_encoding(raw: bytes) -> str:
+    # The detector goes by language, and a table of figures has too little of it.
+    if not _UNWESTERN.search(raw.decode("cp1252", errors="replace")):
+        return "cp1252"
     from charset_normalizer import from_bytes
 
     guesses = from_bytes(raw)

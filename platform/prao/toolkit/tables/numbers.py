@@ -20,6 +20,7 @@ _WRITTEN = re.compile(
     rf"({_SIGNS})({CURRENCY})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)([eE][+-]?\d{{1,2}})?(?:[.,]-{{0,2}})?"
     rf"([)\s]*)({CURRENCY}|%)?([-)\s]*)"
 )
+_CENTS = re.compile(r"-?\d{1,30}\.\d\d?")
 _DASH_FOR_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
 _NEGATIVE = {"": False, "+": False, "-": True, "()": True, "(-)": True}
 _LOOK_ALIKES = str.maketrans("\u2212\u2013\u2019", "--'")
@@ -54,6 +55,8 @@ def parse(cell: str) -> Written | None:
     """None if it is no number."""
     if isinstance(cell, Exact) or cell.isdecimal():
         return Written(cell, value := Decimal(cell), value)
+    if _CENTS.fullmatch(cell):  # most cells, for a fraction of the work
+        return Written(cell, Decimal(cell), None)
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_LOOK_ALIKES)
     if not (found := _WRITTEN.fullmatch(text.removeprefix("'")) if len(text) < 64 else None):
         zero = _DASH_FOR_ZERO.fullmatch(text)
