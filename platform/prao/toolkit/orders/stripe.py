@@ -52,8 +52,9 @@ class Stripe:
         self._api = _client(key, url)
 
     def order(self, order_id: str) -> Order | None:
-        charge = self._charge(order_id.strip())
-        return charge and self._as_order(charge, order_id.strip(), self._names(charge.get("customer")))
+        if not (charge := self._charge(order_id.strip())):
+            return None
+        return self._as_order(charge, order_id.strip(), self._names(charge.get("customer")))
 
     def orders_of(self, customer: str) -> list[Order]:
         with _explained():
