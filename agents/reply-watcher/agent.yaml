@@ -23,6 +23,9 @@ playbook:
     - id: mail
       tool: read_mail
       args: {skip: "${has(signal.data.skip) ? signal.data.skip : 0}"}
+    - tool: finish
+      when: size(steps.mail.result.messages) == 0 && !(has(signal.data.report) && signal.data.report)
+      args: {output: "${steps.mail.result}"}
     # What the rules have settled goes out first, so that no question holds it up.
     - for_each: steps.mail.result.messages
       on_error: continue
@@ -79,16 +82,15 @@ playbook:
               message_id: ${item.thread.message_id}
               in_reply_to: ${item.thread.in_reply_to}
     - id: filed
-      when: size(steps.mail.result.messages) > 0
       tool: file_replies
       args: {messages: "${steps.mail.result.messages}", kinds: "${steps.kinds.result}"}
     - id: report
       when: has(signal.data.report) && signal.data.report
       tool: report_deliverability
   output:
-    messages: "${steps.filed.ok ? steps.filed.result.messages : []}"
-    denied: "${steps.filed.ok ? steps.filed.result.denied : []}"
-    deliverability: "${steps.report.ok ? steps.report.result : null}"
+    messages: ${steps.filed.result.messages}
+    denied: ${steps.filed.result.denied}
+    deliverability: ${steps.report.result}
     problems: ${steps.mail.result.problems + calls.filter(c, c.status == 'failed').map(c, c.tool + ' failed. ' + c.error)}
 
 done_when: >-

@@ -47,7 +47,9 @@ class Message(BaseModel):
 
     def shown(self) -> dict[str, Any]:
         source = {"file": self.file} if self.file else {"mailbox": self.thread.mailbox}
-        return source | self.model_dump(include={"sender", "kind", "recipient", "hard", "text"})
+        return source | {
+            name: getattr(self, name) for name in ("kind", "sender", "recipient", "hard", "text")
+        }
 
     def episode(self, *, judged: bool = False) -> dict[str, Any]:
         """Under the person whom it concerns, so that erasing them takes it too."""
