@@ -5,7 +5,7 @@ import pytest
 
 from prao import Client, Conflict, InvalidInput, NotFound, PraoError, Unavailable, UnknownAgent
 from prao.domain.settings import Settings
-from tests.support.runs import play
+from tests.support.runs import answer, play
 from tests.support.waiting import free_port
 
 NOTHING = "playbook: {steps: []}\n"
@@ -124,6 +124,17 @@ def test_erase_removes_a_subject_s_runs_and_no_others(harness):
     kept = play(h, subject="bob")
     assert h.erase(subject="ann") == 1
     assert ([run.id for run in h.runs()], [each.run_id for each in h.escalations()]) == ([kept.id], [kept.id])
+
+
+def test_near_redis_s_memory_limit_new_jobs_are_refused_and_runs_under_way_finish(harness, own_redis):
+    h = harness(ASKS, redis_url=own_redis.url)
+    run = play(h)
+    redis = h._store.connection.redis
+    redis.setrange("ballast", 50_000_000, "x")
+    redis.config_set("maxmemory", int(redis.info("memory")["used_memory"] * 1.05))
+    with pytest.raises(Unavailable, match="maxmemory"):
+        harness(ASKS, redis_url=own_redis.url).submit("shop")
+    assert answer(h, run, "answer", value="Yes").status == "succeeded"
 
 
 def test_redis_down_is_a_clear_error_with_no_password():

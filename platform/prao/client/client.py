@@ -64,6 +64,7 @@ class Client:
             data = {**(data or {}), "files": list(contents)}
         signal = Signal.checked(text=text, data=data, subject=subject, urgency=urgency, impact=impact)
         job = checked_job(self._store.registry.current(agent), signal, self.tenant, key=key, files=contents)
+        self._store.room.check()
         return self.get(self._store.starts.submit(job))
 
     def get(self, id: str) -> Run:

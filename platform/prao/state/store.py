@@ -15,6 +15,7 @@ from prao.state.leases import Leases
 from prao.state.ledger import Ledger
 from prao.state.notices import Notices
 from prao.state.registry import Registry
+from prao.state.room import Room
 from prao.state.runs import Runs
 from prao.state.scheduler import Hint, Scheduler
 from prao.state.starts import Starts
@@ -26,6 +27,7 @@ class Store:
         self.connection = connection
         self.retention = settings.retention
         self._scheduler = Scheduler(connection, publish)
+        self.room = Room(connection)
         self.registry = Registry(connection)
         self.runs = Runs(connection)
         self.leases = Leases(connection, settings.lease)
