@@ -26,12 +26,9 @@ def wait_until_settled(store: Store, keys: Keys, run_id: str, timeout: float | N
         return True
     with store.runs.watching(key) as changes:
         while not _is_settled(store, key):
-            while True:
-                if (left := deadline - time.monotonic()) <= 0:
-                    return False
-                change = changes.get_message(timeout=min(left, _RECHECK))
-                if change is None or change["data"] != b"trace":
-                    break
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            changes.get_message(timeout=min(left, _RECHECK))
     return True
 
 
@@ -48,11 +45,10 @@ def _await_arrival(store: Store, keys: Keys, run_id: str, deadline: float) -> st
 
 
 def follow_trace(store: Store, key: str, seen: int = 0) -> Iterator[TraceEntry]:
-    with store.runs.watching(key) as changes:
+    with store.runs.watching(f"{key}:trace") as changes:
         while True:
-            settled = _is_settled(
-                store, key
-            )  # read first, so that the entries which settled it are not missed
+            # Read first, so that the entries which settled it are not missed.
+            settled = _is_settled(store, key)
             for entry in store.beside(key).trace(after=seen):
                 seen = entry.seq
                 yield entry

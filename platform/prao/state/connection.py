@@ -1,7 +1,9 @@
 """The connection to Redis, and the scripts that run there."""
 
 import json
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +14,7 @@ import redis
 from pydantic_core import to_json
 from redis.backoff import ExponentialBackoff
 from redis.commands.core import Script
+from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
 from prao.domain.errors import InvalidInput, NewerFormat, Unavailable
@@ -44,6 +47,8 @@ class Connection:
         except ValueError as error:
             raise InvalidInput(f"{hide_password(url)} is not a Redis URL: {error}") from None
         self._scripts: dict[str, Script] = {}
+        self._kept: dict[int, list[Any]] = defaultdict(list)
+        """By process, since a forked child must not use its parent's sockets."""
 
     def keys(self, tenant: str | None = None) -> Keys:
         return Keys(self.namespace, tenant)
@@ -84,8 +89,29 @@ class Connection:
         if name not in self._scripts:
             self._scripts[name] = self.redis.register_script(_source(name))
         arguments = to_json({key: value for key, value in given.items() if value is not None})
+        script, args = self._scripts[name], [self.namespace, self.clock_offset, arguments, *blobs]
         with self.reaching():
-            return self._scripts[name](args=[self.namespace, self.clock_offset, arguments, *blobs])
+            try:
+                return self._directly("EVALSHA", script.sha, 0, *args)
+            except (redis.ConnectionError, redis.TimeoutError, NoScriptError):
+                return script(args=args)  # which loads it, and retries
+
+    def _directly(self, *command: Any) -> Any:
+        """On a connection that is kept out of the pool, whose bookkeeping was a quarter of a step's time."""
+        pool, kept = self.redis.connection_pool, self._kept[os.getpid()]
+        try:
+            link = kept.pop()
+        except IndexError:
+            link = pool.get_connection()
+        try:
+            link.send_command(*command)
+            reply = link.read_response()
+        except BaseException:
+            link.disconnect()
+            pool.release(link)
+            raise
+        kept.append(link)
+        return reply
 
     def now(self) -> float:
         seconds, microseconds = self.call("TIME")

@@ -70,10 +70,10 @@ class Runs:
                     yield run
 
     @contextmanager
-    def watching(self, key: str) -> Iterator[Any]:
-        """A subscription that hears `trace`, or the new status, whenever the run changes."""
+    def watching(self, channel: str) -> Iterator[Any]:
+        """A run's key is the channel of each new status, and the key of its trace that of new entries."""
         with self.connection.reaching() as client, client.pubsub() as subscription:
-            subscription.subscribe(key)
+            subscription.subscribe(channel)
             subscription.get_message(timeout=5)  # the confirmation: from here on, nothing is missed
             yield subscription
 

@@ -74,5 +74,5 @@ if window then call('HDEL', run, 'gate', 'slots') end
 if ending then end_run() elseif rest then begin_rest() else enter_gate(run) end
 for _, job in ipairs(given.jobs or {}) do start_run(job) end
 for _, event in ipairs(given.events or {}) do log_event(event) end
-call('PUBLISH', run, 'trace')
+call('PUBLISH', run .. ':trace', '')
 return { hints, 'committed' }

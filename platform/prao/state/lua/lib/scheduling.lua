@@ -22,7 +22,7 @@ end
 local function note(run, type, data)
   local phase = call('HGET', run, 'phase')
   call('RPUSH', run .. ':trace', '[' .. stamp(now) .. ',"' .. phase .. '","' .. type .. '",' .. data .. ']')
-  call('PUBLISH', run, 'trace')
+  call('PUBLISH', run .. ':trace', '')
 end
 
 -- The ticket is the time of the offer, so a lane is in the order in which the broker should deliver.
