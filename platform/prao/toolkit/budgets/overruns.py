@@ -25,7 +25,7 @@ class Outlook:
     @property
     def run_rate(self) -> Decimal | None:
         """A month's spending."""
-        return self.period and to_cents(self.actual / self.period.months_passed)
+        return to_cents(self.actual / self.period.months_passed) if self.period else None
 
     @property
     def projected(self) -> Decimal:

@@ -120,7 +120,7 @@ def _parser() -> "parser":
     from dateutil.parser import parser, parserinfo
 
     class Words(parserinfo):
-        MONTHS = [tuple(names.split()) for names in _MONTHS]
+        MONTHS = [tuple(names.split()) for names in _MONTHS]  # type: ignore[misc]
         JUMP = [*parserinfo.JUMP, "de", "uhr"]
 
     return parser(Words())

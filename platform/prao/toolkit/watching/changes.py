@@ -19,7 +19,7 @@ FORMAT = 1
 _REMEMBERED = 5_000
 _ROTATES_AFTER = 2
 """A sentence that has come or gone this often is taken to rotate, as testimonials do."""
-_PAIRED = 100
+_PAIRED = 50
 
 
 @dataclass(frozen=True)

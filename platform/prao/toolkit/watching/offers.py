@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from prao.toolkit.watching.noise import MARK, without_noise
-from prao.toolkit.watching.prices import prices_in
+from prao.toolkit.watching.prices import Price, prices_in
 
 PRICE = "price of "
 
@@ -27,14 +27,15 @@ class Offers:
     """Such as `price of Pro` and `Pro feature: SSO`."""
     wording: list[tuple[str, str]] = field(default_factory=list)
     """All other sentences, each after its heading."""
+    _taken: Counter[str] = field(default_factory=Counter)
 
     def add(self, name: str, value: str, heading: str) -> None:
         """A name that is taken is told apart by its heading, or else by a number."""
-        name, number = name[:200], 1
+        name = name[:200]
         chosen = name if name not in self.facts or heading in name else f"{name} ({heading[:80]})"
         while self.facts.setdefault(chosen, value) != value:
-            number += 1
-            chosen = f"{name} ({number})"
+            self._taken[name] += 1
+            chosen = f"{name} ({self._taken[name] + 1})"
 
 
 def offers_in(text: str, ignored: Sequence[re.Pattern[str]] = ()) -> Offers:
@@ -83,7 +84,7 @@ def _with_terms_joined(lines: list[str]) -> list[str]:
     for line in lines:
         if joined and joined[-1] in ("$", "€", "£") and line[:1].isdigit():
             joined[-1] += line
-        elif joined and _TERMS.fullmatch(line) and prices_in(joined[-1]):
+        elif joined and _TERMS.fullmatch(line) and len(joined[-1]) < 100 and prices_in(joined[-1]):
             joined[-1] += line if line[0] == "/" else f" {line}"
         else:
             joined.append(line)
@@ -132,7 +133,7 @@ def _add_feature(plan: str, feature: str, heading: str, offers: Offers) -> None:
 def _read_table(lines: list[str], heading: str, offers: Offers) -> None:
     rows = [[cell.strip() for cell in line.split("|")] for line in lines]
     header = [] if any(map(prices_in, rows[0])) and rows[0][0] and len(rows[0]) == 2 else rows.pop(0)
-    columns = [(prices_in(cell) or [(cell, "")])[0] for cell in header]
+    columns = [(prices_in(cell) or [Price(cell, "")])[0] for cell in header]
     for name, value in columns:
         if value:
             offers.add(PRICE + (name or heading), value, heading)
