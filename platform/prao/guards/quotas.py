@@ -1,5 +1,7 @@
 """Quotas across all runs and workers. The share is worked out here, and taken atomically by the ledger."""
 
+import sys
+
 from prao.domain.agents import Quota
 from prao.domain.calls import Reservation
 from prao.domain.durations import spoken
@@ -15,7 +17,11 @@ def share(quota: Quota, agent: str, tool: str, scope: Scope) -> Reservation | Ve
     except ExpressionError as error:
         return Verdict("quota", "deny", f"The call is denied because its quota cannot be checked: {error}.")
     # A negative amount would make room for a larger one.
-    if isinstance(amount, bool) or not isinstance(amount, int | float) or amount < 0:
+    if (
+        isinstance(amount, bool)
+        or not isinstance(amount, int | float)
+        or not 0 <= amount <= sys.float_info.max
+    ):
         return Verdict(
             "quota", "deny", f"The quota counts `{quota.sum}`, and {shortened(amount, 40)} is no amount."
         )
