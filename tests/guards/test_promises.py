@@ -232,6 +232,7 @@ class Promises(RuleBasedStateMachine):
         try:
             if not sys.exception():
                 self.every_run_ends_once_the_faults_stop()
+                self.no_step_counts_twice()
                 self.prompts_hold_the_decisions()
         finally:
             self.h.close()
@@ -255,6 +256,14 @@ class Promises(RuleBasedStateMachine):
                 )
                 self.answer(run, 4 if going_round else 0, 0)
         raise AssertionError([(run.status, run.waiting_for) for run in self.runs.values()])
+
+    def no_step_counts_twice(self):
+        for run in self.runs.values():
+            trace = list(self.clients[run.tenant].trace(run.id))
+            calls = [each.data for each in trace if each.type == "called"]
+            once = [call["call"] for call in calls if call["status"] != "uncertain"]
+            once += [each.data.get("prompt") for each in trace if each.type in ("model_call", "scored")]
+            assert len(once) == len(set(once))
 
     def prompts_hold_the_decisions(self):
         for prompt in self.h.prompts:

@@ -1,0 +1,9 @@
+import pytest
+
+from prao.runtime.folders import catalog
+
+
+@pytest.fixture(autouse=True)
+def no_built_in_agents(tmp_path, monkeypatch):
+    """These tests open some two hundred Harnesses, each of which would load them all."""
+    monkeypatch.setattr(catalog, "BUILT_IN", tmp_path / "none")
