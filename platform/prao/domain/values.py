@@ -12,6 +12,7 @@ from prao.domain.errors import InvalidInput
 
 MIB = 1 << 20
 MAX_DEPTH = 64
+_CONTAINERS = (dict, list, tuple)
 
 
 def checked(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPTH) -> Any:
@@ -35,7 +36,7 @@ def checked(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPTH) ->
 def _deeper_than(value: Any, limit: int) -> bool:
     level = [value]
     for _ in range(limit + 1):
-        containers = {id(node): node for node in level if isinstance(node, dict | list | tuple)}.values()
+        containers = {id(node): node for node in level if isinstance(node, _CONTAINERS)}.values()
         if not containers:
             return False
         level = [
