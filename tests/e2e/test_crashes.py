@@ -104,6 +104,18 @@ def test_a_live_worker_keeps_a_slow_step_and_a_paused_one_still_reports_its_resu
     assert (client.escalation(question.id).status, len(effects.all("send"))) == ("withdrawn", 1)
 
 
+def test_sigterm_lets_a_step_in_flight_finish(fleet, effects):
+    write_agent(fleet.agents, "shop", HELD_SEND)
+    worker = fleet.start()
+    run = fleet.client.submit("shop")
+    until(lambda: effects.all("send"))
+    worker.signal(signal.SIGTERM)
+    until(lambda: "shutdown" in worker.output.lower())
+    effects.open_gate()
+    assert worker.process.wait(60) == 0
+    assert [call.status for call in fleet.client.get(run.id).calls] == ["done"]
+
+
 DOUBLING = """
 from prao.client.broker import Broker
 from prao.domain.settings import Settings

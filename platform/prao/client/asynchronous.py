@@ -102,6 +102,7 @@ class AsyncClient:
     agents = _awaitable(Client.agents)
     stats = _awaitable(Client.stats)
     workers = _awaitable(Client.workers)
+    fleet = _awaitable(Client.fleet)
     close = _awaitable(Client.close)
     runs = _listing(Client.runs)
     escalations = _listing(Client.escalations)

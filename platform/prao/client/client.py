@@ -11,11 +11,13 @@ from pydantic import ValidationError
 from prao.client import cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
+from prao.domain import traceparents
 from prao.domain.chat import Prompt
 from prao.domain.definitions import AgentInfo
 from prao.domain.durations import seconds
 from prao.domain.errors import Conflict, InvalidInput, suggest
 from prao.domain.escalations import Escalation, Resolution
+from prao.domain.fleet import Fleet
 from prao.domain.jobs import checked_job, new_id
 from prao.domain.runs import ENDED, STATUSES, Run, TraceEntry
 from prao.domain.settings import Settings
@@ -63,7 +65,8 @@ class Client:
         if contents and isinstance(data, Mapping | None):
             data = {**(data or {}), "files": list(contents)}
         signal = Signal.checked(text=text, data=data, subject=subject, urgency=urgency, impact=impact)
-        job = checked_job(self._store.registry.current(agent), signal, self.tenant, key=key, files=contents)
+        definition, caller = self._store.registry.current(agent), traceparents.current()
+        job = checked_job(definition, signal, self.tenant, key=key, files=contents, traceparent=caller)
         self._store.room.check()
         return self.get(self._store.starts.submit(job))
 
@@ -253,6 +256,12 @@ class Client:
     def workers(self) -> list[dict[str, Any]]:
         """Those heard from lately, each with its `name`, `queues` and `agents`."""
         return self._store.registry.workers()
+
+    def fleet(self) -> Fleet:
+        """Workers, backlogs and totals, across all tenants."""
+        from prao.state.fleet import read_fleet
+
+        return read_fleet(self._store.connection)
 
     def close(self) -> None:
         if "_store" in vars(self):

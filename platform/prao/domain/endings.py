@@ -29,7 +29,9 @@ def transition(
         )
     elif isinstance(follows, Escalate):
         escalation = follows.escalation
-        changes.counts.update(escalations=1, escalated_runs=int(run.escalations == 0))
+        changes.counts["escalations"] += 1
+        changes.counts["escalated_runs"] += run.escalations == 0
+        changes.counts[f"escalated_{escalation.reason}"] += 1
         run.asked, run.escalations = escalation.reason, run.escalations + 1
         changes.trace.append(
             (now, phase, "escalated", escalation.model_dump(include={"id", "reason", "summary"}))

@@ -1,7 +1,7 @@
 """What goes to a person, and what the person may do about it."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
@@ -14,6 +14,8 @@ from prao.domain.values import as_json
 Reason = Literal[
     "approval", "question", "uncertain", "breaker", "stuck", "handoff", "crashed", "limit", "no_model"
 ]
+
+REASONS: tuple[str, ...] = get_args(Reason)
 
 EXPIRED = "expire"
 """The action that a run is told of when nobody has answered in time."""

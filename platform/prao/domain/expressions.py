@@ -17,7 +17,6 @@ MAX_ITEMS = 1_000
 _MODEL_LENGTH = 500
 _MACROS = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter|range)(\s|//.*)*\(")
 _PATH = re.compile(r"\w+(\.\w+)*")
-_PATH = re.compile(r"\w+(\.\w+)*")
 _STEP = re.compile(r"""(?<![\w.])steps\b(?:\.(\w+)|\[['"]([^'"]+)['"]\])?(?:\.(\w+))?""")
 
 
@@ -46,8 +45,6 @@ class Expression:
             with suppress(KeyError, TypeError):
                 found = reduce(getitem, self.source.split("."), variables)
                 return to_jsonable_python(found, inf_nan_mode="null")
-        if isinstance(named := self._followed(variables), dict | list):
-            return to_jsonable_python(named, inf_nan_mode="null")
         try:
             value = self._program.execute(cel.Context(variables, self._functions))
             return to_jsonable_python(value, inf_nan_mode="null")
@@ -57,13 +54,6 @@ class Expression:
             if isinstance(error, KeyboardInterrupt | SystemExit):
                 raise
             raise ExpressionError(f"`{self.source}` failed: {shortened(str(error), 300)}") from None
-
-    def _followed(self, variables: dict[str, Any]) -> Any:
-        """What a plain path such as `steps.a.result` names. CEL would shuffle the keys of its maps."""
-        found: Any = variables if _PATH.fullmatch(self.source) else None
-        for name in self.source.split("."):
-            found = found.get(name) if isinstance(found, dict) else None
-        return found
 
     @property
     def step_fields(self) -> set[tuple[str, str]]:

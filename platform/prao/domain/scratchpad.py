@@ -53,6 +53,8 @@ class RunState(Scratch):
     key: str | None = None
     parent_id: str | None = None
     root: Root | None = None
+    traceparent: str | None = None
+    """The span of whoever submitted it."""
     signal: Signal = Field(exclude=True)
     """Stored apart, because it can be large and never changes."""
     messages_read: int = 0

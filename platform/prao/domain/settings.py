@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from dotenv import load_dotenv
 from platformdirs import user_data_path
@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     retention: Duration = 30 * 86_400
     lease: Annotated[Duration, Field(ge=1)] = 10
     """How long a worker may be silent before another takes over its steps."""
+    log_format: Literal["text", "json"] = "text"
     api_token: str | None = Field(default=None, repr=False)
 
     @classmethod

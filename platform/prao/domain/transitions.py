@@ -1,6 +1,6 @@
 """What a step comes to. All of a Transition is committed at once, or none of it."""
 
-from collections import Counter
+from collections import defaultdict
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -88,7 +88,7 @@ class Changes:
     """For the conversation's history."""
     threshold: float | None = None
     spent: Spending = NOTHING
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     """For `stats`."""
 
     def copy(self) -> "Changes":

@@ -1,6 +1,6 @@
 """Calling a model: within the budget, with fallbacks, and backing off without holding the worker."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from prao.domain import backoff
 from prao.domain.chat import ModelBusy, ModelRefused, Prompt, Reply
@@ -23,6 +23,7 @@ def consult(turn: Turn, prompt: Prompt, purpose: Literal["plan", "judge", "final
     choices = [models.final if purpose == "final" else None, turn.model, *models.fallback]
     troubles: dict[str, ModelBusy | ModelRefused] = {}
     for model in dict.fromkeys(choice for choice in choices if choice):
+        began = turn.elapsed
         try:
             if why := budget.unpriced(turn, model, turn.world.settings.prices):
                 raise ModelRefused(why)
@@ -33,7 +34,8 @@ def consult(turn: Turn, prompt: Prompt, purpose: Literal["plan", "judge", "final
             troubles[model] = trouble
             continue
         run.model_tries = 0
-        _account(turn, model, prompt, reply, purpose, _told(turn, troubles))
+        how = {"purpose": purpose, "seconds": round(turn.elapsed - began, 3)}
+        _account(turn, model, prompt, reply, fell_back=_told(turn, troubles) or None, **how)
         return _mended(reply)
     return _put_off(turn, troubles)
 
@@ -75,7 +77,7 @@ def _put_off(turn: Turn, troubles: dict[str, ModelBusy | ModelRefused]) -> Next:
     return exits.hand_over(turn, "no_model", f"The model cannot be used. {why}", resume=phase)
 
 
-def _account(turn: Turn, model: str, prompt: Prompt, reply: Reply, purpose: str, fell_back: str) -> None:
+def _account(turn: Turn, model: str, prompt: Prompt, reply: Reply, **how: Any) -> None:
     tokens = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
     turn.spend(model_calls=1, usd=reply.usd or 0, unpriced_calls=int(reply.usd is None), **tokens)
     # The prefix is the same from call to call, so it is stored once.
@@ -85,10 +87,9 @@ def _account(turn: Turn, model: str, prompt: Prompt, reply: Reply, purpose: str,
     turn.note(
         "model_call",
         model=model,
-        purpose=purpose,
         cached_tokens=reply.cached_tokens,
         usd=reply.usd,
         prompt=name,
-        fell_back=fell_back or None,
+        **how,
         **tokens,
     )

@@ -97,6 +97,9 @@ def _ask_model(turn: Turn) -> Next:
     turn.changes.memory += writes
     if memory.trace or memory.unavailable:
         turn.note("recalled", **{"unavailable": memory.unavailable} | memory.trace)
+    if episodes := memory.trace.get("episodes"):
+        turn.changes.counts["recalls"] += 1
+        turn.changes.counts["recall_score"] += max(each["score"] for each in episodes)
     if memory.untrusted:
         turn.changes.values["recalled"] = memory.sections
     subject = run.signal.subject

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from prao.domain import traceparents
 from prao.domain.calls import Kept, Pending
 from prao.domain.directives import Delegate, Emit
 from prao.domain.errors import InvalidInput, UnknownAgent
@@ -89,8 +90,8 @@ def _start_child(turn: Turn, sender: _Sender, pending: Pending, asked: Delegate)
         raise InvalidInput(fault)
     pending.child = new_id(turn.claim.lease.key, pending.id)
     root = run.root or Root(id=run.id, limits=turn.agent.limits)
-    job = job_for(definition, signal, run.tenant, id=pending.child, parent_id=run.id, root=root)
-    turn.changes.children.append(job)
+    links = {"parent_id": run.id, "root": root, "traceparent": traceparents.of_run(run.id, run.traceparent)}
+    turn.changes.children.append(job_for(definition, signal, run.tenant, id=pending.child, **links))
 
 
 def _hear_back(turn: Turn, pending: Pending, status: str, child: RunState) -> None:

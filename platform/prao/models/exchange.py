@@ -2,9 +2,9 @@
 
 import asyncio
 import json
+import logging
 from typing import Any
 
-import structlog
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import (
     ModelMessage,
@@ -26,7 +26,7 @@ from prao.models.failures import describe, failure_of
 from prao.models.prices import Prices, cost
 from prao.models.tokens import estimate_input_tokens, estimate_tokens
 
-log = structlog.get_logger(__name__)
+log = logging.getLogger(__name__)
 
 
 async def exchange(endpoint: Endpoint, prompt: Prompt, timeout: float, prices: Prices) -> Reply:
@@ -42,7 +42,7 @@ async def exchange(endpoint: Endpoint, prompt: Prompt, timeout: float, prices: P
     except Exception as error:  # The SDKs raise all sorts at a body of the wrong shape.
         if failure := failure_of(endpoint, error):
             raise failure from None  # The cause may quote the key.
-        log.warning("unreadable model reply", model=endpoint.name, error=describe(endpoint, error))
+        log.warning("The reply of %s is unreadable: %s", endpoint.name, describe(endpoint, error))
         response = ModelResponse(parts=[])
     return _reply(endpoint, response, estimate_input_tokens(messages, parameters), prices)
 

@@ -1,11 +1,12 @@
 """What a task does: claim the step, run its phase, commit."""
 
 import logging
+from collections.abc import Callable
 
 from prao.domain import faults
 from prao.domain.errors import NewerFormat
 from prao.domain.jobs import NO_AGENT
-from prao.domain.transitions import Go
+from prao.domain.transitions import Go, Transition
 from prao.loop.step import take_step, transition
 from prao.loop.turn import LeaseLost, MissingTool, Turn, World
 from prao.runtime.lease_keeper import LeaseKeeper
@@ -15,8 +16,9 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, world: World) -> None:
-        self.world, self._store = world, world.store
+    def __init__(self, world: World, report: Callable[[Claim, Transition], None] | None = None) -> None:
+        """`report` is told of each step that has been committed."""
+        self.world, self._store, self._report = world, world.store, report
         self._keeper = LeaseKeeper(world.store.leases)
 
     def step(self, run_id: str, seq: int, tenant: str | None) -> None:
@@ -38,9 +40,11 @@ class Engine:
         turn = Turn(self.world, claim, self._store.registry.pinned(version) if version else NO_AGENT)
         follows = take_step(turn)
         faults.point(f"{claim.phase}.before_commit")
-        verdict = self._store.commits.commit(claim.lease, transition(turn, follows))
+        verdict = self._store.commits.commit(claim.lease, made := transition(turn, follows))
         if verdict == "moved":
             # Something came in during the step. Keep the work, and let the next step see the news.
-            verdict = self._store.commits.commit(claim.lease, transition(turn, Go(follows.phase)))
+            verdict = self._store.commits.commit(claim.lease, made := transition(turn, Go(follows.phase)))
         if verdict == "stale":
             raise LeaseLost
+        if self._report:
+            self._report(claim, made)

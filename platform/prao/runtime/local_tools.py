@@ -62,7 +62,7 @@ class LocalTools:
 
                 return call_in_subprocess(getattr(tool, "original", tool), function, values, ctx, timeout)
             name = context_parameter(function)
-            with fresh_connections():
+            with logs.about(ctx.run_id), fresh_connections():
                 result = function(**values, **({name: ctx} if name else {}))
                 return asyncio.run(with_own_connections(result)) if inspect.isawaitable(result) else result
 

@@ -1,16 +1,29 @@
-"""A worker's log: on standard error, and with no secret in it."""
+"""A worker's log: on standard error, with the run's id, and with no secret in it."""
 
 import logging
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
-import structlog
-
+from prao.domain.durations import moment
 from prao.domain.secrets import Masker, in_environment
+from prao.domain.settings import Settings
+from prao.domain.values import as_json
 
+_run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
 _secrets: set[str] = set()
 _mask = Masker.of([])
+
+
+@contextmanager
+def about(run_id: str) -> Iterator[None]:
+    """Whatever this thread logs meanwhile names the run."""
+    before = _run_id.set(run_id)
+    try:
+        yield
+    finally:
+        _run_id.reset(before)
 
 
 def keep_out(secrets: Iterable[str]) -> None:
@@ -21,29 +34,29 @@ def keep_out(secrets: Iterable[str]) -> None:
 
 
 class _Masked(logging.Formatter):
-    def __init__(self, inner: logging.Formatter | None) -> None:
+    def __init__(self, inner: logging.Formatter | None, in_json: bool) -> None:
         super().__init__()
-        self._inner = inner or logging.Formatter()
+        self._inner, self._in_json = (not in_json and inner) or logging.Formatter(), in_json
 
     def format(self, record: logging.LogRecord) -> str:
-        return str(_mask(self._inner.format(record)))
+        text, run = str(_mask(self._inner.format(record))), _run_id.get()
+        if not self._in_json:
+            return f"{text} (run {run})" if run else text
+        line = {"at": moment(record.created), "level": record.levelname.lower(), "logger": record.name}
+        return as_json(line | {"run_id": run, "message": text.encode(errors="backslashreplace").decode()})
 
 
-def mask_secrets(**_: Any) -> None:
+def mask_secrets(settings: Settings) -> None:
     """On every handler of the root logger, whoever set them up."""
     keep_out(in_environment())
-    structlog.configure(
-        processors=[structlog.processors.format_exc_info, structlog.dev.ConsoleRenderer(colors=False)],
-        logger_factory=structlog.stdlib.LoggerFactory(),
-    )
     for handler in logging.getLogger().handlers:
         if not isinstance(handler.formatter, _Masked):
-            handler.setFormatter(_Masked(handler.formatter))
+            handler.setFormatter(_Masked(handler.formatter, settings.log_format == "json"))
 
 
-def set_up(**_: Any) -> None:
+def set_up(settings: Settings) -> None:
     logging.basicConfig(
         stream=sys.stderr, level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s"
     )
     logging.getLogger("prao").setLevel(logging.INFO)
-    mask_secrets()
+    mask_secrets(settings)

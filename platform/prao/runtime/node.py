@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +13,7 @@ from prao.client.address import find_redis
 from prao.client.broker import Broker
 from prao.domain.errors import Unavailable
 from prao.domain.settings import Settings
+from prao.domain.transitions import Transition
 from prao.loop.turn import World
 from prao.models.providers import Providers
 from prao.runtime.engine import Engine
@@ -21,10 +23,23 @@ from prao.runtime.memory_service import MemoryService
 from prao.runtime.notifier import Notifier
 from prao.runtime.upkeep import Upkeep
 from prao.state.connection import Connection
+from prao.state.leases import Claim
 from prao.state.registry import Registry
 from prao.state.store import Store
 
 log = logging.getLogger(__name__)
+
+
+def _span_reporter() -> Callable[[Claim, Transition], None] | None:
+    """OpenTelemetry's own variables say where spans go. Without them none is made."""
+    if not (os.getenv("OTEL_EXPORTER_OTLP_ENDPOINT") or os.getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")):
+        return None
+    try:
+        from prao.runtime.spans import Spans
+    except ModuleNotFoundError:
+        log.warning("An OTLP endpoint is set, but no span is sent. Run `pip install 'prao[otel]'`.")
+        return None
+    return Spans().report
 
 
 class Node:
@@ -40,10 +55,9 @@ class Node:
         self.memory = MemoryService(
             settings, connection, broker=self._broker.connect, chat=chat, embedded=embedded
         )
-        self.engine = Engine(
-            World(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
-        )
-        notifier = Notifier(self.store, self.engine.world.toolbox)
+        world = World(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
+        self.engine = Engine(world, _span_reporter())
+        notifier = Notifier(self.store, world.toolbox)
         self._upkeep = Upkeep(self.store, self._broker, self._announce, notifier.wake)
         self._described: dict[str, Any] = {}
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from prao.domain import traceparents
 from prao.domain.errors import Conflict, InvalidInput, UnknownAgent, suggest
 from prao.domain.jobs import checked_job, refused_job
 from prao.domain.runs import Failure
@@ -12,7 +13,9 @@ from prao.state.store import Store
 _ARGUMENTS = ("agent", "text", "data", "key", "subject", "urgency", "impact", "tenant")
 
 
-def accept(store: Store, task_id: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+def accept(
+    store: Store, task_id: str, args: tuple[Any, ...], kwargs: dict[str, Any], traceparent: Any
+) -> None:
     given = dict(zip(_ARGUMENTS, args, strict=False)) | kwargs
     tenant, signal = None, Signal(source="celery")
     try:
@@ -26,9 +29,8 @@ def accept(store: Store, task_id: str, args: tuple[Any, ...], kwargs: dict[str, 
             )
         if not isinstance(given.get("agent"), str):
             raise InvalidInput('prao.submit needs the name of an agent, as kwargs={"agent": …}.')
-        job = checked_job(
-            store.registry.current(given["agent"]), signal, tenant, id=task_id, key=given.get("key")
-        )
+        named = {"id": task_id, "key": given.get("key"), "traceparent": traceparents.valid(traceparent)}
+        job = checked_job(store.registry.current(given["agent"]), signal, tenant, **named)
         store.starts.submit(job, keep_alias=True)
     except (InvalidInput, UnknownAgent, Conflict) as error:
         failure = Failure(

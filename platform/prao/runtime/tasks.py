@@ -27,13 +27,15 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
     app = celery_app(settings)
 
     def step(run_id: str, seq: int, tenant: str | None = None) -> None:
-        app.node.engine.step(run_id, seq, tenant)
+        with logs.about(run_id):
+            app.node.engine.step(run_id, seq, tenant)
 
     def submit(task: Any, /, *args: Any, **kwargs: Any) -> None:
-        accept(app.node.store, str(task.request.id), args, kwargs)
+        accept(app.node.store, str(task.request.id), args, kwargs, task.request.get("traceparent"))
 
     def reflect(run_id: str, tenant: str | None = None) -> None:
-        app.node.memory.reflect(run_id, tenant)
+        with logs.about(run_id):
+            app.node.memory.reflect(run_id, tenant)
 
     plain = {"shared": False, "typing": False, "trail": False}
     for phase in ("perceive", "reason", "act", "observe"):
@@ -62,5 +64,5 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
     signals.worker_init.connect(prepare, weak=False)
     signals.worker_ready.connect(serve, weak=False)
     signals.worker_shutdown.connect(stop, weak=False)
-    signals.after_setup_logger.connect(logs.mask_secrets, weak=False)
+    signals.after_setup_logger.connect(lambda **_: logs.mask_secrets(settings), weak=False)
     return app

@@ -33,8 +33,10 @@ def run_worker(
         "PING"
     )  # a clear error now, not a patient wait
     app = worker_app(settings, embedded=embedded, promote=promote)
-    signals.setup_logging.connect(logs.set_up, weak=False)
-    logs.set_up()
+    logs.set_up(settings)
+    signals.setup_logging.connect(
+        lambda **_: None, weak=False
+    )  # with a listener, Celery leaves logging alone
 
     def ready(**_: Any) -> None:
         log.info("Worker ready, with %d threads on %s.", concurrency, ", ".join(app.amqp.queues.consume_from))

@@ -95,7 +95,7 @@ class Commits:
         yield from decisions.commands(keys, run, changes.decisions)
         yield from conversations.commands(keys, run, changes.said, self.retention)
         yield from budgets.commands(keys, run, changes)
-        yield from stats.commands(keys, run.agent, changes.spent, changes.counts, now, self.retention)
+        yield from stats.commands(keys, run, changes, now, self.retention)
         if isinstance(transition.next, Escalate):
             escalation = transition.next.escalation
             key = keys.of("escalation", escalation.id)

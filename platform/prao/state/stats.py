@@ -1,10 +1,11 @@
-"""Counters by tenant, agent and day (UTC)."""
+"""Counters by tenant, agent and day (UTC), and the fleet's totals by agent."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from prao.domain.spending import Spending
+from prao.domain.scratchpad import RunState
 from prao.domain.stats import AgentStats
+from prao.domain.transitions import Changes
 from prao.state.connection import Command, Connection
 from prao.state.keys import Keys
 
@@ -15,13 +16,16 @@ def _key(keys: Keys, agent: str, time: float) -> str:
     return keys.of("stats", agent, str(int(time // _DAY)))
 
 
-def commands(
-    keys: Keys, agent: str, spent: Spending, counts: Mapping[str, int], now: float, retention: float
-) -> Iterator[Command]:
+def commands(keys: Keys, run: RunState, changes: Changes, now: float, retention: float) -> Iterator[Command]:
+    agent, spent, counts = run.agent, changes.spent, changes.counts
     amounts = [(name, amount) for name, amount in (*spent, *counts.items()) if amount and name != "seconds"]
     if amounts:
         key = _key(keys, agent, now)
-        yield from (("HINCRBYFLOAT", key, name, amount) for name, amount in amounts)
+        for name, amount in amounts:
+            yield "HINCRBYFLOAT", key, name, amount
+            # Any text can be sent as an agent's name, and must not become a metric of its own.
+            if run.version:
+                yield "HINCRBYFLOAT", keys.fleet("totals"), f"{agent} {name}", amount
         yield "EXPIRE", key, int(retention) + _DAY
 
 

@@ -41,7 +41,10 @@ local function begin_rest()
     call('SADD', rest.log .. ':waiters', run)
     call('HSET', run, 'waiters', rest.log .. ':waiters')
   end
-  if rest.escalation then call('HSET', run, 'escalation', rest.escalation) end
+  if rest.escalation then
+    call('HSET', run, 'escalation', rest.escalation)
+    call('ZADD', fleet .. 'escalated', now, run)
+  end
   set_status(run, rest.status)
 end
 

@@ -36,14 +36,22 @@ local function offer(run)
 end
 
 local function enter_gate(run)
-  local gate, slots, priority = unpack(call('HMGET', run, 'gate', 'slots', 'priority'))
+  local gate, slots, priority, window, queue =
+    unpack(call('HMGET', run, 'gate', 'slots', 'priority', 'window', 'queue'))
   if gate and call('SISMEMBER', gate, run) == 0 then
     if call('SCARD', gate) >= tonumber(slots) then
       call('ZADD', gate .. ':parked', priority * 4e9 + now, run)
+      if window then call('ZADD', fleet .. 'backlog:' .. queue, now, run) end -- more workers would help it
       return set_status(run, 'queued')
     end
     call('SADD', gate, run)
   end
+  offer(run)
+end
+
+local function unpark(run, gate)
+  if call('ZREM', gate .. ':parked', run) == 0 then return end
+  call('ZREM', fleet .. 'backlog:' .. call('HGET', run, 'queue'), run)
   offer(run)
 end
 
@@ -52,9 +60,8 @@ local function leave_gate(run, gate)
   while true do
     local first = call('ZRANGE', gate .. ':parked', 0, 0)[1]
     if not first or call('SCARD', gate) >= tonumber(call('HGET', first, 'slots')) then return end
-    call('ZREM', gate .. ':parked', first)
     call('SADD', gate, first)
-    offer(first)
+    unpark(first, gate)
   end
 end
 
@@ -73,6 +80,7 @@ local function close_escalation(run, status)
   if not id then return end
   call('HSET', home .. 'escalation:' .. id, 'status', status)
   call('ZREM', home .. 'inbox', id)
+  call('ZREM', fleet .. 'escalated', run)
   call('HDEL', run, 'escalation')
 end
 
@@ -83,5 +91,5 @@ local function request_cancel(run, why)
   close_escalation(run, 'withdrawn')
   wake(run)
   -- Ending takes no slot.
-  if gate and call('ZREM', gate .. ':parked', run) == 1 then offer(run) end
+  if gate then unpark(run, gate) end
 end
