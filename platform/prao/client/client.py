@@ -109,7 +109,7 @@ class Client:
         return self._store.beside(self._locate(id)).files()
 
     def cancel(self, id: str) -> Run:
-        """A step under way, and so a write in flight, is left to settle first. An ended run stays as it is."""
+        """A step under way, and so a write in flight, settles first. An ended run stays as it is."""
         cancelling.cancel(self._store, self._keys, self.get(id).id, "It was cancelled by a client.")
         return self.get(id)
 

@@ -122,17 +122,17 @@ def _redis_faults(info: dict[str, Any], appendfsync: str | None, embedded: bool)
         yield Finding(
             "durability", "warning", f"appendfsync is {appendfsync or 'hidden by the server'}. {need}"
         )
-    replicated = "warning" if info.get("connected_slaves") else "ok"
-    yield Finding("durability", replicated, f"{promises} do not survive failover to a lagging replica.")
+    caveat = f"{promises} do not survive failover to a lagging replica."
+    yield Finding("durability", "warning" if info.get("connected_slaves") else "ok", caveat)
 
 
 def _broker(settings: Settings) -> Iterator[Finding]:
     if not settings.broker_url:
         yield Finding("broker", "ok", "the same Redis")
         return
-    import kombu
+    from prao.client.broker import celery_app
 
-    with kombu.Connection(settings.broker_url, connect_timeout=3) as broker:
+    with celery_app(settings).connection_for_write(connect_timeout=3) as broker:
         broker.ensure_connection(max_retries=0).channel()
     yield Finding("broker", "ok", _without_credentials(settings.broker_url))
 

@@ -13,6 +13,7 @@ from prao.domain.memory_scope import Scope
 from prao.domain.runs import Run
 from prao.domain.settings import Settings
 from prao.domain.spending import Spending
+from prao.domain.transitions import Changes
 from prao.memory.lessons import Lessons
 from prao.runtime.reviewed_runs import ReviewedRuns
 from prao.state import stats
@@ -70,7 +71,7 @@ class Reflection:
         lessons.keep(reply.text)
         # The run may have been forgotten or erased while the model thought.
         kept = memory.writes if self.runs.load(run.id, run.tenant) else []
-        spent = stats.commands(keys, run.agent, _cost(reply), {}, now, self.settings.retention)
+        spent = stats.commands(keys, state, Changes(spent=_cost(reply)), now, self.settings.retention)
         return [*commands_for(keys, run.id, kept, now), *spent]
 
     def _corrections(self, run: Run) -> list[Any]:

@@ -29,8 +29,8 @@ def accept(
             )
         if not isinstance(given.get("agent"), str):
             raise InvalidInput('prao.submit needs the name of an agent, as kwargs={"agent": …}.')
-        named = {"id": task_id, "key": given.get("key"), "traceparent": traceparents.valid(traceparent)}
-        job = checked_job(store.registry.current(given["agent"]), signal, tenant, **named)
+        definition, caller = store.registry.current(given["agent"]), traceparents.valid(traceparent)
+        job = checked_job(definition, signal, tenant, id=task_id, key=given.get("key"), traceparent=caller)
         store.starts.submit(job, keep_alias=True)
     except (InvalidInput, UnknownAgent, Conflict) as error:
         failure = Failure(

@@ -37,6 +37,6 @@ def doctor(json: options.Json = False) -> None:
     if json:
         print_json({"ok": healthy, "settings": in_force, "checks": findings})
     else:
-        rows = ([(each.status, _COLOURS[each.status]), each.service, each.detail] for each in findings)
+        rows = (((each.status, _COLOURS[each.status]), each.service, each.detail) for each in findings)
         table(["", "", ""], rows, whole=2)
     raise typer.Exit(0 if healthy else FAILED)
