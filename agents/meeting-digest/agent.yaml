@@ -42,7 +42,7 @@ playbook:
     - {id: meeting, tool: read_transcript, args: {part_size: "${settings.part_size}"}}
     - id: items
       tool: recall_action_items
-      args: {meeting: "${steps.meeting.result.id}"}
+      args: {meeting: "${steps.meeting.result.id}", held_on: "${steps.meeting.result.date}"}
       on_error: continue
 
     - id: notes
@@ -105,7 +105,7 @@ playbook:
         caveats: "${steps.meeting.result.caveats + (steps.items.ok ? [] : [steps.items.error])}"
     - id: post
       tool: post_to_slack
-      when: settings.slack_channel != null
+      when: has(settings.slack_channel)
       args: {channel: "${settings.slack_channel}", text: "${steps.digest.result.message}"}
       on_denied: continue
 
@@ -114,7 +114,7 @@ playbook:
       steps:
         - id: ticket
           tool: create_jira_issue
-          when: settings.jira_project != null && item.ticket == null
+          when: has(settings.jira_project) && item.ticket == null
           args:
             project: ${settings.jira_project}
             summary: ${item.task}

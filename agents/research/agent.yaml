@@ -13,7 +13,7 @@ settings:
 input_schema:
   type: object
   properties:
-    questions: {type: array, items: {type: string}, description: Your own split of the question.}
+    questions: {type: array, items: {type: string, minLength: 2}, description: Your own split of the question.}
     search_for: {type: string, description: "Makes this a child run, which searches for these words."}
     excerpts: {type: object, additionalProperties: {type: string}, description: For a child run.}
 

@@ -1,17 +1,21 @@
 """meeting-digest with its services connected. Its other cases are in agents/meeting-digest/evals."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
 from prao import RetryLater, ToolError
 from prao.testing import Finish
+from prao.toolkit.calendar import Calendar
 from prao.toolkit.meetings.transcription import transcribe
 from tests.support.jira_double import CREATE, JiraDouble
 from tests.support.needs import shared_data
 from tests.support.openapi_double import HANG_UP, Reply
 from tests.support.slack_double import SlackDouble
 from tests.support.transcription_double import TRANSCRIBE, TranscriptionDouble
+
+pytest_plugins = ["tests.support.caldav_server"]
 
 PROMISES = "Ann: I'll send the plan to <!channel> by Friday.\nBo: I will book the large room."
 HEARD = [{"start": 0.0, "text": " Hello."}, {"start": 61.2, "text": " I will send the new plan."}]
@@ -53,9 +57,9 @@ def test_only_approved_tickets_are_filed_and_closing_one_closes_its_item(digests
         assert [issue["duedate"] for issue in jira.issues.values()] == ["2027-03-05"]
 
         jira.done.add("OPS-1")
-        (followed,) = digest(h, "Ann: Nothing new.").output["follow_up"]
+        (followed,) = digest(h, "Ann: Nothing new.", data={"date": "2027-03-09"}).output["follow_up"]
         assert (followed["ticket"], followed["status"]) == ("OPS-1", "done")
-        assert digest(h, "Ann: Still nothing.").output["follow_up"] == []
+        assert digest(h, "Ann: Still nothing.", data={"date": "2027-03-16"}).output["follow_up"] == []
 
 
 def test_a_meeting_sent_again_after_a_failure_files_each_ticket_once(digests, jira):
@@ -65,6 +69,13 @@ def test_a_meeting_sent_again_after_a_failure_files_each_ticket_once(digests, ji
     assert "permission" in digest(h, PROMISES).failure.message
     assert digest(h, PROMISES).output["tickets"]["filed"] == ["OPS-1", "OPS-2"]
     assert len(jira.issues) == 2
+
+
+def test_a_due_date_goes_into_the_calendar_once(digests, calendar):
+    h = digests(calendar)
+    added = [digest(h, PROMISES, data={"date": "2027-03-02"}).output["calendar"]["added"] for _ in range(2)]
+    (entry,) = Calendar(calendar).between(datetime(2027, 3, 1, tzinfo=UTC), datetime(2027, 4, 1, tzinfo=UTC))
+    assert (added, entry.start.day, entry.title) == ([1, 0], 5, "Due: Send the plan to <!channel> by Friday")
 
 
 def test_a_long_meeting_is_read_in_parts_of_one_size_and_summed_up(digests):

@@ -96,6 +96,7 @@ def test_a_folder_is_searched_as_it_is_now_and_never_beyond_its_edge(harness, tm
     assert "grocer" in ask(h, "Who sells bananas?").output["answer"]
 
 
+@pytest.mark.timeout(360)
 def test_children_run_on_several_workers_at_once_and_the_stronger_model_writes(fleet):
     """Each worker has one thread, and no child gets its answer until all are asking."""
     questions = [RANGE, "What range when loaded?"]

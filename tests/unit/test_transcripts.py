@@ -58,14 +58,23 @@ def meeting(raw):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_cues_however_it_was_saved(layout):
     text = LAYOUTS[layout]
-    saved = [text.encode(), text.replace("\n", " \r\n").encode("utf-16"), f"\n{text}".encode("cp1252")]
+    saved = [
+        text.encode(),
+        text.replace("\n", " \r\n").encode("utf-16"),
+        f"```\n{text}\n```".encode("cp1252"),
+    ]
     for raw in [*saved, *([as_word(text)] if "teams" in layout else [])]:
         cues = [(cue.at, cue.speaker, cue.text) for cue in read_cues(raw, "weekly")]
         assert cues == [("0:00:03", "Ann Lee", A), ("0:01:05", "José", B)]
 
 
 def test_a_colon_in_prose_makes_no_speaker():
-    assert meeting(b"We met.\nOne thing: it is late.\nNobody minds.").speakers == []
+    for prose in (
+        b"We met.\nOne thing: it is late.\nNobody minds.",
+        b"We met.\nBo left at 10:30\nNobody minds.",
+    ):
+        read = meeting(prose)
+        assert (read.speakers, len(read.cues)) == ([], 3)
 
 
 @pytest.mark.parametrize(

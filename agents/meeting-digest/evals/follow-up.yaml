@@ -23,8 +23,8 @@ then:
       output:
         follow_up: [{task: Set up the alert, status: done}, {task: Add the address field, status: overdue}]
         refused: [{claim: "Done: Add the address field"}]
-  - submit: {subject: Hiring, text: "Ann: Nothing new today."}
+  - submit: {subject: Hiring, text: "Ann: Nothing new today.", data: {date: 2027-03-16}}
   - expect: {output: {follow_up: []}}
-  - submit: {subject: Checkout weekly, text: "Dev: Nothing new today.", data: {done: [defd6e26]}}
+  - submit: {subject: Checkout weekly, text: "Dev: Nothing new today.", data: {date: 2027-03-16, done: [defd6e26]}}
 expect:
   output: {follow_up: [{task: Add the address field, status: done}]}

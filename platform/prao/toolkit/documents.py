@@ -27,7 +27,7 @@ def document_text(raw: bytes, name: str) -> str:
     else:
         text = decode_text(raw, name)
     if not text.strip():
-        raise BadFile(f"{name} holds no text. Export it again; a scan needs OCR first.")
+        raise BadFile(f"{name} holds no text. Export it again or, if it is a scan, run OCR on it.")
     return "\n".join(text.splitlines())
 
 

@@ -1,1 +1,1 @@
-"""Meetings: transcripts in, and a digest out in which every claim has a quotation."""
+"""Meetings: transcripts in, and a digest out in which each decision and action item has a quotation."""

@@ -46,10 +46,10 @@ def _series(ctx: ToolContext) -> str:
 
 
 @tool(effect="read", timeout=120)
-def recall_action_items(ctx: ToolContext, meeting: str) -> dict[str, list[ActionItem]]:
+def recall_action_items(ctx: ToolContext, meeting: str, held_on: date) -> dict[str, list[ActionItem]]:
     """This series' action items: those `open` since earlier meetings, and those `known` from this one.
 
-    `meeting` is the id that read_transcript gave. An item whose Jira ticket is closed comes back as done.
+    read_transcript gives the meeting's id and day. An item whose Jira ticket is closed comes back as done.
     """
     try:
         items = [
@@ -59,7 +59,7 @@ def recall_action_items(ctx: ToolContext, meeting: str) -> dict[str, list[Action
         raise ToolError(
             f"Earlier action items could not be recalled, so none is followed up. {error}"
         ) from None
-    earlier = [item for item in items if item.meeting != meeting and item.status == "open"]
+    earlier = [i for i in items if i.meeting != meeting and i.raised <= held_on and i.status == "open"]
     return {
         "open": _with_tickets(ctx, sorted(earlier, key=lambda item: (item.due or date.max, item.task))),
         "known": [item for item in items if item.meeting == meeting],

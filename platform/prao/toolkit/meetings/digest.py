@@ -120,5 +120,5 @@ def _shown(item: ActionItem, *fields: str) -> dict[str, Any]:
 
 
 def _worded(item: ActionItem) -> str:
-    details = [item.owner or "no owner", item.due and f"due {item.due}", item.ticket]
+    details = [item.owner or "no owner", f"due {item.due}" if item.due else None, item.ticket]
     return f"{item.task} ({', '.join(filter(None, details))})"

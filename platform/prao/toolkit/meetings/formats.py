@@ -15,7 +15,7 @@ from prao.toolkit.tables import BadFile
 _CLOCK = r"\d{1,3}:\d{1,2}(?::\d{1,2})?"
 _TIME = rf"[\[(]?(?:\d{{4}}-\d\d-\d\d )?(?P<at>{_CLOCK})(?:[.,]\d+)?(?: ?[AP]M)?[\])]?"
 _TIMING = re.compile(rf"^{_CLOCK}[.,]\d+ *--> *{_CLOCK}", re.MULTILINE)
-_NAME = r"[^\s:?!][^:?!\t]{0,59}?"
+_NAME = r"[^\s:?!#][^:?!\t]{0,59}?"
 _LABEL = re.compile(rf"(?:>> ?|- |\*\*)?(?P<name>{_NAME})(?:\*\*)? ?(?::(?:\*\*)?(?:\s|$)|\uff1a)")
 _HEADING = re.compile(rf"\[?(?P<name>{_NAME})\]?\s+{_TIME}")
 _STAMPS = [
@@ -24,6 +24,8 @@ _STAMPS = [
     re.compile(rf"{_TIME}(?:\s+-)?(?:\s+|$)"),
 ]
 _NO_NAMES = {"action", "action item", "agenda", "attendees", "date", "decision", "note", "subject", "title"}
+_WRAPPING = re.compile(r"^```\w*$|\x1b\[[\d;]*m|\x00", re.MULTILINE)
+"""What a copy from a chat, a terminal or a database leaves around the text."""
 _NOT_SPEECH = re.compile(
     r"\{\\?\w+\}|^Replying to \".*\"$|^(?:Reacted to \"|Removed an? \S+ reaction).*"
     r"|^.{1,60} (?:started|stopped) transcription$"
@@ -32,7 +34,8 @@ _NOT_SPEECH = re.compile(
 
 def read_cues(raw: bytes, name: str) -> list[Cue]:
     """Raises BadFile."""
-    lines = [line.strip() for line in document_text(raw, name).replace("\xa0", " ").strip().split("\n")]
+    pasted = _WRAPPING.sub("", document_text(raw, name))
+    lines = [line.strip() for line in pasted.replace("\xa0", " ").strip().split("\n")]
     text = "\n".join(lines)
     if text.startswith("WEBVTT") or len(_TIMING.findall(text)) > len(lines) / 20:
         cues = _from_captions(text, name)
@@ -89,7 +92,7 @@ def _from_captions(text: str, name: str) -> list[Cue]:
 
 
 def _from_lines(lines: list[str]) -> list[Cue]:
-    headings = [_HEADING.fullmatch(line) for line in lines]
+    headings = list(map(_heading, lines))
     if sum(map(bool, headings)) >= max(len(lines) / 10, sum(bool(_LABEL.match(line)) for line in lines), 1):
         return list(_under_headings(lines, headings))
     cues, at = [], None
@@ -102,9 +105,16 @@ def _from_lines(lines: list[str]) -> list[Cue]:
     return _labelled([cue for cue in cues if cue.text], carry_on=True)
 
 
+def _heading(line: str) -> re.Match[str] | None:
+    """A sentence can end in a time too, so the name must be set apart or capitalised."""
+    found = _HEADING.fullmatch(line)
+    is_name = found and _is_name(found["name"]) and (found["name"].istitle() or re.search(r"\] |  |\t", line))
+    return found if is_name else None
+
+
 def _under_headings(lines: list[str], headings: list[re.Match[str] | None]) -> Iterator[Cue]:
     """`Ann Lee  0:03` or `[Ann Lee] 10:03:12`, and then what she said. A title above them is left out."""
-    starts = [(n, heading) for n, heading in enumerate(headings) if heading and _is_name(heading["name"])]
+    starts = [(n, heading) for n, heading in enumerate(headings) if heading]
     for (start, heading), end in zip(starts, [*(n for n, _ in starts[1:]), len(lines)], strict=False):
         yield _cue(lines[start + 1 : end], heading["name"], heading["at"])
 

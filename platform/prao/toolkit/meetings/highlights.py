@@ -25,7 +25,8 @@ def highlights(transcript: Transcript) -> list[str]:
     weights = {term: log(1 + count) for term, count in Counter(t for each in terms for t in each).items()}
     lengths = [len(sentence.text.split()) for sentence in said]
     left = [n for n, each in enumerate(said) if lengths[n] in _WORDS and not each.text.endswith("?")]
-    left, chosen = left or list(range(len(said))), []
+    left = left or list(range(len(said)))
+    chosen: list[int] = []
     while left and len(chosen) < min(_MOST, 2 + len(said) // 15):
         best = max(left, key=lambda n: sum(weights[term] for term in terms[n]) / sqrt(lengths[n]))
         left.remove(best)
