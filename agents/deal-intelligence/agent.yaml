@@ -60,21 +60,21 @@ playbook:
     - {id: account, tool: brief_account, when: has(signal.data.company), args: {company: "${signal.data.company}"}}
     - {id: meetings, tool: brief_meetings, when: has(signal.data.meetings), args: {within: "${settings.brief_within}"}}
 
-    - id: mail
-      tool: send_email
+    - tool: send_email
       for_each: >-
         (steps.change.ok ? steps.change : steps.account.ok ? steps.account
         : steps.meetings.ok ? steps.meetings : steps.review).result.notices
-      args: {to: "${item.to}", subject: "${item.subject}", text: "${item.text}"}
+      args: &notice {to: "${item.to}", subject: "${item.subject}", text: "${item.text}"}
       on_error: continue      # one bad address does not keep the other owners waiting
     - tool: post_to_slack
       for_each: >-
         [steps.review, steps.change, steps.account, steps.meetings].filter(s, s.ok).map(s, s.result.message)
       when: settings.slack_channel != null && item != ''
       args: {channel: "${settings.slack_channel}", text: "${item}"}
-    - tool: escalate
-      when: calls.exists(c, c.tool == 'send_email' && c.status == 'failed')
-      args: {summary: "An owner was not mailed. ${steps.mail.error}"}
+    # What failed is tried once more. Now a failure fails the run, and `prao retry` goes on from here.
+    - tool: send_email
+      for_each: calls.filter(c, c.tool == 'send_email' && c.status == 'failed').map(c, c.args)
+      args: *notice
 
     - {tool: finish, args: {output: "${steps.change.result.report}"}}
     - {tool: finish, args: {output: "${steps.account.result.report}"}}

@@ -140,6 +140,22 @@ def test_a_deal_with_a_row_for_each_contact_counts_once():
     assert (deal.amount, deal.contact_count) == (50, 2)
 
 
+def test_deals_that_share_a_name_stay_apart_and_are_not_taken_for_each_other():
+    rows = "Company,Stage,Amount,Competitor\nAcme,Won,50,Globex\nAcme,Demo,60,GLOBEX Inc.\nBirch,Demo,70,\n"
+    deals = pipeline_in(job_with(rows), "file.csv").deals
+
+    assert [bool(deal.id) for deal in deals] == [False, False, True]
+    assert deals[0].competitors == deals[1].competitors
+
+
+def test_a_headcount_is_read_however_it_is_written():
+    sizes = {"1,200": 1200, "1.200": 1200, "420.0": 420, "4.20E+02": 420, "1.5k+": 1500, "#DIV/0!": None}
+    rows = "".join(f"p{number}@acme.example;{size}\n" for number, size in enumerate(sizes))
+    contacts, _ = contacts_in(job_with(f"Email;Employees\n{rows}"), "file.csv")
+
+    assert [contact.employees for contact in contacts] == [*sizes.values()]
+
+
 def test_an_import_remembers_where_a_deal_was_before_it_was_lost(tmp_path):
     crm = LocalCrm(tmp_path)
     for stage in ("Demo", "Closed Lost", "Closed Lost"):
@@ -150,7 +166,8 @@ def test_an_import_remembers_where_a_deal_was_before_it_was_lost(tmp_path):
 
 
 def test_contacts_are_read_once_each_and_an_opt_out_survives_a_later_import(tmp_path):
-    rows = "E-mail;First name;Last name;Company size;Opt out\nAnn@Acme.example;Ann;Lee;51-200;yes\nnobody;Bo;;;\n"
+    rows = "E-mail;First name;Last name;Company size;Opt out\n"
+    rows += "Ann@Acme.example;Ann;Lee;51-200;yes\nnobody;Bo;;;\n"
     contacts, notes = contacts_in(job_with(f"{rows}ann@acme.example;;;;no\n"), "file.csv")
     crm = LocalCrm(tmp_path)
     crm.load_contacts(contacts)

@@ -18,10 +18,10 @@ HOUR = timedelta(hours=1)
 
 def test_a_mail_arrives_as_it_was_written(mailpit):
     text = f"Grüße, José\n.\n{'long ' * 400}end"
-    id = send_mail(mailpit.settings, "Ann <Ann@Acme.example>", "Größe – 5 €", text, key="k1.spring")
+    id = send_mail(mailpit.settings, "Ann <Ann@Acme.example>", "Größe: 5 €", text, key="k1.spring")
 
     (mail,) = mailpit.mail_to("ann@acme.example")
-    assert (mail["Subject"], mail["From"]) == ("Größe – 5 €", "Sam Lee <sam@ours.example>")
+    assert (mail["Subject"], mail["From"]) == ("Größe: 5 €", "Sam Lee <sam@ours.example>")
     assert mail["Message-ID"] == id == "<k1.spring@ours.example>"
     assert mail.get_content().splitlines() == text.splitlines()
 

@@ -119,6 +119,21 @@ def test_a_reply_books_a_free_slot_in_both_sides_hours(desk, mailpit, calendar):
     assert [rate.rate for rate in desk.harness.memory("sdr").rates("approach", outcome="interested")][-1] == 1
 
 
+def test_a_crash_while_booking_takes_one_slot_which_undo_gives_back(desk, calendar):
+    desk = desk()
+    harness, run = desk.harness, desk.approach(ANN)
+
+    harness.crash_at("act.after_call")
+    harness.emit("email.replied", subject=ANN, data={"kind": "interested"})
+    harness.advance("2h")
+
+    (meeting,) = coming(calendar)
+    assert datetime.fromisoformat(harness.get(run.id).output["meeting"]) == meeting.start
+    harness.undo(run.id)
+    harness.work()
+    assert not coming(calendar)
+
+
 def test_silence_leads_to_a_linkedin_task_and_then_to_a_second_angle(desk, mailpit):
     desk = desk()
     run = desk.approach(ANN)

@@ -1,4 +1,4 @@
-"""A real CalDAV server, Radicale, on loopback. The `calendar` fixture gives the settings of an empty calendar."""
+"""Radicale, a real CalDAV server, on loopback. The `calendar` fixture is an empty calendar's settings."""
 
 import subprocess
 import sys
@@ -18,7 +18,8 @@ def radicale(tmp_path_factory):
     home, address = tmp_path_factory.mktemp("radicale"), f"127.0.0.1:{free_port()}"
     (home / "users").write_text(f"{USER}:{PASSWORD}\n")
     (home / "conf").write_text(
-        f"[server]\nhosts = {address}\n[storage]\nfilesystem_folder = {home}/data\n[logging]\nlevel = critical\n"
+        f"[server]\nhosts = {address}\n[storage]\nfilesystem_folder = {home}/data\n"
+        "[logging]\nlevel = critical\n"
         f"[auth]\ntype = htpasswd\nhtpasswd_filename = {home}/users\nhtpasswd_encryption = plain\ndelay = 0\n"
     )
     with (

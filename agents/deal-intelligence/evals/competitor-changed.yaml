@@ -1,5 +1,6 @@
 description: A competitor's change reaches the owners of the deals against them, and the next brief.
 triggers: true
+settings: {slack_channel: "#sales"}
 memory:
   facts:
     - {entity: cfo@northwind.example, predicate: works_at, value: Northwind Freight}
@@ -16,6 +17,7 @@ then:
       calls:
         - {tool: send_email, status: drafted, args: {to: sam@ours.example, text: {contains: [$39, Tidewater], lacks: Mercado}}}
         - {tool: send_email, status: drafted, args: {to: ada@ours.example}}
+        - {tool: post_to_slack, status: drafted, args: {text: {contains: [Tidewater, Mercado]}}}
   - submit: {data: {company: northwind freight}}
 expect:
   output:

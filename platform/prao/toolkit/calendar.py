@@ -78,8 +78,8 @@ class Calendar:
                 "https://dav.example.com/sam/work/. A login goes in calendar_user and calendar_password."
             )
         self.zone = zone_named(settings.get("timezone"))
-        login = {"username": settings.get("calendar_user"), "password": settings.get("calendar_password")}
-        self._client: Any = DAVClient(self._url, timeout=_TIMEOUT, **login)
+        user, password = settings.get("calendar_user"), settings.get("calendar_password")
+        self._client: Any = DAVClient(self._url, username=user, password=password, timeout=_TIMEOUT)
         self._client.session.hooks["response"].append(_heed_rate_limit)
 
     def between(self, start: datetime, end: datetime) -> list[Entry]:

@@ -6,7 +6,11 @@ from importlib.resources import files
 _ALSO_CALLED = {
     **dict.fromkeys(("uk", "united kingdom", "great britain", "england", "scotland", "wales"), "GB"),
     **dict.fromkeys(("usa", "united states of america"), "US"),
-    "south korea": "KR", "czechia": "CZ", "uae": "AE", "türkiye": "TR", "deutschland": "DE",
+    "south korea": "KR",
+    "czechia": "CZ",
+    "uae": "AE",
+    "türkiye": "TR",
+    "deutschland": "DE",
 }
 # For these, the table's first zone is an outlying one.
 _MAIN_ZONES = {

@@ -30,7 +30,7 @@ class Hours:
     def of(cls, settings: Mapping[str, Any], timezone: str | None = None) -> Self:
         """In someone else's `timezone`, or else in our own."""
         try:
-            given = _USUAL | (settings.get("business_hours") or {})
+            given: dict[str, Any] = _USUAL | (settings.get("business_hours") or {})
             days = frozenset(_DAYS.index(day[:3].lower()) for day in given["days"])
             opens, closes = (time.fromisoformat(given[end].zfill(5)) for end in ("from", "to"))
             if days and opens < closes:

@@ -1,8 +1,9 @@
 """Contacts and deals, from the files that CRMs and spreadsheets export."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 from statistics import median
 from typing import Literal
 
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 from prao.domain.errors import ToolError
 from prao.domain.tool_context import ToolContext
 from prao.domain.values import faults
-from prao.toolkit.crm.records import Contact, Deal, Pipeline
+from prao.toolkit.crm.records import Contact, Deal, Pipeline, plain_name
 from prao.toolkit.tables import BadFile, Spelling, Table, read_table
 
 _COMPANY = ["company name", "account name", "account", "organization", "organisation", "associated company"]
@@ -75,7 +76,7 @@ _USUAL_ORDER = (
     *("negotiat|review", "contract|legal|procure", "commit|verbal|closing"),
 )
 _NOBODY = ("", "-", "none", "n/a", "unknown")
-_NO = (*_NOBODY, "no", "n", "false", "0")
+_NO = (*_NOBODY, "no", "n", "false", "0", "0.0", "nein", "non", "falsch", "faux", "falso")
 
 
 def _table(ctx: ToolContext, file: str, columns: dict[str, list[str]], required: list[str]) -> Table:
@@ -117,8 +118,12 @@ def contacts_in(ctx: ToolContext, file: str) -> tuple[list[Contact], list[str]]:
 
 def _headcount(cell: str) -> int | None:
     """Often a range, such as 51-200, which counts as its lower end."""
-    found = re.search(r"\d{1,3}(?:[.,'\u2019\s]\d{3})+(?!\d)|\d{1,9}", cell)
-    return int(re.sub(r"\D", "", found[0])) if found else None
+    figure = r"(\d{1,3}(?:[.,'\u2019\s]\d{3})+(?![\de]))|(\d{1,9}(?:[.,]\d+)?(?:e\+?0?\d)?)(k\b)?"
+    if cell.startswith("#") or not (found := re.search(figure, cell.lower())):  # as in #DIV/0!
+        return None
+    if found[1]:
+        return int(re.sub(r"\D", "", found[1]))
+    return round(float(found[2].replace(",", ".")) * (1_000 if found[3] else 1))
 
 
 def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
@@ -128,9 +133,10 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
     closing, active, entered = map(table.dates, ("close date", "last activity", "stage entered"))
     spelt: dict[str, str] = {}
 
+    @cache
     def alike(name: str) -> str:
         """`Demo` and `demo` are one stage, and so for competitors and strategies."""
-        return "" if name.lower() in _NOBODY else spelt.setdefault(" ".join(name.casefold().split()), name)
+        return "" if name.lower() in _NOBODY else spelt.setdefault(plain_name(name) or name, name)
 
     deals = []
     for row in range(len(table)):
@@ -138,10 +144,9 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
         status = _ending(stage) or _ending(text["status"][row])
         count = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", people)
         contacts = () if count else _listed(people)
-        name = text["name"][row] or text["company"][row] or text["id"][row] or f"Deal {row + 1}"
         deal = Deal(
-            id=text["id"][row] or f"{text['company'][row]}/{name}",
-            name=name,
+            id=text["id"][row],
+            name=text["name"][row] or text["company"][row],
             stage=alike(text["lost at"][row] if _ending(stage) else stage),
             status=status or "open",
             company=text["company"][row],
@@ -159,22 +164,31 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
             strategy=alike(text["strategy"][row]),
         )
         deals.append(deal)
-    if "id" in table:
-        deals = _merged(deals, table.notes)
+    deals = _merged(deals, table.notes)
+    _identify(deals)
     stated = ctx.signal.data.get("stages") or ctx.settings.get("stages")
     return Pipeline(deals, [alike(str(stage)) for stage in stated] if stated else _order(deals), table.notes)
 
 
 def _merged(rows: list[Deal], notes: list[str]) -> list[Deal]:
     """A report with contact roles repeats each deal once for every contact."""
-    deals: dict[str, Deal] = {}
-    for row in rows:
-        if (deal := deals.setdefault(row.id, row)) is not row and row.contacts:
+    deals: dict[str | int, Deal] = {}
+    for number, row in enumerate(rows):
+        if (deal := deals.setdefault(row.id or number, row)) is not row and row.contacts:
             deal.contacts = tuple(dict.fromkeys(deal.contacts + row.contacts))
             deal.contact_count = len(deal.contacts)
     if len(deals) < len(rows):
         notes.append(f"Rows that repeat a deal's id were counted once: {len(rows) - len(deals):,}.")
     return [*deals.values()]
+
+
+def _identify(deals: list[Deal]) -> None:
+    """Without an id, a deal is known in later files by its name, if no other has it."""
+    names = Counter((deal.company, deal.name) for deal in deals)
+    for number, deal in enumerate(deals, 1):
+        if not deal.id and deal.name and names[deal.company, deal.name] == 1:
+            deal.id = f"{deal.company}/{deal.name}"
+        deal.name = deal.name or deal.id or f"Deal {number}"
 
 
 def _listed(cell: str) -> tuple[str, ...]:

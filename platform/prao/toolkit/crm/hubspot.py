@@ -178,7 +178,7 @@ class HubSpot:
 
     def _read(self, kind: str, ids: Iterable[str], name: str) -> dict[str, str]:
         """One property of each, by id."""
-        inputs, values = [{"id": id} for id in dict.fromkeys(ids)], {}
+        inputs, values = [{"id": id} for id in dict.fromkeys(ids)], dict[str, str | None]()
         for start in range(0, len(inputs), _PAGE):
             asked = {
                 "inputs": inputs[start : start + _PAGE],

@@ -67,7 +67,7 @@ class LocalCrm:
     def load_pipeline(self, pipeline: Pipeline) -> None:
         """Few exports say where a deal was lost, but the last import may have seen it there."""
         earlier = self._pipeline()
-        stages = {deal.id: deal.stage for deal in earlier.deals} if earlier else {}
+        stages = {deal.id: deal.stage for deal in earlier.deals if deal.id} if earlier else {}
         for deal in pipeline.deals:
             if deal.status == "lost":
                 deal.stage = deal.stage or stages.get(deal.id, "")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from typing import Literal, Protocol
+from unicodedata import normalize
 
 from pydantic import BaseModel
 
@@ -37,7 +38,7 @@ def plain_name(company: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.findall(r"\w+(?:[.@-]\w+)*", text.casefold()))
+    return " ".join(re.findall(r"\w+(?:[.@-]\w+)*", normalize("NFKC", text).casefold()))
 
 
 class Contact(BaseModel):
@@ -85,6 +86,7 @@ class Deal:
     """For a lost deal, the last one that it was in, or "" if that is not known."""
     status: Literal["open", "won", "lost"]
     id: str
+    """Empty if nothing tells it from other deals."""
     company: str = ""
     owner: str = ""
     owner_email: str = ""

@@ -92,7 +92,7 @@ def keep(memory: Memory, today: date, bets: list[Bet]) -> None:
 
 def scores(memory: Memory, view: View) -> list[dict[str, Any]]:
     """Each month's first forecast against its deals that have closed since. A lower `brier` is better."""
-    closed = {deal.id: deal for deal in view.pipeline.deals if deal.status != "open"}
+    closed = {deal.id: deal for deal in view.pipeline.deals if deal.id and deal.status != "open"}
     firsts: dict[str, tuple[str, list[Bet]]] = {}
     for made, bets in sorted(_kept(memory), key=lambda pair: pair[0]):
         if made < view.today.isoformat():

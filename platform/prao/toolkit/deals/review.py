@@ -104,6 +104,8 @@ def _gaps(funnel: Funnel, live: list[Deal], at_risk: int) -> list[str]:
         gaps.append('Only overdue deals count as stalled. Add a column "Last activity" or "Stage entered".')
     if live and all(deal.contact_count is None for deal in live):
         gaps.append('Single-threaded deals cannot be told. Add a column "Contacts": a count, or addresses.')
+    if not all(deal.id for deal in live):
+        gaps.append('Deals with no name of their own cannot be scored later. Add a column "Deal ID".')
     if at_risk > _SHOWN:
         gaps.append(f"Lists show the largest {_SHOWN}. All {at_risk:,} deals at risk are in at-risk.csv.")
     return gaps

@@ -54,7 +54,7 @@ class View:
         return self.stalled(deal) + (["single-threaded"] if is_single_threaded(deal) else [])
 
     def line(self, deal: Deal) -> str:
-        closing = deal.close_date and f"to close on {deal.close_date}"
+        closing = f"to close on {deal.close_date}" if deal.close_date else ""
         told = ", ".join(filter(None, (deal.stage, money(deal.amount, deal.currency), closing)))
         return f"{deal.name}: {told}." + (
             f" Risks: {', '.join(risks)}." if (risks := self.risks(deal)) else ""

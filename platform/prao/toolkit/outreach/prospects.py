@@ -43,7 +43,7 @@ def assess_prospect(ctx: ToolContext) -> dict[str, Any]:
 
 
 def _history(ctx: ToolContext, contact: Contact) -> list[str]:
-    """Newest first: our own mails to their company, and what else memory holds on it. Then the CRM's notes."""
+    """Our mails to their company and what else memory holds on it, newest first. Then the CRM's notes."""
     names = [name for name in (contact.account, contact.company) if name]
     ours = ctx.memory.recall("", where={"account": contact.account}, subject=None, limit=_SHOWN)
     similar = ctx.memory.recall(" ".join([contact.name or "", *names]), subject=None, limit=100)
@@ -88,9 +88,7 @@ def rank_prospects(ctx: ToolContext, files: list[str]) -> dict[str, Any]:
     rows = ([one.email, one.described, fit.score, fit.fits, "; ".join(fit.reasons)] for one, fit in scored)
     ctx.attach("prospects.csv", write_csv(["email", "who", "score", "fits", "why"], rows))
     if fitting[MAX_ITEMS:]:
-        notes.append(
-            f"Only the best {MAX_ITEMS:,} are taken up. Give the rest of prospects.csv as a new list."
-        )
+        notes.append(f"Only the best {MAX_ITEMS:,} are taken up. Split the list to reach the rest.")
     return {
         "outcome": "ranked",
         "report": {
