@@ -27,7 +27,7 @@ from prao.toolkit.tables import Spelling
 FALSE_ALARM = 0.11
 CANDIDATES = [
     replace(DEFAULT, novelty=novelty, caution=caution)
-    for novelty, caution in product((0.04, 0.06, 0.08, 0.1, 0.13, 0.17), (30, 100, 300))
+    for novelty, caution in product((0.03, 0.045, 0.065, 0.09, 0.13, 0.18), (30, 100, 300))
 ]
 
 

@@ -49,7 +49,7 @@ playbook:
   steps:
     - id: deploy
       tool: remember_deploy
-      when: signal.type == 'deploy.finished' || has(signal.data.service)
+      when: signal.type == 'deploy.finished' || (has(signal.data.service) && has(signal.data.version))
       args:
         service: ${signal.data.service}
         version: "${has(signal.data.version) ? signal.data.version : 'unnamed'}"
@@ -96,8 +96,10 @@ playbook:
         summary: >-
           An incident was opened, and not everyone was told. ${steps.diagnosis.result.summary}
           ${calls.filter(c, c.status == 'failed')[0].error}
-    # Each of these is skipped if its step was.
-    - {tool: finish, args: {output: "${steps.diagnosis.result}"}}
+    # Each of these is skipped if its step was. A file whose trouble has passed gives its anomalies.
+    - tool: finish
+      when: steps.diagnosis.ok && (steps.scan.skipped || size(steps.diagnosis.result.causes) > 0)
+      args: {output: "${steps.diagnosis.result}"}
     - {tool: finish, args: {output: "${steps.scan.result}"}}
     - {tool: finish, args: {output: "${steps.resolved.result}"}}
   output: ${steps.deploy.result}

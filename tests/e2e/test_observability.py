@@ -17,6 +17,8 @@ from tests.support.service_chain import Service
 from tests.support.slack_double import SlackDouble
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.timeout(600)
+
 AGENT = "observability"
 TIERS = {"db": 20, "api": 30, "web": 40}
 FAULTY = {"red": "db", "blue": "api"}
@@ -25,6 +27,7 @@ FAULTY = {"red": "db", "blue": "api"}
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
     """Its URL, once it has seen all six services well, and then one of each chain slow."""
+    folder = tmp_path_factory.mktemp("prometheus")
     with ExitStack() as stack:
         services = {}
         for chain in FAULTY:
@@ -33,16 +36,18 @@ def prometheus(tmp_path_factory):
                 name = f"{chain}-{tier}"
                 below = services[name] = stack.enter_context(Service(name, cost, below))
         targets = {name: service.address for name, service in services.items()}
-        url = stack.enter_context(running_prometheus(tmp_path_factory.mktemp("prometheus"), targets))
+        url = stack.enter_context(running_prometheus(folder, targets))
         client = stack.enter_context(httpx.Client())
 
         def count(query):
             return len(client.get(f"{url}/api/v1/query", params={"query": query}).json()["data"]["result"])
 
-        until(lambda: count("count_over_time(request_ms[5m]) >= 35") == 6, timeout=120)
+        until(lambda: count("count_over_time(request_ms[5m]) >= 35") == 6, timeout=240)
         for chain, tier in FAULTY.items():
             services[f"{chain}-{tier}"].own_ms *= 10
-        until(lambda: count("count_over_time((request_ms > 150)[5m:200ms]) >= 10") == 5, timeout=120)
+        until(lambda: count("count_over_time((request_ms > 150)[5m:200ms]) >= 10") == 5, timeout=240)
+    # The same data, served without the cost of scraping six services five times a second.
+    with running_prometheus(folder, {}) as url:
         yield url
 
 
@@ -62,7 +67,7 @@ def watcher(tmp_path, redis_url, namespace):
 
 def watching(url, query):
     inherited = dict.fromkeys(("up", "errors_per_second", "latency_p95"))
-    return {"prometheus_url": url, "queries": inherited | {"latency": query}, "lookback": "10m", "step": 0.2}
+    return {"prometheus_url": url, "queries": inherited | {"latency": query}, "lookback": "30m", "step": 0.2}
 
 
 def learn_the_graph(harness):
@@ -71,9 +76,9 @@ def learn_the_graph(harness):
     harness.memory(AGENT).assert_facts(facts)
 
 
-def alert(harness, service):
+def alert(harness, service, **priority):
     sent = {"status": "firing", "alerts": [{"labels": {"alertname": "Slow", "job": service}}]}
-    return harness.emit("alert.firing", subject=f"group of {service}", data=sent).run_ids[0]
+    return harness.emit("alert.firing", subject=f"group of {service}", data=sent, **priority).run_ids[0]
 
 
 def test_a_planted_fault_is_ranked_first_and_opens_one_incident_with_a_plot(prometheus, watcher):
@@ -82,7 +87,6 @@ def test_a_planted_fault_is_ranked_first_and_opens_one_incident_with_a_plot(prom
             **watching(prometheus, 'request_ms{job=~"red-.*"}'), **slack.settings, **jira.settings
         )
         learn_the_graph(harness)
-        # All three diagnose before any has opened the incident.
         runs = [harness.wait(id) for id in [alert(harness, f"red-{tier}") for tier in ("web", "api", "db")]]
         harness.advance("5m")
         (tick,) = [run for run in harness.runs() if run.signal.type == "tick"]
@@ -92,12 +96,11 @@ def test_a_planted_fault_is_ranked_first_and_opens_one_incident_with_a_plot(prom
         (cause,) = run.output["causes"]
         assert (cause["service"], cause["incident"]) == ("red-db", "red-db#1")
         assert sorted(cause["affected"]) == ["red-api", "red-web"]
-    assert sum(run.output["causes"][0]["new"] for run in runs) > 1
     assert not tick.output["causes"][0]["new"]
     (issue,), (message,) = jira.issues.values(), slack.texts("#incidents")
     assert issue["summary"].startswith("red-db: latency")
     assert "red-web follows" in message and "/browse/OPS-1" in message
-    picture = Image.open(BytesIO(harness.files(runs[0].id)[cause["plot"]]))
+    picture = Image.open(BytesIO(harness.files(tick.id)[cause["plot"]]))
     assert (0xD1, 0x34, 0x2F) in {colour for _, colour in picture.getcolors(2**16)}
     assert {one.fields.get("kind") for one in harness.memory(AGENT).recall("", limit=99)} == {
         None,
@@ -109,7 +112,9 @@ def test_two_faults_at_once_are_two_causes_and_a_sound_dependency_is_not_blamed(
     harness = watcher(**watching(prometheus, "request_ms"))
     learn_the_graph(harness)
     harness.wait(
-        harness.submit(AGENT, data={"service": "Blue-API", "version": "v7", "at": began(prometheus)}).id
+        harness.submit(
+            AGENT, data={"service": "Blue-API", "version": "v7", "at": slowed_at(prometheus, "blue-api")}
+        ).id
     )
     run = harness.wait(harness.submit(AGENT).id)
 
@@ -119,8 +124,11 @@ def test_two_faults_at_once_are_two_causes_and_a_sound_dependency_is_not_blamed(
     assert [call.status for call in run.calls if call.tool == "post_to_slack"] == ["drafted", "drafted"]
 
 
-def began(url):
-    return httpx.get(f"{url}/api/v1/status/runtimeinfo").json()["data"]["startTime"]
+def slowed_at(url, job):
+    query = f'min_over_time(timestamp(request_ms{{job="{job}"}} > 150)[10m:200ms])'
+    return float(
+        httpx.get(f"{url}/api/v1/query", params={"query": query}).json()["data"]["result"][0]["value"][1]
+    )
 
 
 def test_a_sound_service_opens_nothing_and_a_broken_query_beside_it_is_noted(prometheus, watcher):
@@ -140,7 +148,7 @@ def test_the_default_queries_are_valid(prometheus, watcher):
 
 def test_a_model_gets_summaries_and_errors_that_it_can_act_on(prometheus, watcher):
     queries = ["sum(request_ms", "no_such_metric", "request_ms * 0 / 0", 'request_ms{job="red-db"}']
-    asks = [Call("query_metrics", query=query, lookback="10m", step=0.2) for query in queries]
+    asks = [Call("query_metrics", query=query, lookback="30m", step=0.2) for query in queries]
     harness = watcher([*asks, Finish("It is ten times slower.")], prometheus_url=prometheus)
     run = harness.wait(harness.submit(AGENT, "How is red-db?").id)
 
@@ -166,6 +174,24 @@ def test_without_its_prometheus_a_check_fails_and_an_alert_still_opens_an_incide
     assert "Prometheus could not be reached" in check.failure.message
     assert alerted.output["causes"][0]["incident"] == "db#1"
     assert "could not be reached" in alerted.output["notes"][0]
+
+
+def test_of_two_runs_that_both_take_a_cause_for_new_one_opens_the_incident(watcher):
+    harness = watcher()
+    slow = alert(harness, "db", urgency=0, impact=0)
+    while not any(call.ok for call in harness.get(slow).calls):
+        assert harness.step()
+    runs = [harness.wait(alert(harness, "db", urgency=1, impact=1)), harness.wait(slow)]
+
+    assert [(run.status, run.output["causes"][0]["new"]) for run in runs] == [("succeeded", True)] * 2
+    assert [call.tool for run in runs for call in run.calls].count("post_to_slack") == 1
+
+
+def test_after_an_undo_new_trouble_opens_a_new_incident(watcher):
+    harness = watcher()
+    harness.undo(harness.wait(alert(harness, "db")).id)
+    harness.advance("1m")
+    assert harness.wait(alert(harness, "db")).output["causes"][0]["incident"] == "db#2"
 
 
 def test_every_real_alertmanager_payload_is_understood(watcher):

@@ -19,6 +19,7 @@ class Service:
         self.own_ms, self._dependency = own_ms, dependency
         self._random, self._latest = random.Random(name), deque(maxlen=5 if dependency else 1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.socket.listen(128)  # a full backlog would hold a caller for a second
         self._server.service = self
         self.address = f"127.0.0.1:{self._server.server_port}"
 

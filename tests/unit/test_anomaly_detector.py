@@ -69,6 +69,11 @@ def test_a_regular_series_has_no_anomaly(values):
     assert found(values) == []
 
 
+def test_noise_seldom_raises_an_alarm():
+    noise = random.Random(0)
+    assert sum(len(found([noise.gauss(50, 2) for _ in range(300)])) for _ in range(20)) <= 2
+
+
 def test_units_make_no_difference():
     values = daily(8)
     values[600] = 150

@@ -2,13 +2,15 @@
 
 The series is seen in six views: its value, its mean over 4, 16 and 64 points, its roughness, and its
 difference from the same time on earlier days. A view's novelty is the distance from its reading to the
-nearest earlier one, as a share of their range. Nothing is assumed of units or of the distribution.
+nearest earlier one, less its usual noise, as a share of their range. Nothing is assumed of units or of the
+distribution.
 """
 
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import sqrt
 
 WARM_UP = 20
 """Points that only teach."""
@@ -25,7 +27,7 @@ _SPIKES_APART = 16
 
 @dataclass(frozen=True)
 class Tuning:
-    novelty: float = 0.08
+    novelty: float = 0.065
     """What scores THRESHOLD."""
     caution: float = 100
     """A view with this many independent readings counts half: a short history has seen too little."""
@@ -52,8 +54,12 @@ class _View:
         self._inputs: deque[float] = deque(maxlen=width)
         self._readings: deque[float] = deque()
         self._known: list[float] = []
+        self._moves, self._usual_move = 0, 0.0
 
     def novelty(self, value: float, resolution: float) -> float:
+        if self._inputs:
+            self._moves = min(self._moves + 1, _MEMORY)
+            self._usual_move += (abs(value - self._inputs[-1]) - self._usual_move) / self._moves
         self._inputs.append(value)
         if len(self._inputs) < self._width:
             return 0.0
@@ -73,8 +79,9 @@ class _View:
         reading = self._readings[-1]
         place = bisect_left(known, reading)
         gap = sorted([abs(reading - other) for other in known[max(0, place - rank) : place + rank]])[rank - 1]
+        noise = self._usual_move / sqrt(self._width)
         trust = len(known) / (len(known) + self._caution * self._width)
-        return trust * gap / max(known[-rank] - known[rank - 1], resolution)
+        return trust * max(0, gap - noise) / max(known[-rank] - known[rank - 1], resolution)
 
 
 def detect(times: Sequence[float], values: Sequence[float], tuning: Tuning = DEFAULT) -> list[Anomaly]:

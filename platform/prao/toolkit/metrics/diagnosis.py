@@ -143,7 +143,7 @@ def _covering(root: Trouble, latest: Mapping[str, Incident], graph: Graph) -> In
 
 def _attach_plot(ctx: ToolContext, cause: Cause, rank: int, now: float) -> str | None:
     panels = [
-        Panel(symptom.series, [symptom.start], trouble.deploy and (trouble.deploy.at, trouble.deploy.version))
+        Panel(symptom.series, [symptom.start], trouble.deploy)
         for trouble in (cause.root, *cause.affected)
         for symptom in trouble.symptoms[: 3 if trouble is cause.root else 1]
     ]

@@ -68,9 +68,9 @@ def open_incident(ctx: ToolContext, incident: str) -> dict[str, str]:
 
 @open_incident.undo
 def _withdraw(ctx: ToolContext, incident: str, result: Any) -> None:
-    proposed = _proposed(ctx, incident)
-    if latest_incidents(ctx).get(proposed.service) == proposed:
-        _close(ctx, proposed)
+    for known in latest_incidents(ctx).values():
+        if known.id == incident:
+            _close(ctx, known)
 
 
 @tool(effect="read", kind="meta")

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from io import BytesIO
 
 from prao.domain.values import shortened
+from prao.toolkit.metrics.causes import Deploy
 from prao.toolkit.metrics.series import Series, clock, figure
 
 _MOST_PANELS = 8
 _WIDTH, _PANEL = 1_400, 230
 _LEFT, _RIGHT, _TOP, _GAP = 130, 30, 45, 20
-_INK, _FRAME, _LINE, _ALARM, _EVENT = "#222222", "#cccccc", "#1f6fb2", "#d1342f", "#7a3fb0"
+_INK, _FRAME, _LINE, _ALARM, _DEPLOY = "#222222", "#cccccc", "#1f6fb2", "#d1342f", "#7a3fb0"
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Panel:
     series: Series
     marks: Sequence[int]
     """The indexes of the points to ring."""
-    event: tuple[float, str] | None = None
+    deploy: Deploy | None = None
 
 
 def plot(panels: Sequence[Panel], since: float | None = None) -> bytes:
@@ -52,10 +53,10 @@ def plot(panels: Sequence[Panel], since: float | None = None) -> bytes:
         draw.line(list(points.values()), _LINE, 2)
         for index in points.keys() & panel.marks:
             draw.circle(points[index], 7, outline=_ALARM, width=3)
-        if panel.event and start <= panel.event[0] <= end:
-            place = x(panel.event[0])
-            draw.line((place, top - 8, place, bottom + 8), _EVENT, 2)
-            write((place - 8, top), panel.event[1], "ra", _EVENT)
+        if panel.deploy and start <= panel.deploy.at <= end:
+            place = x(panel.deploy.at)
+            draw.line((place, top - 8, place, bottom + 8), _DEPLOY, 2)
+            write((place - 8, top), panel.deploy.version, "ra", _DEPLOY)
     for time, anchor in ((start, "la"), ((start + end) / 2, "ma"), (end, "ra")):
         write((x(time), _PANEL * len(panels) - 3), clock(time), anchor)
     image.save(png := BytesIO(), "PNG")
