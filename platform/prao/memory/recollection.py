@@ -16,7 +16,7 @@ from prao.domain.scratchpad import RunState
 from prao.domain.signals import Signal
 from prao.domain.values import as_json, as_text, leaves, shortened
 
-Found = TypeVar("Found", Episode, Fact)
+Found = TypeVar("Found", bound=Episode | Fact)
 
 _BYTES_PER_TOKEN = 4
 _SIMILAR, _RECENT = 15, 5
