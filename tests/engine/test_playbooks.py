@@ -85,6 +85,12 @@ def test_for_each_past_its_limit_names_the_limit(harness):
     assert "limit is 1,000" in run.failure.message
 
 
+def test_arguments_cannot_be_blown_up_by_naming_a_large_value_many_times(harness):
+    many = ", ".join(['"${signal.text}"'] * 20)
+    h = harness(f"playbook: {{on_divergence: fail, steps: [{{tool: finish, args: {{output: [{many}]}}}}]}}")
+    assert "12 MiB" in play(h, "x" * 1_000_000).failure.message
+
+
 def test_on_error_continue_lets_later_steps_read_the_failure(harness):
     h = harness("""
         tools: [get_order]

@@ -11,9 +11,11 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from prao.domain.errors import PraoError
-from prao.domain.values import as_text, map_strings, shortened
+from prao.domain.values import MIB, as_text, map_strings, shortened
 
 MAX_ITEMS = 1_000
+_MOST_FILLED = 12 * MIB
+"""Room for the largest result that a tool may give, and a little around it."""
 _MODEL_LENGTH = 500
 _MACROS = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter|range)(\s|//.*)*\(")
 _PATH = re.compile(r"\w+(\.\w+)*")
@@ -125,8 +127,19 @@ def _parts(template: str) -> Iterator[str | Expression]:
 def fill(template: Any, scope: Scope) -> Any:
     """Fill in every `${…}`, once. A string that is one expression keeps the value's type."""
 
+    room = _MOST_FILLED
+
+    def value_of(expression: Expression) -> Any:
+        nonlocal room
+        value = expression.value(scope)
+        if (room := room - len(as_text(value))) < 0:
+            raise ExpressionError(
+                f"what is filled in comes to more than the limit of {_MOST_FILLED // MIB} MiB"
+            )
+        return value
+
     def filled(text: str) -> Any:
-        values = [part if isinstance(part, str) else part.value(scope) for part in _parts(text)]
+        values = [part if isinstance(part, str) else value_of(part) for part in _parts(text)]
         return values[0] if len(values) == 1 else "".join(map(as_text, values))
 
     return map_strings(template, filled)

@@ -6,6 +6,7 @@ from prao.domain.values import as_text
 from prao.surfaces.cli.terminal import say, table, width
 
 _SHORT = 80
+_MOST_ITEMS = 1_000
 
 
 def show_value(value: Any, indent: int = 0) -> None:
@@ -18,6 +19,9 @@ def show_value(value: Any, indent: int = 0) -> None:
             else:
                 say((f"{name}:", "bold"), indent=indent)
                 show_value(field, indent + 2)
+    elif len(value) > _MOST_ITEMS:
+        show_value(value[:_MOST_ITEMS], indent)
+        say((f"… and {len(value) - _MOST_ITEMS:,} more, which --json gives.", "dim"), indent=indent)
     elif columns := _columns(value, width() - indent):
         rows = ([_inline(record.get(name, "")) for name in columns] for record in value)
         table(columns, rows, whole=0, indent=indent)
