@@ -50,6 +50,18 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
+def parse_json(text: str) -> Any:
+    """Raises ValueError, also for what Python's parser lets through and JSON does not have."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not a JSON value")
+
+    try:
+        return json.loads(text, parse_constant=refuse)
+    except RecursionError:
+        raise ValueError("it is nested far more than 64 deep, which is the limit") from None
+
+
 def as_json(value: Any) -> str:
     return to_json(value).decode()
 

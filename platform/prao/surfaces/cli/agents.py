@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from prao.domain.errors import InvalidInput
 from prao.surfaces.cli import BAD_INPUT, options
-from prao.surfaces.cli.terminal import counted, note, one_line, print_json, say, table
+from prao.surfaces.cli.terminal import note, print_json, say, table
+from prao.surfaces.wording import counted, one_line
 
 if TYPE_CHECKING:
     from prao.domain.definitions import AgentInfo

@@ -89,7 +89,7 @@ def resolve(
 def _value(given: str, escalation: "Escalation") -> Any:
     """Text where the question takes that very text, so that `--value 007` stays 007. Otherwise JSON."""
     from prao.domain.schemas import mismatch
-    from prao.surfaces.cli.reading import parse_json
+    from prao.domain.values import parse_json
 
     if escalation.choices:
         if given in escalation.choices:

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from prao.domain.errors import Conflict, InvalidInput, PraoError, Unavailable
 from prao.surfaces.cli import BAD_INPUT, options
-from prao.surfaces.cli.terminal import counted, note, print_json, say
+from prao.surfaces.cli.terminal import note, print_json, say
+from prao.surfaces.wording import counted
 
 if TYPE_CHECKING:
     from prao.domain.runs import Run

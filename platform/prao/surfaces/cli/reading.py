@@ -1,12 +1,12 @@
 """Files and JSON as people hand them to a command."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
 from prao.domain.errors import InvalidInput
 from prao.domain.files import check_file
+from prao.domain.values import parse_json
 from prao.surfaces.cli.terminal import note
 
 
@@ -22,18 +22,6 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     from prao.toolkit.tables import decode_text
 
     return decode_text(read_bytes(path), str(path), encoding, note)
-
-
-def parse_json(text: str) -> Any:
-    """Raises ValueError, also for what Python's parser lets through and JSON does not have."""
-
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is not a JSON value")
-
-    try:
-        return json.loads(text, parse_constant=refuse)
-    except RecursionError:
-        raise ValueError("it is nested far more than 64 deep, which is the limit") from None
 
 
 def json_object(given: str, option: str) -> dict[str, Any]:

@@ -31,7 +31,8 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     from prao.surfaces.cli.session import session
-    from prao.surfaces.cli.views import about, ago, status_of
+    from prao.surfaces.cli.views import status_of
+    from prao.surfaces.wording import about, ago
 
     with session(tenant) as here:
         found, more = options.first(
@@ -160,7 +161,7 @@ def _save_files(client: "Client", run_id: str, folder: Path, json: bool) -> None
 def stats(agent: options.OfAgent = None, tenant: options.Tenant = None, json: options.Json = False) -> None:
     """Outcomes, escalations, replans, errors and cost, by agent."""
     from prao.surfaces.cli.session import session
-    from prao.surfaces.cli.views import dollars
+    from prao.surfaces.wording import dollars
 
     with session(tenant) as here:
         figures = [each for each in here.client.stats() if agent in (None, each.agent)]

@@ -1,11 +1,12 @@
 """All that the commands print goes through here, so that no text can act as markup or an escape code."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
+
+from prao.surfaces.wording import UNSAFE, harmless
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -13,18 +14,7 @@ if TYPE_CHECKING:
 Piece = str | tuple[str, str]
 """Text, or text and its style."""
 
-# Control codes, marks that reorder a line, and halves of characters.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNLIMITED = 10_000
-
-
-def harmless(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def one_line(text: str, limit: int = _UNLIMITED) -> str:
-    line = " ".join(text[: limit * 4].split())
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def say(*pieces: Piece, indent: int = 0, aside: bool = False) -> None:
@@ -71,11 +61,7 @@ def print_json(value: Any) -> None:
     plain = to_jsonable_python(value, inf_nan_mode="null")
     in_utf8 = sys.stdout.encoding.lower() == "utf-8"
     text = json.dumps(plain, indent=2, ensure_ascii=not in_utf8)
-    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    print(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
 
 
 @cache

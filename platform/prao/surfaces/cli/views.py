@@ -1,8 +1,5 @@
 """Runs and escalations, as a person reads them."""
 
-from datetime import UTC, datetime
-from typing import Any
-
 from prao.client.client import Client
 from prao.domain.calls import Call
 from prao.domain.commands import MOST_CHOICES, command, ways_to_resolve
@@ -10,31 +7,14 @@ from prao.domain.escalations import Escalation
 from prao.domain.runs import Run, Usage
 from prao.domain.values import as_json
 from prao.surfaces.cli.outputs import show_value
-from prao.surfaces.cli.terminal import Piece, counted, one_line, say
+from prao.surfaces.cli.terminal import Piece, say
+from prao.surfaces.wording import about, ago, counted, dollars, given_files
 
 _COLOURS = {"succeeded": "green", "failed": "red", "escalated": "yellow", "waiting": "cyan"}
 
 
 def status_of(run: Run) -> Piece:
     return (run.status, _COLOURS.get(run.status, ""))
-
-
-def about(run: Run, limit: int) -> str:
-    signal = run.signal
-    said = signal.text or (as_json(signal.data) if signal.data else "")
-    return one_line(": ".join(filter(None, [signal.subject, said])), limit)
-
-
-def ago(at: datetime) -> str:
-    length = max(0, (datetime.now(UTC) - at).total_seconds())
-    unit, size = next(
-        (pair for pair in (("d", 86_400), ("h", 3600), ("m", 60)) if length >= pair[1]), ("s", 1)
-    )
-    return f"{length // size:.0f}{unit} ago"
-
-
-def dollars(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.4f}"
 
 
 def show_request(run: Run) -> None:
@@ -63,7 +43,7 @@ def show_outcome(run: Run) -> None:
         if call.status == "drafted":
             say((f"Draft only: {call.tool} was not carried out.", "bold yellow"))
             show_value(call.args, indent=2)
-    if attached := [name for name in run.files if name not in _given_files(run)]:
+    if attached := [name for name in run.files if name not in given_files(run)]:
         save = command(run.tenant, "show", run.id, "--save", ".")
         say(f"Files: {', '.join(attached)}. To save them: {save}")
     if run.failure:
@@ -72,11 +52,6 @@ def show_outcome(run: Run) -> None:
     say(f"Run {run.id}: ", status_of(run), waiting, (f" ({_spent(run.usage, run.replans)})", "dim"))
     if run.waiting_for and run.status in ("queued", "running"):
         say(f"It is waiting for {run.waiting_for}.")
-
-
-def _given_files(run: Run) -> list[Any]:
-    given = run.signal.data.get("files")
-    return given if isinstance(given, list) else []
 
 
 def _spent(usage: Usage, replans: int) -> str:

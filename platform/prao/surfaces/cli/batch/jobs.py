@@ -11,9 +11,11 @@ from typing import Any
 from prao.domain.errors import InvalidInput
 from prao.domain.schemas import Schema, mismatch
 from prao.domain.signals import Signal, check_label
-from prao.surfaces.cli.batch.cells import kinds_of, typed
-from prao.surfaces.cli.reading import parse_json, read_text
-from prao.surfaces.cli.terminal import counted, note, one_line
+from prao.domain.values import parse_json
+from prao.surfaces.cells import kinds_of, typed
+from prao.surfaces.cli.reading import read_text
+from prao.surfaces.cli.terminal import note
+from prao.surfaces.wording import counted, one_line
 from prao.toolkit.tables.faults import BadLine
 from prao.toolkit.tables.headers import plain_name
 from prao.toolkit.tables.sheets import Row, read_sheet

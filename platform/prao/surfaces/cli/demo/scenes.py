@@ -2,7 +2,8 @@
 
 from prao.surfaces.cli.demo.stage import LEASE, Stage
 from prao.surfaces.cli.demo.story import Story, Ticket, tell
-from prao.surfaces.cli.terminal import counted, say
+from prao.surfaces.cli.terminal import say
+from prao.surfaces.wording import counted
 
 
 def _small_refund(stage: Stage) -> bool:

@@ -12,8 +12,8 @@ from prao.domain.errors import Unavailable
 from prao.domain.runs import Run, TraceEntry
 from prao.runtime.embedded.home import last_words
 from prao.surfaces.cli.demo.stage import Stage
-from prao.surfaces.cli.steps import step_words
 from prao.surfaces.cli.terminal import say, width
+from prao.surfaces.trace_words import step_words
 
 _ROUTINE = ("submitted", "skipped", "observed", "ended")
 _HOUSEKEEPING = ("read_request", "decide")

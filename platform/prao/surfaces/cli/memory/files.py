@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from prao.domain.errors import InvalidInput
-from prao.domain.values import fingerprint
-from prao.surfaces.cli.reading import parse_json, read_bytes, read_text
+from prao.domain.values import fingerprint, parse_json
+from prao.surfaces.cli.reading import read_bytes, read_text
 from prao.surfaces.cli.terminal import note
 
 _SHEETS = (".csv", ".tsv", ".xlsx")

@@ -10,7 +10,7 @@ from prao.surfaces.cli.memory import files
 from prao.surfaces.cli.memory.parts import Agent, opened, show_done
 from prao.surfaces.cli.options import Json, Tenant
 from prao.surfaces.cli.session import session
-from prao.surfaces.cli.terminal import counted
+from prao.surfaces.wording import counted
 
 app = Typer()
 

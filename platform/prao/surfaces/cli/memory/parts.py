@@ -9,7 +9,8 @@ from typer import Argument
 
 from prao.domain.memory import Memory
 from prao.surfaces.cli.session import session
-from prao.surfaces.cli.terminal import one_line, print_json, say, table
+from prao.surfaces.cli.terminal import print_json, say, table
+from prao.surfaces.wording import one_line
 
 Agent = Annotated[str, Argument(metavar="AGENT")]
 

@@ -8,11 +8,12 @@ from typer import Argument, Option, Typer
 
 from prao.domain.memory import Memory
 from prao.domain.memory_questions import MOST_RESULTS
+from prao.domain.values import parse_json
 from prao.surfaces.cli.memory import files
 from prao.surfaces.cli.memory.parts import Agent, opened, show_done, show_list
 from prao.surfaces.cli.options import Json, Tenant
-from prao.surfaces.cli.reading import json_object, parse_json
-from prao.surfaces.cli.terminal import counted
+from prao.surfaces.cli.reading import json_object
+from prao.surfaces.wording import counted
 
 app = Typer()
 

@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from prao.domain.schemas import Schema
-from prao.domain.values import shortened
-from prao.surfaces.cli.reading import parse_json
+from prao.domain.values import parse_json, shortened
 from prao.toolkit.tables import numbers
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
