@@ -1,7 +1,7 @@
 """The client."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self
@@ -252,6 +252,11 @@ class Client:
             stats.read(store.connection, self._keys, agent, store.retention)
             for agent in store.registry.versions()
         ]
+
+    def daily_stats(self, agent: str) -> dict[date, AgentStats]:
+        """For each day (UTC) of the retention period, the oldest first."""
+        days = stats.by_day(self._store.connection, self._keys, agent, self._store.retention)
+        return {day: AgentStats.of(agent, counts) for day, counts in days.items()}
 
     def workers(self) -> list[dict[str, Any]]:
         """Those heard from lately, each with its `name`, `queues` and `agents`."""

@@ -48,6 +48,8 @@ class Escalation(Record):
     """open, resolved, expired, or withdrawn because the run no longer needs the answer."""
     reason: str
     summary: str
+    need: str = ""
+    """The end of the summary: what is missing, without what was tried."""
     call: Call | None = None
     question: str | None = None
     choices: list[Any] | None = None

@@ -20,6 +20,8 @@ class ListStore(Protocol):
     def entries(self, of: ListName, reader: str | None, values: Sequence[str] | None) -> list[Entry]:
         """Those with one of these values, or else all."""
 
+    def names(self, kind: str, agent: str | None = None) -> list[ListName]: ...
+
     def rails(self, of: ListName, among: Sequence[str]) -> set[str]:
         """Those of these rails that the list has."""
 

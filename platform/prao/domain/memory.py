@@ -162,6 +162,10 @@ class Memory:
         learned.never(never)
         return learned
 
+    def learned_lists(self) -> list[str]:
+        """The names of the lists that have learned something."""
+        return [of.name for of in self._backing.lists.names("learned", self._backing.scope.learner)]
+
     def learn_procedure(
         self,
         name: str,

@@ -47,6 +47,8 @@ class Settings(BaseSettings):
     lease: Annotated[Duration, Field(ge=1)] = 10
     """How long a worker may be silent before another takes over its steps."""
     log_format: Literal["text", "json"] = "text"
+    flower_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    """Where a browser finds Flower, for the console's links. `prao up` knows its own."""
     api_token: str | None = Field(default=None, repr=False)
 
     @classmethod

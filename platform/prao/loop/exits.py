@@ -41,6 +41,7 @@ def ask(turn: Turn, reason: Reason, need: str, *, resume: Phase = "act", **detai
         agent=run.agent,
         reason=reason,
         summary=f"{_story(turn)} {need}",
+        need=need,
         actions=actions_for(reason),
         priority=max(run.score or 0, 0.9 if in_doubt else 0),
         created_at=moment(turn.now),

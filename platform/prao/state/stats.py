@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import date
 
+from prao.domain.durations import moment
 from prao.domain.scratchpad import RunState
 from prao.domain.stats import AgentStats
 from prao.domain.transitions import Changes
@@ -34,10 +36,19 @@ def usd_today(connection: Connection, keys: Keys, agent: str, now: float) -> flo
 
 
 def read(connection: Connection, keys: Keys, agent: str, period: float) -> AgentStats:
-    now = connection.now()
-    days = [("HGETALL", _key(keys, agent, now - back * _DAY)) for back in range(int(period // _DAY) + 2)]
     totals: dict[str, float] = defaultdict(float)
-    for day in connection.batch(days):
-        for name, amount in day.items():
-            totals[name.decode()] += float(amount)
+    for counts in by_day(connection, keys, agent, period + _DAY).values():
+        for name, amount in counts.items():
+            totals[name] += amount
     return AgentStats.of(agent, totals)
+
+
+def by_day(connection: Connection, keys: Keys, agent: str, period: float) -> dict[date, dict[str, float]]:
+    """The oldest first, and today last."""
+    now = connection.now()
+    times = [now - back * _DAY for back in range(int(period // _DAY), -1, -1)]
+    days = connection.batch([("HGETALL", _key(keys, agent, time)) for time in times])
+    return {
+        moment(time).date(): {name.decode(): float(amount) for name, amount in counts.items()}
+        for time, counts in zip(times, days, strict=True)
+    }
