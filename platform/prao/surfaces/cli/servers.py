@@ -1,11 +1,11 @@
-"""The commands that keep running: up, worker, flower."""
+"""The commands that keep running: up, serve, worker, flower."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
-from prao.domain.errors import InvalidInput, Unavailable
+from prao.domain.errors import InvalidInput
 from prao.surfaces.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ app = typer.Typer()
 
 Concurrency = Annotated[int, Option(min=1, max=10_000, metavar="N", help="How many steps to run at once.")]
 Port = Annotated[int, Option(min=0, max=65_535, metavar="N", help="0 takes any free port.")]
+Host = Annotated[str, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 in a container.")]
 
 
 @app.command()
@@ -25,8 +26,9 @@ def up(
     appendfsync: Annotated[
         Literal["always", "everysec"], Option(help="`always` is slower, and loses nothing in a power cut.")
     ] = "everysec",
+    host: Host = "127.0.0.1",
 ) -> None:
-    """Run Redis, a worker and Flower on this machine."""
+    """Run Redis, a worker, the API, the console and Flower on this machine."""
     import threading
 
     from prao.client.client import Client
@@ -35,31 +37,49 @@ def up(
     from prao.runtime.embedded.home import token_place
     from prao.runtime.embedded.stack import lasting_stack
     from prao.runtime.flower import USER
-    from prao.surfaces.health import health_routes, serving
+    from prao.surfaces.http.app import create_app
+    from prao.surfaces.http.server import serving
 
     working = threading.Event()
 
     def obstacle() -> str | None:
-        try:
-            return None if client.workers() and working.is_set() else "the worker is not up yet"
-        except Unavailable:
-            return "Redis does not answer"
+        return None if client.workers() and working.is_set() else "the worker is not up yet"
 
     def announce(flower_url: str) -> None:
         working.set()
         login = f"log in as {USER}, with the token in {token_place(stack.settings)}"
-        say(("prao is ready: ", "bold green"), f"{url}/readyz  Flower: {flower_url} ({login})")
+        say(("prao is ready: ", "bold green"), f"{url}  Flower: {flower_url} ({login})")
 
     with (
         lasting_stack(Settings.load_for_worker(), appendfsync) as stack,
         Client(settings=stack.settings) as client,
-        ports.listen(port, "Choose another with --port.") as listener,
-        serving(health_routes(obstacle), listener),
+        ports.listen(port, "Choose another with --port.", host) as listener,
+        serving(create_app(stack.settings, obstacle), listener) as url,
     ):
         client.workers()  # fails at once, and clearly, if PRAO_REDIS_URL is wrong
-        url = f"http://{ports.LOOPBACK}:{listener.getsockname()[1]}"
         flower_port = ports.available(flower_port, "Choose another with --flower-port.")
         stack.work(concurrency=concurrency, flower_port=flower_port, on_ready=announce)
+
+
+@app.command()
+def serve(port: Port = 8700, host: Host = "127.0.0.1") -> None:
+    """Run the HTTP API and the console, on PRAO_REDIS_URL or beside `prao up`."""
+    import signal
+
+    from prao.runtime import logs
+    from prao.runtime.embedded import ports
+    from prao.runtime.embedded.home import token_place
+    from prao.surfaces.http.app import create_app
+    from prao.surfaces.http.server import Server, url_of
+
+    settings = _settings_of_running_stack()
+    logs.set_up(settings)
+    server = Server(create_app(settings))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, server.handle_exit)  # uvicorn raises it again, once it has shut down
+    with ports.listen(port, "Choose another with --port.", host) as listener:
+        say(f"The API is ready: {url_of(listener)} (the admin token is in {token_place(settings)})")
+        server.run([listener])
 
 
 @app.command()
@@ -83,12 +103,7 @@ def worker(
 
 
 @app.command()
-def flower(
-    port: Port = 5555,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 in a container.")
-    ] = "127.0.0.1",
-) -> None:
+def flower(port: Port = 5555, host: Host = "127.0.0.1") -> None:
     """Run Flower, to watch tasks in a browser."""
     from prao.runtime.embedded import ports
     from prao.runtime.embedded.home import token_place

@@ -1,0 +1,53 @@
+"""API tokens. Only a hash of each is kept; they are long and random, so a fast hash is enough."""
+
+import hashlib
+import secrets
+from datetime import UTC, datetime
+
+from prao.domain.errors import Conflict, InvalidInput, NotFound, suggest
+from prao.domain.signals import check_label
+from prao.domain.tokens import ADMIN, Role, Token
+from prao.state.connection import Connection, unversioned, versioned
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+class Tokens:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._by_digest, self._digests = (connection.keys().fleet(name) for name in ("tokens", "token-names"))
+
+    def create(self, name: str, role: Role, tenant: str | None = None) -> str:
+        """Returns the token's text, which cannot be had again."""
+        check_label(tenant, "The tenant")
+        if not (name.strip() and name.isprintable() and len(name) <= 100):
+            raise InvalidInput("A token's name is one line of 1 to 100 characters, such as ann or billing.")
+        text = f"prao_{secrets.token_hex(24)}"
+        claim = [("HSETNX", self._digests, name, digest(text)), ("HGET", self._digests, name)]
+        if name == ADMIN.name or self._connection.batch(claim)[1].decode() != digest(text):
+            raise Conflict(f'There is a token named "{name}" already. Choose another name.')
+        token = Token(name=name, role=role, tenant=tenant, created_at=datetime.now(UTC))
+        self._connection.call("HSET", self._by_digest, digest(text), versioned(token.model_dump_json()))
+        return text
+
+    def find(self, text: str) -> Token | None:
+        stored = self._connection.call("HGET", self._by_digest, digest(text))
+        return _parse(stored) if stored else None
+
+    def all(self) -> list[Token]:
+        stored = self._connection.call("HVALS", self._by_digest)
+        return sorted(map(_parse, stored), key=lambda token: token.name)
+
+    def revoke(self, name: str) -> None:
+        check_label(name, "A token's name")
+        if name == ADMIN.name:
+            raise InvalidInput("To replace the admin token, change PRAO_API_TOKEN and restart.")
+        if not (found := self._connection.call("HGET", self._digests, name)):
+            raise NotFound(f'There is no token "{name}". {suggest(name, (each.name for each in self.all()))}')
+        self._connection.batch([("HDEL", self._by_digest, found), ("HDEL", self._digests, name)])
+
+
+def _parse(stored: bytes) -> Token:
+    return Token.model_validate_json(unversioned(stored, "A token"))

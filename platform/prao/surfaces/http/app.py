@@ -1,0 +1,29 @@
+"""The application that `prao serve` and `prao up` serve."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from prao.domain.settings import Settings
+from prao.surfaces.http import health
+from prao.surfaces.http.backend import Backend, Obstacle
+from prao.surfaces.http.problems import answer_with_problems
+
+
+def create_app(settings: Settings, obstacle: Obstacle = lambda: None) -> FastAPI:
+    """Routes reach clients and tokens through `backend_of(request)`."""
+    backend = Backend(settings, obstacle)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with backend.root:
+            yield
+            await backend.root.changes.close()
+
+    app = FastAPI(title="prao", version=version("prao"), lifespan=lifespan, openapi_url=None)
+    app.state.backend = backend
+    answer_with_problems(app)
+    app.include_router(health.routes)
+    return app

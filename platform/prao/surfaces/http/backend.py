@@ -1,0 +1,36 @@
+"""What every route works with."""
+
+import hmac
+from collections.abc import Callable
+from functools import lru_cache
+
+from starlette.requests import HTTPConnection
+
+from prao.client.serving import ServingClient
+from prao.domain.settings import Settings
+from prao.domain.tokens import ADMIN, Token
+from prao.runtime.embedded.home import admin_token
+from prao.state.tokens import digest
+
+Obstacle = Callable[[], str | None]
+"""Says why this process should not be sent work yet, if there is a reason. Anyone may read it."""
+
+
+class Backend:
+    def __init__(self, settings: Settings, obstacle: Obstacle) -> None:
+        self.settings, self.obstacle = settings, obstacle
+        self.root = ServingClient(settings=settings)
+        self.client: Callable[[str | None], ServingClient] = lru_cache(maxsize=1_024)(self.root.within)
+        """By tenant. They all share one pool of connections."""
+        self._admin = digest(admin_token(settings))
+
+    def identify(self, text: str) -> Token | None:
+        """Whose token this is. It may ask Redis, so call it off the event loop."""
+        if not text:
+            return None
+        return ADMIN if hmac.compare_digest(digest(text), self._admin) else self.root.tokens.find(text)
+
+
+def backend_of(request: HTTPConnection) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend

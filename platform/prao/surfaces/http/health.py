@@ -1,0 +1,36 @@
+"""/healthz and /readyz, for load balancers and container runtimes."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from prao.domain.errors import Unavailable
+from prao.surfaces.http.backend import backend_of
+
+routes = APIRouter(tags=["operations"])
+
+
+class Health(BaseModel):
+    status: Literal["ok", "ready", "unavailable"]
+    reason: str | None = None
+
+
+@routes.get("/healthz", response_model_exclude_none=True)
+async def healthz() -> Health:
+    """The process answers."""
+    return Health(status="ok")
+
+
+@routes.get("/readyz", response_model_exclude_none=True, responses={503: {"model": Health}})
+def readyz(request: Request, response: Response) -> Health:
+    """Jobs can be taken."""
+    backend = backend_of(request)
+    try:
+        backend.root.workers()
+        reason = backend.obstacle()
+    except Unavailable:
+        reason = "Redis does not answer"
+    if reason:
+        response.status_code = 503
+    return Health(status="unavailable" if reason else "ready", reason=reason)
