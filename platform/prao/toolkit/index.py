@@ -33,6 +33,7 @@ _TOOLS_BY_MODULE = {
     "research.report": ("write_cited_answer",),
     "slack": ("post_to_slack",),
     "jira": ("create_jira_issue", "get_jira_issue"),
+    "github": ("comment_on_pull_request", "post_review"),
     "inbound_mail.tools": ("read_mail", "recall_replies", "file_replies", "report_deliverability"),
     "smtp": ("send_email",),
     "outreach": (
