@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -43,14 +44,17 @@ class Bench:
         return Client(settings=Settings(redis_url=self.server.url, namespace=namespace))
 
     @contextmanager
-    def process(self, name: str, *command: str, ready: str = " ready") -> Iterator[psutil.Process]:
+    def process(
+        self, name: str, *command: str, ready: str = " ready", **more_env: str
+    ) -> Iterator[psutil.Process]:
         env = {name: value for name, value in os.environ.items() if not name.startswith("PRAO_")} | {
             "PRAO_REDIS_URL": self.server.url,
             "PRAO_NAMESPACE": name,
             "PRAO_HOME": str(self.folder / name),
             "PRAO_AGENTS": str(HERE / "bench_agents"),
         }
-        log = self.folder / f"{name}.log"
+        env |= more_env
+        log = self.folder / f"{name}-{uuid.uuid4().hex[:6]}.log"
         with log.open("wb") as output:
             child = subprocess.Popen(
                 [sys.executable, *command], env=env, cwd=HERE, stdout=output, stderr=output

@@ -1,0 +1,4 @@
+name: remembering-writer
+description: The same, recording an episode for each write.
+extends: writer
+memory: true
