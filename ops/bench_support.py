@@ -68,10 +68,12 @@ class Bench:
             child.kill()
             child.wait()
 
-    def worker(self, namespace: str, *, holds_memory: bool = False) -> AbstractContextManager[psutil.Process]:
-        start = f"run_worker(Settings.load(), concurrency={THREADS}, embedded={holds_memory})"
+    def worker(
+        self, namespace: str, *, holds_memory: bool = False, threads: int = THREADS, **env: str
+    ) -> AbstractContextManager[psutil.Process]:
+        start = f"run_worker(Settings.load(), concurrency={threads}, embedded={holds_memory})"
         imports = "from prao.domain.settings import Settings; from prao.runtime.workers import run_worker"
-        return self.process(namespace, "-c", f"{imports}; {start}")
+        return self.process(namespace, "-c", f"{imports}; {start}", **env)
 
 
 @contextmanager

@@ -1,0 +1,3 @@
+name: planned
+description: One call of a model.
+memory: false
