@@ -1,9 +1,11 @@
 """Celery, as prao configures it, and the publishing of tasks by name."""
 
 import uuid
+from functools import cache
 from typing import Any
 
 from celery import Celery
+from kombu.entity import Queue
 from pydantic_core import to_json
 
 from prao.client.address import find_redis
@@ -30,9 +32,10 @@ def celery_app(settings: Settings) -> Celery:
         broker_pool_limit=100,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
+        # RabbitMQ closes the channel under a step that takes over 30 minutes. Without this, the worker ends.
+        broker_channel_error_retry=True,
         accept_content=["json"],
         task_default_queue=settings.namespace,
-        task_queue_max_priority=LEVELS - 1,
         task_ignore_result=True,
         # A worker takes only what it can start, so a message never sits behind a slow step.
         task_acks_late=True,
@@ -47,11 +50,33 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
+def _is_rabbitmq(app: Celery) -> bool:
+    return bool(app.conf.broker_write_url.startswith(("amqp", "pyamqp")))
+
+
+@cache
+def _ranked(name: str) -> Any:
+    """On RabbitMQ, steps have a queue of their own beside the one for `prao.submit`.
+
+    Priorities are an argument of the queue, and RabbitMQ refuses a sender that declares it with other
+    arguments, as any plain Celery app would.
+    """
+    return Queue(f"{name}:steps", max_priority=LEVELS - 1)  # type: ignore[no-untyped-call]
+
+
+def take_steps(app: Celery) -> list[str]:
+    """Have a worker take the steps of the queues that it was given. Returns their names."""
+    names = sorted(app.amqp.queues.consume_from)
+    if _is_rabbitmq(app):
+        for name in names:
+            app.amqp.queues.select_add(_ranked(name))
+    return names
+
+
 class Broker:
     def __init__(self, app: Celery) -> None:
         self._app = app
-        # On Redis 0 is the highest priority, and on RabbitMQ the lowest.
-        self._reversed = app.conf.broker_write_url.startswith(("amqp", "pyamqp"))
+        self._rabbitmq = _is_rabbitmq(app)
 
     def publish(self, hint: Hint) -> None:
         faults.point(f"{hint.phase}.before_publish")
@@ -70,14 +95,17 @@ class Broker:
 
     def is_empty(self, queue: str) -> bool:
         with self._app.pool.acquire(block=True) as connection:
-            declared = self._app.amqp.queues[queue](connection.default_channel).queue_declare()
+            declared = self._steps(queue)(connection.default_channel).queue_declare()
         return bool(declared.message_count == 0)
+
+    def _steps(self, queue: str) -> Any:
+        return _ranked(queue) if self._rabbitmq else self._app.amqp.queues[queue]
 
     def _send(
         self, task: str, args: tuple[str | int | None, ...], shadow: str, queue: str, level: int
     ) -> None:
         """Celery's message protocol 2, with only the headers that we use: `send_task` costs twice as much."""
-        parent = self._app.current_task
+        parent, steps = self._app.current_task, self._steps(queue)
         headers = {
             "lang": "py",
             "task": f"prao.{task}",
@@ -98,7 +126,8 @@ class Broker:
                 headers=headers,
                 correlation_id=headers["id"],
                 exchange="",
-                routing_key=queue,
-                declare=[self._app.amqp.queues[queue]],
-                priority=LEVELS - 1 - level if self._reversed else level,
+                routing_key=steps.name,
+                declare=[steps],
+                # On Redis 0 is the highest priority, and on RabbitMQ the lowest.
+                priority=LEVELS - 1 - level if self._rabbitmq else level,
             )

@@ -5,7 +5,7 @@ from typing import Any
 from celery import Celery, signals
 from celery.worker.request import Request
 
-from prao.client.broker import celery_app
+from prao.client.broker import celery_app, take_steps
 from prao.domain.errors import PraoError
 from prao.domain.settings import Settings
 from prao.runtime import logs
@@ -53,15 +53,20 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
                     f"prao cannot start: {error}"
                 ) from None  # Celery would log any other, and go on
 
+    def choose_queues(instance: Any, **_: Any) -> None:
+        if instance.app is app:
+            app.served = take_steps(app)
+
     def serve(sender: Any, **_: Any) -> None:
         if sender.app is app:
-            app.node.serve(sorted(app.amqp.queues.consume_from))
+            app.node.serve(app.served)
 
     def stop(sender: Any, **_: Any) -> None:
         if sender.app is app:
             app.node.stop()
 
     signals.worker_init.connect(prepare, weak=False)
+    signals.celeryd_after_setup.connect(choose_queues, weak=False)
     signals.worker_ready.connect(serve, weak=False)
     signals.worker_shutdown.connect(stop, weak=False)
     signals.after_setup_logger.connect(lambda **_: logs.mask_secrets(settings), weak=False)

@@ -39,7 +39,7 @@ def run_worker(
     )  # with a listener, Celery leaves logging alone
 
     def ready(**_: Any) -> None:
-        log.info("Worker ready, with %d threads on %s.", concurrency, ", ".join(app.amqp.queues.consume_from))
+        log.info("Worker ready, with %d threads on %s.", concurrency, ", ".join(app.served))
         if on_ready:
             on_ready()
 
