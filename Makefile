@@ -5,7 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints op
 # The tests start many processes, each of which would otherwise compile all its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint bench constraints
+.PHONY: demo test test-all test-brokers lint bench constraints
 
 demo: .venv/runtime
 	@$(BIN)/prao demo
@@ -13,8 +13,15 @@ demo: .venv/runtime
 test: lint
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
-test-all: test
+test-all: test test-brokers
 	$(BIN)/pytest -m trial
+
+ON_REAL_WORKERS := tests/e2e/test_fleet.py tests/e2e/test_crashes.py \
+	tests/e2e/test_memory_outages.py::test_a_worker_that_holds_no_stores_recalls_and_reflects_through_one_that_does
+
+test-brokers: .venv/dev
+	$(BIN)/pytest --broker valkey $(ON_REAL_WORKERS)
+	$(BIN)/pytest --broker rabbitmq $(ON_REAL_WORKERS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -5,10 +5,13 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from prao.runtime.embedded import redis_server
+from prao.runtime.embedded.conda import conda_program
 from prao.runtime.embedded.redis_server import RedisServer
 from prao.testing import Harness
 from tests.support.agents import SHOP_TOOLS, Effects, write_agent
 from tests.support.fleet import Fleet
+from tests.support.rabbitmq import RabbitMQ
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -16,12 +19,23 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption(
+        "--broker",
+        choices=["redis", "valkey", "rabbitmq"],
+        default="redis",
+        help="what real workers run on: Valkey replaces Redis altogether, and RabbitMQ only as the broker",
+    )
+
+
+def pytest_configure(config):
     """A developer's own installation must not leak into the tests."""
     for name in [
         name for name in os.environ if name.startswith("PRAO_") and not name.startswith("PRAO_TEST_")
     ]:
         del os.environ[name]
+    if config.getoption("broker") == "valkey":
+        redis_server.redis_program = lambda: conda_program("valkey-server", "valkey-server >=8", "valkey")
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +43,16 @@ def redis_url(tmp_path_factory):
     """One real Redis for all the tests of a process. Each test has a namespace of its own."""
     with RedisServer(tmp_path_factory.mktemp("redis"), appendfsync="no") as server:
         yield server.url
+
+
+@pytest.fixture(scope="session")
+def broker_url(pytestconfig, tmp_path_factory):
+    """None where Redis is the broker."""
+    if pytestconfig.getoption("broker") == "rabbitmq":
+        with RabbitMQ(tmp_path_factory.mktemp("rabbitmq")) as server:
+            yield server.url
+    else:
+        yield None
 
 
 @pytest.fixture
@@ -56,8 +80,8 @@ def harness(tmp_path, redis_url, namespace, effects):
 
 
 @pytest.fixture
-def fleet(tmp_path, redis_url, namespace, effects):
-    made = Fleet(tmp_path, redis_url, namespace)
+def fleet(tmp_path, redis_url, namespace, broker_url, effects):
+    made = Fleet(tmp_path, redis_url, namespace, broker_url)
     yield made
     made.close()
 
@@ -70,7 +94,7 @@ def own_redis(tmp_path):
 
 
 @pytest.fixture
-def fragile_fleet(tmp_path, own_redis, effects):
-    made = Fleet(tmp_path, own_redis.url, "prao")
+def fragile_fleet(tmp_path, own_redis, namespace, broker_url, effects):
+    made = Fleet(tmp_path, own_redis.url, namespace, broker_url)
     yield made
     made.close()

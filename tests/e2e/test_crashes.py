@@ -54,7 +54,7 @@ def test_a_worker_killed_at_any_fault_point_loses_nothing_and_repeats_nothing(fl
         write_agent(fleet.agents, point, f"{THREE_WRITES}    queue: {point}")
     doomed = fleet.start(command=[sys.executable, "-c", DOOMED, *STEP_POINTS])
     # By send_task, so that a worker is the one to publish even the first step.
-    with Celery(broker=fleet.settings.redis_url, set_as_current=False) as app:
+    with Celery(broker=fleet.broker_url, set_as_current=False) as app:
         ids = [
             app.send_task("prao.submit", [point, point], queue=f"{fleet.settings.namespace}.{point}").id
             for point in STEP_POINTS

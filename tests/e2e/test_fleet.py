@@ -50,8 +50,8 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def fleet(tmp_path_factory, redis_url, model):
-    made = Fleet(tmp_path_factory.mktemp("fleet"), redis_url, f"t{uuid.uuid4().hex[:10]}")
+def fleet(tmp_path_factory, redis_url, broker_url, model):
+    made = Fleet(tmp_path_factory.mktemp("fleet"), redis_url, f"t{uuid.uuid4().hex[:10]}", broker_url)
     for name, config in AGENTS.items():
         write_agent(made.agents, name, config, *([LEAK] if name == "leaky" else []))
     made.env |= {
@@ -77,7 +77,7 @@ def effects(fleet):
 @pytest.fixture
 def send(fleet):
     """As a service does that has Celery, and no prao."""
-    with Celery(broker=fleet.settings.redis_url, set_as_current=False) as app:
+    with Celery(broker=fleet.broker_url, set_as_current=False) as app:
         yield lambda **kwargs: app.send_task("prao.submit", kwargs=kwargs, queue=fleet.settings.namespace).id
 
 

@@ -49,12 +49,20 @@ class Worker:
 class Fleet:
     """One namespace on one Redis. `env` goes to every worker, and `agents` is where they look."""
 
-    def __init__(self, folder, redis_url, namespace):
+    def __init__(self, folder, redis_url, namespace, broker_url=None):
         self.folder, self.agents = Path(folder), Path(folder) / "agents"
         self.agents.mkdir(exist_ok=True)
-        self.settings = Settings(redis_url=redis_url, namespace=namespace, home=self.folder / "home", lease=3)
+        self.broker_url = broker_url or redis_url
+        self.settings = Settings(
+            redis_url=redis_url,
+            broker_url=broker_url,
+            namespace=namespace,
+            home=self.folder / "home",
+            lease=3,
+        )
         self.env = {
             "PRAO_REDIS_URL": redis_url,
+            "PRAO_BROKER_URL": broker_url or "",
             "PRAO_NAMESPACE": namespace,
             "PRAO_HOME": str(self.settings.home),
             "PRAO_AGENTS": str(self.agents),
