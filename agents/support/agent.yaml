@@ -40,7 +40,9 @@ tools:
     quota: {max: 1, per: 365d, by: args.order_id, over: ask}
   - search_help
   - read_request
-  - decide
+  # Decisions outlast the run, so they hold what the customer has said, and never a claim about a refund.
+  - name: decide
+    deny_when: "!(args.key in ['order_id', 'item', 'reason'])"
 
 playbook:
   when: has(signal.data.order_id)
