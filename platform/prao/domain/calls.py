@@ -152,6 +152,8 @@ class Pending(Scratch):
     approval: Approval | None = None
     intent: Intent | None = None
     """Set while it is not known whether the write happened."""
+    absent_at: float = 0
+    """When a person last said that it had not happened."""
     reservation: Reservation | None = None
     until: float | None = None
     looked: float | None = None

@@ -52,7 +52,7 @@ def take(turn: Turn, answer: Resolution) -> Next | None:
         case "happened":
             settling.it_happened(turn, waiting[0], answer.value)
         case "did_not_happen":
-            waiting[0].intent, waiting[0].tries = None, 0
+            waiting[0].intent, waiting[0].tries, waiting[0].absent_at = None, 0, answer.at.timestamp()
         case _:
             assert answer.action == EXPIRED
             if turn.agent.escalation.on_expire == "fail" or run.asked not in ("approval", "question"):

@@ -6,7 +6,7 @@ from prao.domain.calls import Approval, Call, CallRecord, Intent, Reservation, s
 from prao.domain.transitions import Go, Next
 from prao.guards import permission, provenance, quotas, replay
 from prao.guards.verdicts import Verdict
-from prao.loop import exits, reading, writing
+from prao.loop import exits, reading, settling, writing
 from prao.loop.calling import Ready
 from prao.loop.turn import Turn
 
@@ -81,6 +81,8 @@ def _reserve(turn: Turn, call: Ready, approval: Approval | None, authority: str)
     intent = Intent(
         args=call.args.shown, effect=options.effect, at=turn.now, reservation=share, authority=authority
     )
+    if options.effect != "read" and pending.absent_at < (turn.claim.restored or 0):
+        return settling.doubt_restored(turn, call, intent)
     clearance = writing.intend(turn, call, intent)
     if clearance.verdict == "interrupted":
         return Go("act")  # whose claim brings the message, or the cancel

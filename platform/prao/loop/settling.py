@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from prao.domain.calls import Pending, Settlement, spelled
+from prao.domain.calls import Intent, Pending, Settlement, spelled
 from prao.domain.errors import InvalidInput
 from prao.domain.tools import Arguments
 from prao.domain.transitions import Go, Next
@@ -65,6 +65,13 @@ def settle_without_writing(turn: Turn) -> None:
             call, callable_as_before = _as_intended(turn, turn.run.batch[0])
             if not writing.recall_result(turn, call) and callable_as_before:
                 _reconcile(turn, call)
+
+
+def doubt_restored(turn: Turn, call: Ready, intent: Intent) -> Next:
+    """The source of a backup may have made the write under another key, so only a person can tell."""
+    why = "the run comes from a backup, and may have gone on after that was taken"
+    call.pending.intent = intent.model_copy(update={"why": why, "may_repeat": False, "reservation": None})
+    return _ask_person(turn, call, "It has not been made since the restore.")
 
 
 def it_happened(turn: Turn, pending: Pending, result: object) -> None:

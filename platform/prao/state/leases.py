@@ -36,6 +36,8 @@ class Claim:
     """Why the run is to stop."""
     writing: Intent | None
     """The write that the last attempt at this step had begun. That attempt never committed."""
+    restored: float | None = None
+    """When it came out of a backup whose source may have gone on to make its writes."""
 
 
 def parse_run(version: bytes, state: bytes, signal: bytes, messages: list[bytes]) -> RunState:
@@ -68,7 +70,8 @@ class Leases:
         )
         if reply is None:
             return None
-        now, attempt, (version, state, signal, phase, since, answer, cancel, writing), messages = reply
+        now, attempt, fields, messages = reply
+        version, state, signal, phase, since, answer, cancel, writing, restored = fields
         return Claim(
             lease,
             parse_run(version, state, signal, messages),
@@ -79,6 +82,7 @@ class Leases:
             answer and Resolution.model_validate_json(answer),
             cancel and cancel.decode(),
             writing and Intent.model_validate_json(writing),
+            restored and float(restored),
         )
 
     def renew(self, leases: list[Lease]) -> None:

@@ -23,6 +23,6 @@ end
 return {
   stamp(now),
   attempts,
-  call('HMGET', run, 'format', 'state', 'signal', 'phase', 'since', 'answer', 'cancel', 'writing'),
+  call('HMGET', run, 'format', 'state', 'signal', 'phase', 'since', 'answer', 'cancel', 'writing', 'restored'),
   messages and call('LRANGE', run .. ':messages', 0, -1) or {},
 }

@@ -33,6 +33,18 @@ local function news_came()
 end
 if news_came() then return { hints, 'moved' } end
 
+-- A notice for each callback_url, about a hash of its own. state/notices.py reads both.
+local function call_back(type)
+  for number, url in ipairs(call('SMEMBERS', run .. ':callbacks')) do
+    local id, tenant, seq = unpack(call('HMGET', run, 'id', 'tenant', 'seq'))
+    local key = run .. ':callback:' .. seq .. ':' .. number
+    call('HSET', key, 'status', 'open', 'run', run, 'url', url, 'type', type, 'at', stamp(now))
+    call('SADD', run .. ':owns', key)
+    local about = { key, id, tenant ~= '' and tenant or cjson.null, '', number, 'callback' }
+    call('ZADD', fleet .. 'notices', stamp(now), cjson.encode(about))
+  end
+end
+
 local function begin_rest()
   call('HSET', run, 'resting', 1, 'waiting_for', rest.waiting_for)
   if rest.interruptible then call('HSET', run, 'interruptible', 1) end
@@ -44,6 +56,7 @@ local function begin_rest()
   if rest.escalation then
     call('HSET', run, 'escalation', rest.escalation)
     call('ZADD', fleet .. 'escalated', now, run)
+    call_back('run.escalated')
   end
   set_status(run, rest.status)
 end
@@ -54,6 +67,7 @@ local function end_run()
   call('HDEL', run, 'cancel')
   call('ZADD', due, now + ending.keep, run)
   set_status(run, ending.status)
+  call_back('run.ended')
   if live then call('SREM', live, run) end
   if talk and call('GET', talk) == run then call('DEL', talk) end
   for _, child in ipairs(call('SMEMBERS', run .. ':awaited')) do request_cancel(child, 'Its parent ended.') end
@@ -75,6 +89,7 @@ if gate and (window or ending or (rest and rest.status ~= 'running')) then leave
 if window then call('HDEL', run, 'gate', 'slots') end
 
 if ending then end_run() elseif rest then begin_rest() else enter_gate(run) end
+restored = (given.jobs or given.events) and call('HGET', run, 'restored')
 for _, job in ipairs(given.jobs or {}) do start_run(job) end
 for _, event in ipairs(given.events or {}) do log_event(event) end
 call('PUBLISH', run .. ':trace', '')

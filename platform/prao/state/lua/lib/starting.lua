@@ -1,5 +1,7 @@
 -- Beginning runs and logging events. Needs scheduling. state/starts.py describes `job` and `event`.
 
+local restored -- set by the commit of a restored run: what it starts may have run before, too
+
 local function own(run, key, value)
   call('SET', key, value)
   call('SADD', run .. ':owns', key)
@@ -52,6 +54,8 @@ local function start_run(job, since)
     outcome, run = 'created', job.run
     create(job, since or now)
   end
+  if restored then call('HSET', run, 'restored', restored) end
+  if job.callback then call('SADD', run .. ':callbacks', job.callback) end
   if job.key then own(run, job.key, job.fingerprint .. ' ' .. run) end
   return outcome, run
 end
