@@ -123,10 +123,10 @@ class Connection:
 
 @cache
 def _source(name: str) -> str:
-    """A script, after the prelude and the libraries that its `-- uses:` line names."""
+    """A script, after the two libraries that all use and those that its `-- uses:` line names."""
     folder = files("prao.state") / "lua"
     body = (folder / f"{name}.lua").read_text()
-    libraries = ["prelude", *(used for line in _USES.findall(body) for used in line.split(", "))]
+    libraries = ["prelude", "backups", *(used for line in _USES.findall(body) for used in line.split(", "))]
     return "\n".join([*((folder / "lib" / f"{used}.lua").read_text() for used in libraries), body])
 
 
