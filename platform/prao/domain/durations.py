@@ -7,6 +7,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, WithJsonSchema
 
+from prao.domain.errors import InvalidInput
+
 _UNITS = {"w": 604_800.0, "d": 86_400.0, "h": 3_600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|[wdhms])\s*"
 _LONGEST = 100 * 365 * _UNITS["d"]
@@ -42,3 +44,15 @@ def moment(timestamp: float) -> datetime:
 
 
 Duration = Annotated[float, BeforeValidator(seconds), WithJsonSchema({"type": ["string", "number"]})]
+
+
+class OffTheCalendar(InvalidInput, ValueError):
+    """A ValueError too, so that a validator names the field."""
+
+
+def in_utc(time: datetime) -> datetime:
+    """A time with no zone is taken to be in UTC already."""
+    try:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except OverflowError:
+        raise OffTheCalendar(f"{time} is outside the years 1 to 9999 in UTC. Give a nearer time.") from None

@@ -2,7 +2,7 @@
 
 import json
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from threading import Lock
 from typing import Annotated, Any, Self
 
@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from prao.domain.durations import in_utc
 from prao.domain.errors import InvalidInput
 from prao.domain.records import Record
 
@@ -24,14 +25,6 @@ MOST_FIELDS = 1_000
 DEEPEST_FIELD = 100
 
 Scalar = bool | int | float | str | None
-
-
-def in_utc(at: datetime) -> datetime:
-    """The same moment in UTC. A time with no zone is taken to be in UTC already."""
-    try:
-        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError(f"{at} is outside the years 1 to 9999 in UTC") from None
 
 
 def _check_depth(value: JsonValue, depth: int = 0) -> None:

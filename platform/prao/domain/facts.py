@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from prao.domain.durations import in_utc
 from prao.domain.errors import InvalidInput
 from prao.domain.records import Record
 
@@ -22,14 +23,6 @@ HALF_LIFE = 180 * 86_400.0
 STALE_BELOW = 0.5
 MAX_BYTES = 10 * 2**20
 MAX_DEPTH = 64
-
-
-def in_utc(time: datetime) -> datetime:
-    """A time with no zone is taken to be in UTC already."""
-    try:
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except OverflowError:
-        raise InvalidInput(f"{time} is outside the years 1 to 9999 in UTC. Give a nearer time.") from None
 
 
 def _depth(value: JsonValue) -> int:

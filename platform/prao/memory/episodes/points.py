@@ -14,7 +14,8 @@ from uuid import UUID, uuid5
 
 from pydantic import JsonValue
 
-from prao.domain.episodes import Episode, EpisodeWrite, in_utc
+from prao.domain.durations import in_utc
+from prao.domain.episodes import Episode, EpisodeWrite
 from prao.domain.errors import InvalidInput
 from prao.memory.episodes.backend import WORDS, Point, Selection
 from prao.memory.episodes.words import episode_terms, label, words_in

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from prao.domain.durations import in_utc
 from prao.domain.errors import InvalidInput
-from prao.domain.facts import Fact, FactWrite, aged, in_utc
+from prao.domain.facts import Fact, FactWrite, aged
 from prao.domain.settings import Settings
 from prao.memory.facts.names import name_key, names_in
-from prao.memory.facts.rows import Row, View, ends, from_row, run_key, scope_key, to_row
+from prao.memory.facts.rows import Row, View, arrival_of, ends, from_row, run_key, scope_key, to_row
 from prao.memory.facts.store import Store, require_model
 
 if TYPE_CHECKING:
@@ -36,12 +37,19 @@ class Facts:
 
     def add(self, writes: Sequence[FactWrite]) -> None:
         """Durable on return. After a failure, add the same writes again."""
-        for start in range(0, len(writes), _BATCH):
-            batch = writes[start : start + _BATCH]
-            vectors = self._embedder.embed([write.sentence for write in batch])
-            arrival = time.time_ns()
-            rows = [to_row(self._namespace, write, arrival + place) for place, write in enumerate(batch)]
-            self._store.add(rows, vectors, self._embedder.name)
+        self._add(list(enumerate(writes, time.time_ns())))
+
+    def export(self, after: str) -> tuple[list[dict[str, Any]], str | None]:
+        """A page of assertions, superseded ones too, and where the next page starts."""
+        rows = self._store.page(after, _BATCH)
+        records = [
+            {"id": row["key"], "arrival": arrival_of(row), "fact": from_row(row).model_dump(mode="json")}
+            for row in rows
+        ]
+        return records, rows[-1]["key"] if rows else None
+
+    def restore(self, records: Sequence[Mapping[str, Any]]) -> None:
+        self._add([(record["arrival"], FactWrite.model_validate(record["fact"])) for record in records])
 
     def facts(
         self,
@@ -101,6 +109,13 @@ class Facts:
 
     def close(self) -> None:
         self._store.close()
+
+    def _add(self, arrivals: Sequence[tuple[int, FactWrite]]) -> None:
+        for start in range(0, len(arrivals), _BATCH):
+            batch = arrivals[start : start + _BATCH]
+            vectors = self._embedder.embed([write.sentence for _, write in batch])
+            rows = [to_row(self._namespace, write, arrival) for arrival, write in batch]
+            self._store.add(rows, vectors, self._embedder.name)
 
     def _walk(self, view: View, names: Iterable[str], hops: int, limit: int) -> list[tuple[Row, int]]:
         """Rows outward from the names, each with the hop that reached it."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from prao.domain.memory import Memory
 from prao.toolkit.inbound_mail.records import INBOUND
+from prao.toolkit.markdown import plain
 
 _LATEST = 10_000
 _TOO_FEW = 20
@@ -65,11 +66,6 @@ def as_markdown(tables: dict[str, list[dict[str, Any]]]) -> str:
             lines.append("Nothing has come back yet.")
             continue
         table = [[name.replace("_", " ") for name in rows[0]], ["---"] * len(rows[0])]
-        table += [[_plain(name), *map(str, figures)] for name, *figures in map(dict.values, rows)]
+        table += [[plain(name), *map(str, figures)] for name, *figures in map(dict.values, rows)]
         lines += [f"| {' | '.join(cells)} |" for cells in table]
     return "\n".join(lines) + "\n"
-
-
-def _plain(name: str) -> str:
-    """A name may have come from a header."""
-    return "".join(f"\\{mark}" if mark in "\\`*_[]<>|&!~:" else mark for mark in " ".join(name.split()))
