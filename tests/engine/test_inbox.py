@@ -34,7 +34,10 @@ def test_the_trace_says_who_made_each_write_and_on_what_authority(harness):
     by_rule, by_person = play(h, data={"cents": 5}), answer(h, play(h, data={"cents": 60}), "approve")
     (first,), (second,) = entries(h, by_rule, "write"), entries(h, by_person, "write")
     assert (first["agent"], first["version"]) == ("shop", by_rule.agent_version)
-    assert (first["authority"], first["args"]["cents"]) == ("needs_approval: args.cents > 50", 5)
+    assert (first["authority"], first["args"]["cents"]) == (
+        "`needs_approval: args.cents > 50` does not hold",
+        5,
+    )
     assert (second["authority"], second["args"]["cents"]) == ("approved by ann", 60)
 
 

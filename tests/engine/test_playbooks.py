@@ -141,6 +141,7 @@ def test_a_playbook_that_retries_opens_the_breaker_after_three_replans(harness):
     h = harness(FALSE_EXPECT % "retry")
     run = play(h)
     assert (asked(h, run).reason, run.replans, calls(run)) == ("breaker", 3, [("echo", "done")] * 4)
+    assert asked(h, run).summary.count("result == 2") == asked(h, run).summary.count("(4 times)") == 1
 
 
 def test_an_expression_that_fails_is_a_divergence(harness):

@@ -69,9 +69,14 @@ def approval(rules: Sequence[ToolRule], effect: Effect, scope: Scope) -> Verdict
                 )
         except ExpressionError as error:
             return Verdict("needs_approval", "ask", f"Its rule cannot be checked: {error}.")
-    if rules[0].needs_approval is None:
-        return Verdict("needs_approval", "allow", f"effect: {effect}")
-    return Verdict("needs_approval", "allow", f"needs_approval: {_written(rules[0].needs_approval)}")
+    match rules[0].needs_approval:
+        case None:
+            why = f"its effect is {effect}"
+        case str(written):
+            why = f"`needs_approval: {written}` does not hold"
+        case _:
+            why = "the rule is `needs_approval: false`"
+    return Verdict("needs_approval", "allow", why)
 
 
 def _written(rule: str | bool | None) -> str:

@@ -1,11 +1,13 @@
 """Calling a model: within the budget, with fallbacks, and backing off without holding the worker."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
 from prao.domain import backoff
 from prao.domain.chat import ModelBusy, ModelRefused, Prompt, Reply
+from prao.domain.errors import InvalidInput
 from prao.domain.transitions import Go, Next
-from prao.domain.values import fingerprint, shortened
+from prao.domain.values import MIB, checked, fingerprint, shortened
 from prao.guards import budget
 from prao.loop import exits
 from prao.loop.turn import Turn
@@ -84,6 +86,9 @@ def _account(turn: Turn, model: str, prompt: Prompt, reply: Reply, **how: Any) -
     prefix = prompt.model_dump(exclude={"user"})
     name, prefix_name = f"prompt.{turn.run.spent.model_calls}", f"prefix.{fingerprint(prefix)}"
     turn.changes.values |= {prefix_name: prefix, name: {"prefix": prefix_name, "user": prompt.user}}
+    with suppress(InvalidInput):  # a reply that is too odd to store is too odd to act on
+        said = {"text": reply.text, "requests": [vars(request) for request in reply.requests]}
+        turn.changes.values[name]["reply"] = turn.settings.mask(checked(said, "The reply", MIB))
     turn.note(
         "model_call",
         model=model,

@@ -1,5 +1,6 @@
 """Keeping course: on to the next calls, off to a replan, or through the checks to a finish."""
 
+import re
 from typing import Any
 
 from prao.domain.endings import give_back_quota
@@ -45,10 +46,7 @@ def diverge(turn: Turn, why: str) -> Next:
     if policy == "escalate":
         return exits.hand_over(turn, "breaker", f"The playbook cannot go on. {why}")
     if run.cycle_replans >= turn.agent.limits.replans:
-        earlier = [each for each in dict.fromkeys(run.setbacks[-1 - run.cycle_replans : -1]) if each != why]
-        before = f" Before that: {' '.join(shortened(each, 200) for each in earlier)}" if earlier else ""
-        opened = f"It still went wrong after {run.cycle_replans} replans, so the circuit breaker opened."
-        return exits.hand_over(turn, "breaker", f"{opened} {why}{before}")
+        return _open_breaker(turn)
     if policy == "model":
         if not turn.model:
             return exits.hand_over(turn, "no_model", f"{why} No model is set that could find another way.")
@@ -58,6 +56,16 @@ def diverge(turn: Turn, why: str) -> Next:
     turn.changes.counts["replans"] += 1
     turn.note("replan", number=run.cycle_replans, of=turn.agent.limits.replans, why=why)
     return Go("reason")
+
+
+def _open_breaker(turn: Turn) -> Next:
+    run = turn.run
+    # The same error from another call is told once.
+    setbacks = [re.sub(r" \(c\d+\):", ":", each) for each in run.setbacks[-1 - run.cycle_replans :]]
+    last, *earlier = dict.fromkeys(reversed(setbacks))
+    before = f" Before that: {' '.join(shortened(each, 200) for each in earlier)}" if earlier else ""
+    opened = f"It still went wrong after {run.cycle_replans} replans, so the circuit breaker opened."
+    return exits.hand_over(turn, "breaker", f"{opened} {last}{before}")
 
 
 def give_to_model(turn: Turn) -> None:

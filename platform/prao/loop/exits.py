@@ -1,5 +1,6 @@
 """The ways out of the loop: to a person, or to an end."""
 
+from itertools import groupby
 from typing import Any
 
 from prao.domain.durations import moment
@@ -46,7 +47,7 @@ def ask(turn: Turn, reason: Reason, need: str, *, resume: Phase = "act", **detai
         priority=max(run.score or 0, 0.9 if in_doubt else 0),
         created_at=moment(turn.now),
         expires_at=moment(turn.now + expires) if expires and not in_doubt else None,
-        notify=[each.model_dump(exclude_none=True) for each in turn.agent.escalation.notify],
+        notify=[each.model_dump(exclude_defaults=True) for each in turn.agent.escalation.notify],
         **details,
     )
     yields = reason == "approval" and turn.agent.conversation
@@ -68,4 +69,7 @@ def _story(turn: Turn) -> str:
     if not calls:
         return story
     lead = "Its latest calls" if len(calls) > _RECOUNTED else "So far"
-    return f"{story} {lead}: {'; '.join(call.line(100).rstrip('.') for call in calls[-_RECOUNTED:])}."
+    repeats = groupby(call.line(100).rstrip(".") for call in calls[-_RECOUNTED:])
+    counted = ((line, len(list(same))) for line, same in repeats)
+    told = (line if times == 1 else f"{line} ({times} times)" for line, times in counted)
+    return f"{story} {lead}: {'; '.join(told)}."
