@@ -20,7 +20,7 @@ class SlackDouble(OpenApiDouble):
     def __init__(self, channels=("general", "random", "sales", "support", "meetings")):
         super().__init__()
         self.channels = {name: f"C{number:08}" for number, name in enumerate(channels, 1)}
-        self.messages = []
+        self.messages, self.whispers = [], []
         self.settings = {"slack_token": self.token, "slack_url": f"{self.url}/api/"}
 
     def texts(self, channel=None):
@@ -29,10 +29,16 @@ class SlackDouble(OpenApiDouble):
             "\n".join(
                 block["text"]["text"] if "text" in block else block["elements"][0]["elements"][0]["text"]
                 for block in message["blocks"]
+                if block["type"] != "actions"
             )
             for message in self.messages
             if channel is None or message["channel"] == self._id(channel)
         ]
+
+    def buttons(self, index=0):
+        """A message's, by label."""
+        rows = (block["elements"] for block in self.messages[index]["blocks"] if block["type"] == "actions")
+        return {button["text"]["text"]: button for row in rows for button in row}
 
     def faults(self, request):
         """Slack takes a bearer token for `token`, and a POST for any GET. Its SDK uses both."""
@@ -54,6 +60,20 @@ class SlackDouble(OpenApiDouble):
         place = {"channel": channel, "ts": f"1700000000.{len(self.messages):06}"}
         self.messages.append(request.body | place)
         return {"ok": True, **place}
+
+    @serves("POST /chat.update")
+    def update(self, request):
+        place = {name: request.body[name] for name in ("channel", "ts")}
+        for message in self.messages:
+            if place.items() <= message.items():
+                message.update(request.body)
+                return {"ok": True, **place}
+        return _refusal("message_not_found")
+
+    @serves("POST /chat.postEphemeral")
+    def whisper(self, request):
+        self.whispers.append(request.body)
+        return {"ok": True, "message_ts": "1700000001.000000"}
 
     @serves("POST /conversations.list")
     def list_channels(self, request):

@@ -38,7 +38,7 @@ MISTAKES = [
     ("memory:\n  budgt: 1", 'Did you mean "budget"?'),
     (rule("quota: {max: 1, pre: 1d}"), 'Did you mean "per"?'),
     (playbook(f"{{for_each: [1], steps: [{{{GET}, expcet: true}}]}}"), 'Did you mean "expect"?'),
-    ("escalation:\n  notify: [{slack: C1, approvers: [U1]}]", "`approvers` is for approval in Slack"),
+    ("escalation:\n  notify: [{slack: C1, approvers: [ann]}]", "`approvers` takes Slack's member ids"),
     ("escalation:\n  notify:\n    - slack: #support", "with the quotes"),
     ("escalation:\n  notify: [{email: 'a@example.com, b@example.com'}]", "one address"),
     ("escalation:\n  notify: [{slack: C1}]", "needs `slack_token`"),

@@ -12,14 +12,14 @@ from prao.client import cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
 from prao.domain import traceparents
-from prao.domain.chat import Prompt
+from prao.domain.chat import Prompt, Reply
 from prao.domain.definitions import AgentInfo
 from prao.domain.durations import seconds
-from prao.domain.errors import Conflict, InvalidInput, suggest
+from prao.domain.errors import Conflict, InvalidInput
 from prao.domain.escalations import Escalation, Resolution
 from prao.domain.fleet import Fleet
 from prao.domain.jobs import checked_job, new_id
-from prao.domain.runs import ENDED, STATUSES, Run, TraceEntry
+from prao.domain.runs import ENDED, Run, TraceEntry, check_status
 from prao.domain.settings import Settings
 from prao.domain.signals import Emitted, Event, Signal, check_label
 from prao.domain.stats import AgentStats
@@ -59,6 +59,7 @@ class Client:
         urgency: float | None = None,
         impact: float | None = None,
         files: Files | None = None,
+        callback_url: str | None = None,
     ) -> Run:
         """Once this returns, the job cannot be lost. A repeated `key` returns the first run."""
         contents = read_files(files)
@@ -66,7 +67,15 @@ class Client:
             data = {**(data or {}), "files": list(contents)}
         signal = Signal.checked(text=text, data=data, subject=subject, urgency=urgency, impact=impact)
         definition, caller = self._store.registry.current(agent), traceparents.current()
-        job = checked_job(definition, signal, self.tenant, key=key, files=contents, traceparent=caller)
+        job = checked_job(
+            definition,
+            signal,
+            self.tenant,
+            key=key,
+            files=contents,
+            callback_url=callback_url,
+            traceparent=caller,
+        )
         self._store.room.check()
         return self.get(self._store.starts.submit(job))
 
@@ -86,8 +95,7 @@ class Client:
         self, *, agent: str | None = None, status: str | None = None, subject: str | None = None
     ) -> Iterator[Run]:
         """Newest first."""
-        if status is not None and status not in STATUSES:
-            raise InvalidInput(f'"{status}" is not a status. {suggest(status, STATUSES)}')
+        check_status(status)
         return self._store.runs.find(self._keys, agent=agent, status=status, subject=subject)
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
@@ -103,6 +111,12 @@ class Client:
         own = beside.values([entry.data["prompt"] for entry in beside.trace() if entry.type == "model_call"])
         prefixes = beside.values([each["prefix"] for each in own])
         return [Prompt(user=each["user"], **prefix) for each, prefix in zip(own, prefixes, strict=True)]
+
+    def replies(self, id: str) -> list[Reply]:
+        """The text and the tool calls that the model answered each of those prompts with."""
+        beside = self._store.beside(self._locate(id))
+        own = beside.values([entry.data["prompt"] for entry in beside.trace() if entry.type == "model_call"])
+        return [Reply(**each.get("reply", {})) for each in own]
 
     def files(self, id: str) -> Mapping[str, bytes]:
         """Those given with the job, and those that its tools attached."""

@@ -1,13 +1,18 @@
 """The client as a server needs it: for many tenants at once, and for many who wait."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from functools import cached_property
 
 from prao.client.client import Client
-from prao.domain.errors import NotFound
-from prao.domain.runs import ENDED, Run, TraceEntry
+from prao.domain.buttons import Button, buttons_for
+from prao.domain.errors import Conflict, NotFound
+from prao.domain.escalations import Escalation
+from prao.domain.runs import ENDED, Run, TraceEntry, check_status
+from prao.domain.signals import Emitted
+from prao.domain.webhooks import Delivery
 from prao.state.changes import Changes
+from prao.state.sessions import Sessions
 from prao.state.tokens import Tokens
 
 _QUIET = 15
@@ -26,8 +31,52 @@ class ServingClient(Client):
         return Tokens(self._store.connection)
 
     @cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self._store.connection)
+
+    @cached_property
     def changes(self) -> Changes:
         return Changes(self._store.connection.url)
+
+    def callback_secret(self) -> str:
+        return self._store.notices.callback_secret(self._keys)
+
+    def runs_page(self, cursor: str | None, limit: int, **wanted: str | None) -> tuple[list[Run], str | None]:
+        """One page of `runs`, and the cursor of the next."""
+        check_status(wanted.get("status"))
+        return self._store.runs.page(self._keys, cursor, limit, wanted)
+
+    def escalations_page(
+        self, cursor: str | None, limit: int, *, agent: str | None = None
+    ) -> tuple[list[Escalation], str | None]:
+        return self._store.inbox.page(self._keys, cursor, limit, agent)
+
+    def deliver(self, delivery: Delivery) -> Emitted:
+        return self._store.starts.emit(delivery.event, self.tenant, delivery.key)
+
+    def press(self, button: Button, user: str, name: str | None) -> bool:
+        """Returns whether it resolved the escalation. A Slack user who may not is told so."""
+        escalation = self.escalation(button.escalation)
+        listed = 0 <= button.recipient < len(escalation.notify)
+        if not (
+            listed and button in (each for _, each in buttons_for(escalation, self.tenant, button.recipient))
+        ):
+            raise NotFound(f"Escalation {escalation.id} has no such button.")
+        if user not in escalation.notify[button.recipient]["approvers"]:
+            version = self.get(escalation.run_id).agent_version or ""
+            self._store.notices.refuse(self._keys, escalation, version, button.recipient, user)
+            return False
+        value = None if button.choice is None else (escalation.choices or [])[button.choice]
+        by = f"{name} (slack:{user})" if name else f"slack:{user}"
+        try:
+            self.resolve(escalation.id, button.action, by=by, value=value)
+        except Conflict:
+            return False  # the message is about to say who came first
+        return True
+
+    def news(self, id: str, after: int) -> tuple[str, list[TraceEntry]]:
+        """The run's status, and its entries past the seq `after`."""
+        return self._news(self._locate(id), after)
 
     async def settled(self, id: str, timeout: float) -> Run:
         """The run once it has ended or needs a person, or else as it is when the time is up."""
@@ -40,7 +89,7 @@ class ServingClient(Client):
                 await bell.wait(min(left, _QUIET))
         return await asyncio.to_thread(self.get, id)
 
-    async def follow(self, id: str, after: int = 0) -> AsyncIterator[tuple[str, list[TraceEntry]]]:
+    async def follow(self, id: str, after: int = 0) -> AsyncGenerator[tuple[str, list[TraceEntry]], None]:
         """The run's status and its new entries, until it ends. In a quiet spell there are no entries."""
         key = await asyncio.to_thread(self._locate, id)
         with self.changes.watching(f"{key}:trace") as bell:

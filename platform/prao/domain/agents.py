@@ -20,12 +20,12 @@ Period = Annotated[Duration, Field(gt=0)]
 Dollars = Annotated[float, Field(ge=0)]
 
 
-def _short_for(key: str) -> BeforeValidator:
+def _short_for(key: str, whole: type[Config]) -> BeforeValidator:
     """Lets a plain string stand for `{key: string}`."""
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value, whole | str)
 
 
-_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value], str | list[str])
 
 
 class Models(Config):
@@ -129,13 +129,8 @@ class Trigger(Config):
 class Recipient(Config):
     slack: str | None = None
     email: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_no_approvers(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "approvers" in given:
-            raise ValueError("`approvers` is for approval in Slack, which is not built yet. Remove it")
-        return given
+    approvers: list[str] = []
+    """The ids of the Slack users who may answer with the message's buttons."""
 
     @model_validator(mode="after")
     def _is_one_address(self) -> Self:
@@ -143,6 +138,10 @@ class Recipient(Config):
             raise ValueError('write either {slack: "#channel"}, with the quotes, or {email: ADDRESS}')
         if self.email and not re.fullmatch(r"[^\s@,;<>]+@[^\s@,;<>]+", self.email):
             raise ValueError("`email` takes one address, such as ops@example.com")
+        if self.approvers and not self.slack:
+            raise ValueError("`approvers` goes with `slack`")
+        if not all(re.fullmatch(r"[UW][A-Z0-9]+", user) for user in self.approvers):
+            raise ValueError("`approvers` takes Slack's member ids, such as U024BE7LH, and not names")
         return self
 
 
@@ -171,12 +170,12 @@ class Agent(Config):
     description: str = ""
     instructions: str = ""
     extends: str | None = None
-    model: Annotated[Models, _short_for("loop")] = Field(default_factory=Models)
+    model: Annotated[Models, _short_for("loop", Models)] = Field(default_factory=Models)
     input_schema: Schema | None = None
     output_schema: Schema | None = None
     settings: dict[str, Any] = {}
     tenant_settings: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")] | None = None
-    tools: list[Annotated[ToolRule, _short_for("name")]] = []
+    tools: list[Annotated[ToolRule, _short_for("name", ToolRule)]] = []
     playbook: Playbook | None = None
     done_when: bool | str = True
     limits: Limits = Field(default_factory=Limits)
@@ -185,7 +184,7 @@ class Agent(Config):
     cancel_on: Annotated[list[str], _ONE_OR_MORE] = []
     conversation: bool = False
     escalation: EscalationPolicy = Field(default_factory=EscalationPolicy)
-    memory: Annotated[MemoryPolicy | None, BeforeValidator(_memory_switch)] = Field(
-        default_factory=MemoryPolicy
+    memory: Annotated[MemoryPolicy | None, BeforeValidator(_memory_switch, MemoryPolicy | bool | None)] = (
+        Field(default_factory=MemoryPolicy)
     )
     queue: Name | None = None

@@ -61,8 +61,8 @@ class Escalation(Record):
     created_at: datetime
     expires_at: datetime | None = None
     resolution: Resolution | None = None
-    notify: list[dict[str, str]] = []
-    """Who is to be told of it: `{"slack": channel}` or `{"email": address}`."""
+    notify: list[dict[str, Any]] = []
+    """Who is to be told of it: `{"slack": channel}`, perhaps with `approvers`, or `{"email": address}`."""
     notified: list[dict[str, str]] = []
     """Those who have been, each with the message's `channel` and `ts`, or its `message_id`."""
 

@@ -3,9 +3,11 @@
 import logging
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 from prao.domain.agents import Agent, Trigger
 from prao.domain.definitions import Definition
@@ -28,6 +30,7 @@ class Job:
     definition: Definition
     run: RunState
     files: Mapping[str, bytes] = field(default_factory=dict)
+    callback_url: str | None = None
 
 
 def new_id(*seed: str) -> str:
@@ -95,10 +98,27 @@ def checked_job(
     *,
     key: str | None,
     files: Mapping[str, bytes] | None = None,
+    callback_url: str | None = None,
     **fields: Any,
 ) -> Job:
     """A job from outside. Raises InvalidInput."""
     check_label(key, "The key")
+    if callback_url is not None and not is_web_address(callback_url):
+        raise InvalidInput(
+            "Write callback_url as https://host/path, with no user name, in at most 2,000 characters."
+        )
     if fault := refusal(definition, signal, tenant):
         raise InvalidInput(fault)
-    return Job(definition, job_for(definition, signal, tenant, key=key, **fields).run, files or {})
+    return Job(
+        definition, job_for(definition, signal, tenant, key=key, **fields).run, files or {}, callback_url
+    )
+
+
+def is_web_address(url: object) -> bool:
+    """Only its form. Where it leads is checked by the worker, each time that it posts."""
+    if isinstance(url, str) and len(url) <= 2_000 and url.isprintable() and " " not in url:
+        with suppress(ValueError):
+            parts = urlsplit(url)
+            reachable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            return bool(reachable) and parts.username is None
+    return False

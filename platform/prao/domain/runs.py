@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from prao.domain.calls import Call
 from prao.domain.decisions import Decision
+from prao.domain.errors import InvalidInput, suggest
 from prao.domain.records import Record
 from prao.domain.signals import Signal
 
@@ -14,6 +15,11 @@ FailureReason = Literal["limit", "invalid_input", "unknown_agent", "diverged", "
 
 ENDED = ("succeeded", "failed", "ignored", "cancelled")
 STATUSES = ("queued", "running", "waiting", "escalated", *ENDED)
+
+
+def check_status(status: str | None) -> None:
+    if status is not None and status not in STATUSES:
+        raise InvalidInput(f'"{status}" is not a status. {suggest(status, STATUSES)}')
 
 
 class Failure(Record):

@@ -50,6 +50,10 @@ class Settings(BaseSettings):
     flower_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
     """Where a browser finds Flower, for the console's links. `prao up` knows its own."""
     api_token: str | None = Field(default=None, repr=False)
+    github_webhook_secret: str | None = Field(default=None, repr=False)
+    slack_signing_secret: str | None = Field(default=None, repr=False)
+    callback_allow: str = ""
+    """The private hosts, addresses and networks that a `callback_url` may lead to, with commas between."""
 
     @classmethod
     def load(cls) -> Self:

@@ -26,6 +26,7 @@ from prao.state.connection import Connection
 from prao.state.leases import Claim
 from prao.state.registry import Registry
 from prao.state.store import Store
+from prao.toolkit.extras import install_command
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def _span_reporter() -> Callable[[Claim, Transition], None] | None:
     try:
         from prao.runtime.spans import Spans
     except ModuleNotFoundError:
-        log.warning("An OTLP endpoint is set, but no span is sent. Run `pip install 'prao[otel]'`.")
+        log.warning("An OTLP endpoint is set, but no span is sent. Run `%s`.", install_command("otel"))
         return None
     return Spans().report
 
@@ -57,7 +58,7 @@ class Node:
         )
         world = World(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
         self.engine = Engine(world, _span_reporter())
-        notifier = Notifier(self.store, world.toolbox)
+        notifier = Notifier(self.store, world.toolbox, world.settings)
         self._upkeep = Upkeep(self.store, self._broker, self._announce, notifier.wake)
         self._described: dict[str, Any] = {}
 
@@ -72,6 +73,20 @@ class Node:
         if self._embedded and not Settings.load().redis_url:
             # This stack is the whole installation, so an agent whose folder is gone must stop ticking.
             self.store.registry.retire_all_but(self.catalog.agents)
+
+    def reload(self) -> None:
+        """Read the folders again. An agent that no longer loads stays as it was."""
+        fresh, agents = load_catalog(self._settings), self.catalog.agents
+        for name, problems in fresh.problems.items():
+            log.error("The agent %s is not loaded again:\n%s", name, "\n".join(problems))
+        for name, agent in fresh.agents.items():
+            agents[name] = agent  # in place, since the toolbox reads this dict
+            self.store.registry.publish(agent.definition, promote=True)
+        gone = agents.keys() - fresh.agents.keys() - fresh.problems.keys()
+        for name in gone:
+            del agents[name]
+        self.store.registry.retire_all_but(self.store.registry.versions().keys() - gone)
+        log.info("The agents were loaded again.")
 
     def serve(self, queues: list[str]) -> None:
         name = f"{socket.gethostname()}:{os.getpid()}"

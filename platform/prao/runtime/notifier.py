@@ -1,19 +1,19 @@
-"""Telling people of escalations by Slack and email, off the path of any step."""
+"""Telling people of escalations by Slack and email, and services by callback, off the path of any step."""
 
 import logging
 import threading
-from collections.abc import Mapping
-from contextlib import suppress
-from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import urlsplit
 
 from prao.domain import backoff, faults
-from prao.domain.commands import MOST_CHOICES, command, ways_to_resolve
+from prao.domain.durations import moment
 from prao.domain.errors import PraoError, RetryLater, ToolError
-from prao.domain.escalations import Escalation
-from prao.domain.secrets import AgentSettings
-from prao.domain.values import shortened
+from prao.domain.runs import ENDED
+from prao.domain.secrets import AgentSettings, Masker
+from prao.domain.settings import Settings
+from prao.domain.values import as_json, fingerprint, shortened
 from prao.loop.turn import Toolbox
+from prao.runtime import escalation_notices
 from prao.state.notices import Notice
 from prao.state.store import Store
 
@@ -23,11 +23,11 @@ _AT_ONCE = 4
 _ATTEMPTS = 35
 """With delays that double up to an hour, they span a day."""
 _HOUR = 3_600
-_CLOCKS_DIFFER = timedelta(minutes=10)
 
 
 class Notifier:
-    def __init__(self, store: Store, toolbox: Toolbox) -> None:
+    def __init__(self, store: Store, toolbox: Toolbox, settings: Settings) -> None:
+        self._allowed = settings.callback_allow.replace(",", " ").split()
         self._store, self._toolbox = store, toolbox
         self._threads = threading.Semaphore(_AT_ONCE)
 
@@ -38,7 +38,7 @@ class Notifier:
 
     def deliver_due(self) -> None:
         while notice := self._store.notices.claim():
-            self._deliver(notice)
+            (self._call_back if notice.about.kind == "callback" else self._tell)(notice)
 
     def _work(self) -> None:
         try:
@@ -48,29 +48,51 @@ class Notifier:
         finally:
             self._threads.release()
 
-    def _deliver(self, notice: Notice) -> None:
-        store = self._store
-        definition = store.registry.pinned(notice.version)
-        escalation = store.inbox.get(store.connection.keys(notice.tenant), notice.escalation_id)
-        recipient = escalation.notify[notice.number]
-        key = f"{escalation.id}-{notice.number}"
-        since = escalation.created_at - _CLOCKS_DIFFER if notice.attempt > 1 else None
+    def _tell(self, notice: Notice) -> None:
+        store, about = self._store, notice.about
+        definition = store.registry.pinned(about.version)
+        escalation = store.inbox.get(store.connection.keys(about.tenant), about.id)
+        recipient = {way: to for way, to in escalation.notify[about.number].items() if way != "approvers"}
         settings = AgentSettings.of(definition.agent.settings)  # masks the error if a tenant's cannot be had
         try:
-            settings = self._toolbox.settings(definition, notice.tenant)
-            text, commands = map(settings.mask, _words(escalation, notice.tenant))
-            if "slack" in recipient:
-                receipt = _by_slack(settings.resolved, recipient["slack"], text, commands, key, since)
-            else:
-                receipt = _by_email(settings.resolved, recipient["email"], text, commands, key)
+            settings = self._toolbox.settings(definition, about.tenant)
+            receipt = escalation_notices.send(notice, escalation, settings)
         except Exception as error:
-            why = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
-            again = _delay(notice, error)
-            told = recipient | {"error": shortened(settings.mask(why), 1_000), "given_up": again is None}
-            store.notices.failed(notice, told if notice.attempt == 1 or again is None else None, again=again)
+            self._failed(notice, "not_notified", recipient, error, settings.mask)
+            return
+        faults.point("notice.after_send")
+        if about.kind == "ask":
+            store.notices.asked(notice, recipient | receipt)
         else:
-            faults.point("notice.after_send")
-            store.notices.delivered(notice, recipient | receipt)
+            store.notices.settle(notice, "not_an_approver", {"user": about.user} if about.user else None)
+
+    def _call_back(self, notice: Notice) -> None:
+        from prao.runtime import callbacks
+
+        notices, keys = self._store.notices, self._store.connection.keys(notice.about.tenant)
+        if not (callback := notices.callback(notice)):
+            return  # the next claim drops it
+        (url, kind, at), run = callback, self._store.runs.get(keys, notice.about.id)
+        if run.status not in (ENDED if kind == "run.ended" else ["escalated"]):
+            notices.settle(notice, "", None)  # it has moved on, and will be told of again
+            return
+        body = as_json({"type": kind, "timestamp": moment(at), "data": run})
+        told = {"host": urlsplit(url).hostname, "event": kind}
+        try:
+            message_id = f"msg_{fingerprint(notice.about.key)}"
+            callbacks.post(url, message_id, body, notices.callback_secret(keys), self._allowed)
+        except Exception as error:
+            self._failed(notice, "not_called_back", told, error, Masker.of([url]))
+            return
+        faults.point("notice.after_send")
+        notices.settle(notice, "called_back", told)
+
+    def _failed(self, notice: Notice, kind: str, to: dict[str, Any], error: Exception, mask: Masker) -> None:
+        why = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
+        again = _delay(notice, error)
+        told = to | {"error": shortened(mask(why), 1_000), "given_up": again is None}
+        first_or_last = notice.attempt == 1 or again is None
+        self._store.notices.settle(notice, kind, told if first_or_last else None, again=again)
 
 
 def _delay(notice: Notice, error: Exception) -> float | None:
@@ -79,53 +101,3 @@ def _delay(notice: Notice, error: Exception) -> float | None:
         return None
     asked = error.after if isinstance(error, RetryLater) else None
     return max(backoff.delay(notice.attempt, asked), min(2.0**notice.attempt, _HOUR))
-
-
-def _words(escalation: Escalation, tenant: str | None) -> tuple[str, str]:
-    """The notice's text, whose first line is its title, and the commands that answer it."""
-    parts = [f"{escalation.agent} needs a person: {escalation.reason}", shortened(escalation.summary, 5_000)]
-    if escalation.question and escalation.question not in escalation.summary:
-        parts.append(f"Question: {shortened(escalation.question, 2_000)}")
-    if escalation.call:
-        parts.append(f"Call: {escalation.call.tool} {shortened(escalation.call.args, 2_000)}")
-    if len(escalation.choices or []) > MOST_CHOICES:
-        parts.append(f"Choices: {shortened(escalation.choices, 1_000)}")
-    elif escalation.schema and not escalation.choices and escalation.reason != "approval":
-        parts.append(f"The value must match: {shortened(escalation.schema, 1_000)}")
-    if escalation.expires_at:
-        parts.append(f"It expires on {escalation.expires_at:%Y-%m-%d at %H:%M} UTC.")
-    parts.append(f"The whole run: {command(tenant, 'show', escalation.run_id)}\nTo answer, run one of:")
-    return "\n\n".join(parts), "\n".join(ways_to_resolve(escalation, tenant))
-
-
-def _by_slack(
-    settings: Mapping[str, Any], channel: str, text: str, commands: str, key: str, since: datetime | None
-) -> dict[str, str]:
-    """With `since`, an earlier attempt may have landed after that time."""
-    from prao.toolkit.slack import Slack
-
-    _require(settings, "slack_token")
-    slack = Slack(settings)
-    # An app that may not read the channel cannot look. Better a notice twice than none.
-    with suppress(ToolError):
-        if since and (posted := slack.find(channel, key, since=since)):
-            return posted
-    return slack.post(channel, text, key, code=commands)
-
-
-def _by_email(
-    settings: Mapping[str, Any], address: str, text: str, commands: str, key: str
-) -> dict[str, str]:
-    """SMTP cannot say whether an earlier attempt landed, so a repeat has the same Message-ID."""
-    from prao.toolkit.smtp import CONNECTION, send_mail
-
-    _require(settings, *CONNECTION)
-    title, _, body = f"{text}\n{commands}".partition("\n\n")
-    no_reply = {"Auto-Submitted": "auto-generated"}
-    return {"message_id": send_mail(settings, address, title, body, key=key, headers=no_reply)}
-
-
-def _require(settings: Mapping[str, Any], *names: str) -> None:
-    if unset := [name for name in names if not settings.get(name)]:
-        # Worth another attempt, which may fall to a worker that has it.
-        raise RetryLater(f"This worker has no {' or '.join(unset)}. Set it, and restart the worker.")

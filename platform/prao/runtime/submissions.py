@@ -1,16 +1,17 @@
 """Jobs that come as a plain Celery task. Their sender gets no reply, so a bad one becomes a failed run."""
 
+from dataclasses import replace
 from typing import Any
 
 from prao.domain import traceparents
 from prao.domain.errors import Conflict, InvalidInput, UnknownAgent, suggest
-from prao.domain.jobs import checked_job, refused_job
+from prao.domain.jobs import checked_job, is_web_address, refused_job
 from prao.domain.runs import Failure
 from prao.domain.signals import Signal, check_label
 from prao.domain.values import shortened
 from prao.state.store import Store
 
-_ARGUMENTS = ("agent", "text", "data", "key", "subject", "urgency", "impact", "tenant")
+_ARGUMENTS = ("agent", "text", "data", "key", "subject", "urgency", "impact", "tenant", "callback_url")
 
 
 def accept(
@@ -30,13 +31,16 @@ def accept(
         if not isinstance(given.get("agent"), str):
             raise InvalidInput('prao.submit needs the name of an agent, as kwargs={"agent": …}.')
         definition, caller = store.registry.current(given["agent"]), traceparents.valid(traceparent)
-        job = checked_job(definition, signal, tenant, id=task_id, key=given.get("key"), traceparent=caller)
+        extras: dict[str, Any] = {name: given.get(name) for name in ("key", "callback_url")}
+        job = checked_job(definition, signal, tenant, id=task_id, traceparent=caller, **extras)
         store.starts.submit(job, keep_alias=True)
     except (InvalidInput, UnknownAgent, Conflict) as error:
         failure = Failure(
             reason="unknown_agent" if isinstance(error, UnknownAgent) else "invalid_input", message=str(error)
         )
-        store.starts.submit(refused_job(task_id, _printable(given.get("agent", "")), signal, tenant, failure))
+        job = refused_job(task_id, _printable(given.get("agent", "")), signal, tenant, failure)
+        url = given.get("callback_url")
+        store.starts.submit(replace(job, callback_url=url if is_web_address(url) else None))
 
 
 def _printable(value: Any) -> str:

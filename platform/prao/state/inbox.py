@@ -8,7 +8,7 @@ from prao.domain.errors import Conflict, NotFound
 from prao.domain.escalations import Escalation, Resolution
 from prao.state.connection import check_format
 from prao.state.keys import Keys
-from prao.state.paging import pages
+from prao.state.paging import page, pages
 from prao.state.scheduler import Scheduler
 
 _FIELDS = ("format", "record", "status", "resolution", "notified")
@@ -43,10 +43,24 @@ class Inbox:
         return _parse(*fields)
 
     def open(self, keys: Keys) -> Iterator[Escalation]:
-        connection = self.scheduler.connection
-        for ids in pages(connection, keys.of("inbox")):
-            records = connection.batch([("HMGET", keys.of("escalation", each), *_FIELDS) for each in ids])
-            yield from (_parse(*fields) for fields in records if fields[2] == b"open")
+        for ids in pages(self.scheduler.connection, keys.of("inbox")):
+            yield from self._still_open(keys, ids)
+
+    def page(
+        self, keys: Keys, cursor: str | None, limit: int, agent: str | None
+    ) -> tuple[list[Escalation], str | None]:
+        def of_the_agent(ids: list[str]) -> list[bool]:
+            if agent is None:
+                return [True] * len(ids)
+            its_own = {each.id for each in self._still_open(keys, ids) if each.agent == agent}
+            return [each in its_own for each in ids]
+
+        ids, following = page(self.scheduler.connection, keys.of("inbox"), cursor, limit, of_the_agent)
+        return self._still_open(keys, ids), following
+
+    def _still_open(self, keys: Keys, ids: list[str]) -> list[Escalation]:
+        reads = [("HMGET", keys.of("escalation", each), *_FIELDS) for each in ids]
+        return [_parse(*fields) for fields in self.scheduler.connection.batch(reads) if fields[2] == b"open"]
 
     def resolve(self, keys: Keys, escalation_id: str, resolution: Resolution) -> Escalation:
         escalation = self.get(keys, escalation_id)

@@ -16,7 +16,7 @@ from prao.state.connection import Connection
 from prao.state.keys import Keys
 from prao.state.leases import parse_run
 from prao.state.ledger import read_settlement
-from prao.state.paging import pages
+from prao.state.paging import page, pages
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,31 @@ class Runs:
     ) -> Iterator[Run]:
         """Newest first."""
         wanted = {"subject": subject, "status": status, "agent": agent}
-        indexes = [keys.of("runs", name, value) for name, value in wanted.items() if value is not None]
-        narrowest = min(
-            indexes, key=lambda index: self.connection.call("ZCARD", index), default=keys.of("runs")
-        )
-        for page in pages(self.connection, narrowest, newest_first=True):
-            for run in self._load(page):
+        for run_keys in pages(self.connection, self._indexes(keys, wanted)[0], newest_first=True):
+            for run in self._load(run_keys):
                 found = {"subject": run.signal.subject, "status": run.status, "agent": run.agent}
                 if all(value in (None, found[name]) for name, value in wanted.items()):
                     yield run
+
+    def page(
+        self, keys: Keys, cursor: str | None, limit: int, wanted: dict[str, str | None]
+    ) -> tuple[list[Run], str | None]:
+        """Newest first. `wanted` may have an agent, a status and a subject."""
+        narrowest, *others = self._indexes(keys, wanted)
+
+        def in_the_others(run_keys: list[str]) -> list[bool]:
+            scores = [self.connection.call("ZMSCORE", index, *run_keys) for index in others]
+            return [all(each[place] is not None for each in scores) for place in range(len(run_keys))]
+
+        run_keys, following = page(
+            self.connection, narrowest, cursor, limit, in_the_others, newest_first=True
+        )
+        return self._load(run_keys), following
+
+    def _indexes(self, keys: Keys, wanted: dict[str, str | None]) -> list[str]:
+        """The narrowest first."""
+        indexes = [keys.of("runs", name, value) for name, value in wanted.items() if value is not None]
+        return sorted(indexes, key=lambda index: self.connection.call("ZCARD", index)) or [keys.of("runs")]
 
     @contextmanager
     def watching(self, channel: str) -> Iterator[Any]:

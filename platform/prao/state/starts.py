@@ -105,6 +105,8 @@ class Starts:
             at = self.scheduler.connection.now()
             message = Message.model_validate(dict(signal) | {"at": at})
             described["message"] = message.model_dump_json(exclude_defaults=True)
+        if job.callback_url:
+            described["callback"] = job.callback_url
         if run.key:
             digests = {name: hashlib.sha256(content).hexdigest() for name, content in job.files.items()}
             described["key"] = keys.of("key", run.agent, run.key)

@@ -1,13 +1,14 @@
 """Slack, through its own SDK. Settings: `slack_token`, and `slack_url` for another address than Slack's."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 from urllib.error import URLError
 
 from pydantic import Field
 
+from prao.domain.buttons import Button
 from prao.domain.errors import RetryLater, ToolError
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import tool
@@ -33,6 +34,7 @@ _ADVICE = {
 _MAY_HAVE_LANDED = ("fatal_error", "internal_error", "request_timeout")
 
 Channel = Annotated[str, Field(min_length=1, max_length=100)]
+Buttons = Sequence[tuple[str, Button]]
 
 
 class Slack:
@@ -48,14 +50,34 @@ class Slack:
         self._client = WebClient(token, settings.get("slack_url") or _URL, _TIMEOUT, retry_handlers=[])
 
     def post(
-        self, channel: str, text: str, key: str, *, code: str = "", thread: str | None = None
+        self,
+        channel: str,
+        text: str,
+        key: str,
+        *,
+        code: str = "",
+        thread: str | None = None,
+        buttons: Buttons = (),
     ) -> dict[str, str]:
         """Returns the channel's id and the message's `ts`, which together identify it."""
         quiet = {"unfurl_links": False, "unfurl_media": False}
         posted = self._call(
-            "chat_postMessage", channel=channel, thread_ts=thread, **quiet, **_message(text, code, key)
+            "chat_postMessage",
+            channel=channel,
+            thread_ts=thread,
+            **quiet,
+            **_message(text, code, key, buttons),
         )
         return {"channel": posted["channel"], "ts": posted["ts"]}
+
+    def update(self, channel: str, ts: str, text: str, key: str) -> None:
+        """Replace all that a message shows, its buttons included."""
+        message = _message(text, "", key, ())
+        self._call("chat_update", channel=channel, ts=ts, text=message["text"], blocks=message["blocks"])
+
+    def whisper(self, channel: str, user: str, text: str) -> None:
+        """Only that user sees it. Unlike a post's, this text is markup."""
+        self._call("chat_postEphemeral", channel=channel, user=user, text=text)
 
     def find(
         self, channel: str, key: str, *, thread: str | None = None, since: datetime | None = None
@@ -119,7 +141,7 @@ def _explained(response: Any, channel: str) -> Exception:
     return ToolError(f"Slack refused the request for {channel}: {code}. {advice}")
 
 
-def _message(text: str, code: str, key: str) -> dict[str, Any]:
+def _message(text: str, code: str, key: str, buttons: Buttons) -> dict[str, Any]:
     """As plain text, in which nothing can become a mention or a disguised link."""
     from semantic_text_splitter import TextSplitter
 
@@ -131,10 +153,24 @@ def _message(text: str, code: str, key: str) -> dict[str, Any]:
     if code:
         listing = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": code}]}
         blocks.append({"type": "rich_text", "elements": [listing]})
+    if buttons:
+        blocks.append({"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]})
     # Beside blocks, `text` is what notifications and screen readers show, and Slack reads it as markup.
     preview = text[:_SECTION].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     marked = [block | {"block_id": f"prao:{key}:{index}"} for index, block in enumerate(blocks)]
     return {"text": preview, "blocks": marked, "mrkdwn": False}
+
+
+def _button(index: int, labelled: tuple[str, Button]) -> dict[str, Any]:
+    label, button = labelled
+    style = {"approve": {"style": "primary"}, "abort": {"style": "danger"}}.get(button.action, {})
+    return {
+        "type": "button",
+        "text": {"type": "plain_text", "text": label, "emoji": False},
+        "action_id": f"{Button.PREFIX}{index}",
+        "value": button.model_dump_json(exclude_none=True),
+        **style,
+    }
 
 
 @tool(effect="irreversible", targets=["channel"], requires=["slack_token"], timeout=30)

@@ -4,13 +4,12 @@ from typing import Annotated
 
 import typer
 
-from prao.surfaces.cli import agents, demo, doctor, inbox, jobs, runs, servers, steering
+from prao.surfaces.cli import agents, demo, doctor, evals, inbox, jobs, runs, servers, steering, tokens
 
 
 def _root(*groups: typer.Typer) -> typer.Typer:
     root = typer.Typer(
         no_args_is_help=True,
-        add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
@@ -34,7 +33,17 @@ def memory(context: typer.Context) -> None:
 
 
 app = _root(
-    jobs.app, runs.app, steering.app, inbox.app, agents.app, _later, servers.app, demo.app, doctor.app
+    jobs.app,
+    runs.app,
+    steering.app,
+    inbox.app,
+    agents.app,
+    evals.app,
+    _later,
+    servers.app,
+    tokens.app,
+    demo.app,
+    doctor.app,
 )
 
 

@@ -7,7 +7,19 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from prao.domain.settings import Settings
-from prao.surfaces.http import health
+from prao.surfaces import console
+from prao.surfaces.http import (
+    escalations,
+    events,
+    fleet,
+    health,
+    jobs,
+    memory,
+    openapi,
+    runs,
+    traces,
+    webhooks,
+)
 from prao.surfaces.http.backend import Backend, Obstacle
 from prao.surfaces.http.problems import answer_with_problems
 
@@ -22,8 +34,16 @@ def create_app(settings: Settings, obstacle: Obstacle = lambda: None) -> FastAPI
             yield
             await backend.root.changes.close()
 
-    app = FastAPI(title="prao", version=version("prao"), lifespan=lifespan, openapi_url=None)
+    app = FastAPI(
+        title="prao",
+        version=version("prao"),
+        lifespan=lifespan,
+        openapi_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
     app.state.backend = backend
     answer_with_problems(app)
-    app.include_router(health.routes)
+    for part in (jobs, runs, traces, escalations, events, webhooks, fleet, memory, health, openapi):
+        app.include_router(part.routes)
+    app.include_router(console.routes)
     return app

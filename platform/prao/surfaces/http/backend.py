@@ -19,6 +19,7 @@ Obstacle = Callable[[], str | None]
 class Backend:
     def __init__(self, settings: Settings, obstacle: Obstacle) -> None:
         self.settings, self.obstacle = settings, obstacle
+        self.flower_url = settings.flower_url
         self.root = ServingClient(settings=settings)
         self.client: Callable[[str | None], ServingClient] = lru_cache(maxsize=1_024)(self.root.within)
         """By tenant. They all share one pool of connections."""
@@ -26,9 +27,12 @@ class Backend:
 
     def identify(self, text: str) -> Token | None:
         """Whose token this is. It may ask Redis, so call it off the event loop."""
-        if not text:
-            return None
-        return ADMIN if hmac.compare_digest(digest(text), self._admin) else self.root.tokens.find(text)
+        return self.holder_of(digest(text)) if text else None
+
+    def holder_of(self, token_digest: str) -> Token | None:
+        return (
+            ADMIN if hmac.compare_digest(token_digest, self._admin) else self.root.tokens.find(token_digest)
+        )
 
 
 def backend_of(request: HTTPConnection) -> Backend:

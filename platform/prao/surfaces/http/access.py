@@ -1,0 +1,65 @@
+"""Who is calling, and whether they may. A route asks for one of these, before it reads any body."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPBearer
+
+from prao.client.serving import ServingClient
+from prao.domain.errors import Unavailable
+from prao.domain.tokens import Right, Token, roles_with
+from prao.surfaces.http.backend import backend_of
+
+TENANT_HEADER = "Prao-Tenant"
+
+
+@dataclass(frozen=True)
+class Caller:
+    token: Token
+    client: ServingClient
+    """Within the caller's tenant."""
+
+
+class _Needs(HTTPBearer):
+    def __init__(self, right: Right) -> None:
+        super().__init__(scheme_name="token", description="PRAO_API_TOKEN, or one from `prao token create`.")
+        self._right = right
+
+    async def __call__(self, request: Request) -> Any:
+        token = await _token_of(request)
+        if not token.may(self._right):
+            roles = " or ".join(roles_with(self._right))
+            raise HTTPException(403, f"This token has the role {token.role}. Use one with the role {roles}.")
+        return Caller(token, backend_of(request).client(_tenant_of(request, token)))
+
+
+async def _token_of(request: Request) -> Token:
+    scheme, _, text = request.headers.get("authorization", "").partition(" ")
+    advice = "Send `Authorization: Bearer TOKEN`. `prao token create` makes one."
+    if scheme.lower() == "bearer":
+        try:
+            if token := await asyncio.to_thread(backend_of(request).identify, text.strip()):
+                return token
+        except Unavailable as error:  # its message says where Redis is, which is not for strangers
+            raise Unavailable("Tokens cannot be checked now. Try again soon.") from error
+        advice = "This token is unknown, or has been revoked. `prao token create` makes a new one."
+    raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+
+
+def _tenant_of(request: Request, token: Token) -> str | None:
+    asked = request.headers.get(TENANT_HEADER, "").encode("latin-1").decode(errors="replace")
+    if not asked or asked == token.tenant:
+        return token.tenant
+    if not token.may_enter(asked):
+        raise HTTPException(403, f"Only an admin token with no tenant may choose one. Drop {TENANT_HEADER}.")
+    return asked
+
+
+Follower = Annotated[Caller, Depends(_Needs("follow"))]
+Reader = Annotated[Caller, Depends(_Needs("read"))]
+Submitter = Annotated[Caller, Depends(_Needs("submit"))]
+Steerer = Annotated[Caller, Depends(_Needs("steer"))]
+Approver = Annotated[Caller, Depends(_Needs("approve"))]
+Admin = Annotated[Caller, Depends(_Needs("admin"))]

@@ -1,0 +1,56 @@
+"""A run's trace, as pages or as server-sent events."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from prao.client.serving import ServingClient
+from prao.domain.errors import NotFound, Unavailable
+from prao.domain.runs import ENDED, TraceEntry
+from prao.domain.values import as_json
+from prao.surfaces.http.access import Follower
+from prao.surfaces.http.lists import Limit, Page
+
+routes = APIRouter(tags=["runs"])
+
+_STREAM = "text/event-stream"
+_LAST_SEQ = 2**31
+_REPLIES: dict[int | str, Any] = {
+    200: {"content": {_STREAM: {"schema": {"type": "string"}}}},
+    204: {"description": "A stream was asked for, and the run has ended with no more to tell."},
+}
+
+
+@routes.get("/v1/runs/{id}/trace", response_model=Page[TraceEntry], responses=_REPLIES)
+async def trace(
+    request: Request,
+    caller: Follower,
+    id: str,
+    cursor: Annotated[int, Query(ge=0, le=_LAST_SEQ, description="The last `seq` that you have.")] = 0,
+    limit: Limit = 200,
+    last_event_id: Annotated[int, Header(ge=0, le=_LAST_SEQ)] = 0,
+) -> Page[TraceEntry] | Response:
+    """With `Accept: text/event-stream`, each entry as it comes, and then the event `end`."""
+    after = last_event_id or cursor
+    status, entries = await asyncio.to_thread(caller.client.news, id, after)
+    if _STREAM not in request.headers.get("accept", ""):
+        return Page(items=entries[:limit], next=str(after + limit) if len(entries) > limit else None)
+    if status in ENDED and not entries:
+        return Response(status_code=204)  # which tells an EventSource not to come back
+    unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(_events(caller.client, id, after), headers=unbuffered, media_type=_STREAM)
+
+
+async def _events(client: ServingClient, id: str, after: int) -> AsyncIterator[str]:
+    # It is too late for a status code. The reader comes back with Last-Event-ID, and is told then.
+    with suppress(NotFound, Unavailable):
+        async with aclosing(client.follow(id, after)) as news:
+            async for status, entries in news:
+                events = "".join(f"id: {entry.seq}\ndata: {entry.model_dump_json()}\n\n" for entry in entries)
+                yield events or ": still here\n\n"
+                if status in ENDED:
+                    yield f"event: end\ndata: {as_json({'status': status})}\n\n"
