@@ -1,0 +1,9 @@
+"""The web console: a thin layer over the client. docs/console.md is its manual."""
+
+from fastapi import APIRouter
+
+from prao.surfaces.console import agents, assets, fleet, inbox, login, memory, runs
+
+routes = APIRouter()
+for part in (login, inbox, runs, agents, memory, fleet, assets):
+    routes.include_router(part.routes)

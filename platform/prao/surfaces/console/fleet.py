@@ -1,0 +1,15 @@
+"""The fleet: who works, and what waits."""
+
+from fastapi import HTTPException, Response
+
+from prao.surfaces.console.routing import new_router
+from prao.surfaces.console.visits import Reader
+
+routes = new_router()
+
+
+@routes.get("/fleet")
+def fleet(visit: Reader) -> Response:
+    if visit.token.tenant:
+        raise HTTPException(403, "The fleet serves every tenant. Use a token that has none.")
+    return visit.page("fleet.html", fleet=visit.client.fleet())

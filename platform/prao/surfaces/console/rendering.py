@@ -1,0 +1,73 @@
+"""The templates, and what they may call."""
+
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from pydantic_core import to_json
+
+from prao.domain.runs import ENDED, STATUSES
+from prao.domain.values import as_text, shortened
+from prao.surfaces import trace_words, wording
+
+_MOST_COLUMNS = 7
+
+
+def url(*parts: str, **query: Any) -> str:
+    given = {name: value for name, value in query.items() if value}
+    return "/" + "/".join(quote(part, safe="") for part in parts) + (f"?{urlencode(given)}" if given else "")
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def _columns(records: list[Any]) -> list[str]:
+    """Those of a list of flat records, which reads best as a table. Otherwise none."""
+    flat = all(
+        isinstance(record, dict) and not any(isinstance(cell, dict | list) for cell in record.values())
+        for record in records
+    )
+    names = list(dict.fromkeys(name for record in records for name in record)) if flat else []
+    return names if len(records) > 1 and len(names) <= _MOST_COLUMNS else []
+
+
+def _visible(value: Any) -> Any:
+    """Control codes and marks that reorder a line are spelled out: they could disguise what is approved."""
+    return wording.harmless(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"url": url, "ENDED": ENDED, "STATUSES": STATUSES}
+    environment.filters |= {
+        "about": wording.about,
+        "ago": wording.ago,
+        "counted": wording.counted,
+        "dollars": wording.dollars,
+        "given_files": wording.given_files,
+        "span": wording.span,
+        "from_now": lambda at: wording.span((at - datetime.now(UTC)).total_seconds()),
+        "elapsed": trace_words.elapsed,
+        "step_words": trace_words.step_words,
+        "went_wrong": trace_words.went_wrong,
+        "text": as_text,
+        "shortened": shortened,
+        "json": lambda value: to_json(value, indent=2).decode(),
+        "columns": _columns,
+        "percent": "{:.0%}".format,
+        "number": "{:,.0f}".format,
+    }
+    return environment
