@@ -29,19 +29,23 @@ class Catalog:
     agents: dict[str, LoadedAgent] = field(default_factory=dict)
     problems: dict[str, list[str]] = field(default_factory=dict)
     """By the name of the agent, or else of the folder, that did not load."""
+    unasked: frozenset[str] = frozenset()
+    """The built-in agents that are here although no folder that was given holds them."""
 
 
 def load_catalog(settings: Settings, folders: Iterable[Path | str] | None = None) -> Catalog:
     """Each of `folders` is an agent, or holds agents. As in PATH, the first to have a name keeps it."""
     set_up_django()
-    catalog = Catalog()
     found: list[AgentFolder] = []
+    unreadable: dict[str, list[str]] = {}
     for root in map(Path, settings.agent_folders if folders is None else folders):
         try:
             found += _agents_in(root.expanduser().resolve())
         except OSError as error:
-            catalog.problems[str(root)] = [f"{root}: this is no folder of agents: {error.strerror}"]
+            unreadable[str(root)] = [f"{root}: this is no folder of agents: {error.strerror}"]
     built_in = _built_in(BUILT_IN)
+    unasked = frozenset(folder.name for folder in built_in) - {folder.name for folder in found}
+    catalog = Catalog(problems=unreadable, unasked=unasked)
     own = [folder for folder in dict.fromkeys(found) if not folder.built_in]
     known = [*own, *_parents_beside(own), *built_in]
     by_name: dict[str, list[AgentFolder]] = {}
@@ -63,13 +67,19 @@ def load_catalog(settings: Settings, folders: Iterable[Path | str] | None = None
 @cache
 def _built_in(root: Path) -> list[AgentFolder]:
     """Parsed once, since a test suite loads them for every Harness."""
-    return _agents_in(root) if root.is_dir() else []
+    return [folder for folder in _agents_in(root) if folder.built_in] if root.is_dir() else []
 
 
 def _agents_in(root: Path) -> list[AgentFolder]:
     inside = [root] if _is_agent(root) else sorted(root.iterdir())
     paths = [path for path in inside if path == root or (not path.name.startswith(".") and _is_agent(path))]
-    return [AgentFolder(path, built_in=path.parent == BUILT_IN) for path in paths]
+    return [AgentFolder(path, built_in=_is_built_in(path)) for path in paths]
+
+
+def _is_built_in(path: Path) -> bool:
+    """In a checkout, a user's ./agents is also where the built-in ones live, so a list tells them apart."""
+    listed = BUILT_IN / "built-in.txt"
+    return path.parent == BUILT_IN and (not listed.exists() or path.name in listed.read_text().split())
 
 
 def _is_agent(path: Path) -> bool:

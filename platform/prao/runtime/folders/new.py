@@ -1,10 +1,12 @@
 """A new agent's folder, for `prao new`."""
 
+import json
 import re
 from pathlib import Path
 
 from prao.domain.agents import NAME
 from prao.domain.errors import Conflict, InvalidInput
+from prao.runtime.folders.schema import agent_schema
 
 _TEMPLATE = Path(__file__).with_name("template")
 
@@ -21,6 +23,7 @@ def scaffold(name: str, parent: Path) -> Path:
             file = folder / template.relative_to(_TEMPLATE).with_suffix("")
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(template.read_text("utf-8").replace("AGENT_NAME", name), "utf-8")
+        (folder / "agent.schema.json").write_text(json.dumps(agent_schema(), indent=2) + "\n", "utf-8")
     except OSError as error:
         raise InvalidInput(f"{folder} cannot be written: {error.strerror}.") from None
     return folder
