@@ -1,11 +1,27 @@
-"""Every case of every agent. tests/support/cases.py describes the format."""
+"""Every case of every built-in agent. docs/testing.md describes the format."""
 
 import pytest
 
-from tests.support.cases import all_cases, run_case
+from prao.domain.settings import Settings
+from prao.runtime.folders.catalog import BUILT_IN, load_catalog
+from prao.testing.cases import read_case
+from prao.testing.playing import attempt
+
+FILES = sorted(BUILT_IN.glob("*/evals/*.yaml"))
 
 
-@pytest.mark.parametrize("file", all_cases(), ids=lambda file: f"{file.parents[1].name}/{file.stem}")
-def test_case(file, tmp_path, monkeypatch, redis_url, namespace):
-    monkeypatch.chdir(tmp_path)
-    run_case(file, tmp_path, redis_url=redis_url, namespace=namespace)
+@pytest.fixture(scope="module")
+def catalog():
+    return load_catalog(Settings(_env_file=None), [BUILT_IN])
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parents[1].name}/{file.stem}")
+def test_case(file, catalog, redis_url):
+    agent = file.parents[1].name
+    assert agent in catalog.agents, "\n".join(catalog.problems[agent])
+    case = read_case(file, catalog.agents[agent], catalog)
+    if case.written.only == "real":
+        pytest.skip("It needs a real model.")
+    made = attempt(case, redis_url=redis_url)
+    if made.broken:
+        pytest.fail("\n".join([*made.broken, "", *made.story]), pytrace=False)

@@ -13,7 +13,7 @@ from typing import Any
 
 from prao.client.client import Client
 from prao.domain import faults
-from prao.domain.chat import Prompt
+from prao.domain.chat import Chat, ModelBusy, Prompt, Reply
 from prao.domain.durations import seconds
 from prao.domain.errors import InvalidInput, suggest
 from prao.domain.runs import Run
@@ -21,6 +21,7 @@ from prao.domain.settings import Settings
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Tool
 from prao.loop.turn import World
+from prao.models.providers import Providers, check_model_name
 from prao.runtime.embedded.redis_server import RedisServer
 from prao.runtime.engine import Engine
 from prao.runtime.folders import Catalog, load_catalog
@@ -29,6 +30,9 @@ from prao.runtime.memory_service import MemoryService
 from prao.runtime.notifier import Notifier
 from prao.state.scheduler import Hint
 from prao.testing.scripts import Script, ScriptedChat
+
+SCRIPTED = "scripted:model"
+_LONGEST_PAUSE = 30
 
 
 class _Crash(BaseException):
@@ -54,33 +58,66 @@ class _Replaced(LocalTools):
         return super().start(tool, function, values, ctx, timeout)
 
 
+class Prompts(list[Prompt]):
+    """All that the model has been sent. Called with a run's id, it answers as `Client.prompts` does."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def __call__(self, id: str) -> list[Prompt]:
+        return Client.prompts(self._client, id)
+
+
+class _Overheard:
+    def __init__(self, chat: Chat, prompts: Prompts) -> None:
+        self._chat, self._prompts = chat, prompts
+
+    def ask(self, model: str, prompt: Prompt, *, timeout: float) -> Reply:
+        self._prompts.append(prompt)
+        try:
+            return self._chat.ask(model, prompt, timeout=timeout)
+        except ModelBusy as busy:
+            if isinstance(
+                self._chat, Providers
+            ):  # our clock will jump over the back-off, and theirs will not
+                time.sleep(min(1 if busy.after is None else busy.after, _LONGEST_PAUSE))
+            raise
+
+
 class Harness(Client):
     """Has the client's methods. Runs move only inside `wait`, `advance` and `work`.
 
-    `agents` are folders of, or with, agents. `model` is a list of lines, or a function of the prompt.
-    `tools` replaces functions by name; their guards and schemas stay. Other keywords are settings.
+    `agents` are folders of, or with, agents. `model` is a list of lines, a function of the prompt, or a real
+    model's `provider:name`. `tools` replaces functions by name; their guards and schemas stay. Other
+    keywords are settings.
     """
 
     def __init__(
         self,
         agents: str | Path | Iterable[str | Path],
         *,
-        model: Script | None = None,
+        model: Script | str | None = None,
         tools: Mapping[str, Callable[..., Any]] | None = None,
         tenant: str | None = None,
         **settings: Any,
     ) -> None:
         self._offered: list[tuple[int, int, Hint]] = []
         self._order = count()
-        self._chat = ScriptedChat(model or [])
+        self._prompts = Prompts(self)
         self._replacements = tools or {}
+        if isinstance(model, str):
+            check_model_name(model)
         with ExitStack() as stack:
             home = Path(stack.enter_context(TemporaryDirectory(prefix="prao-")))
             if not settings.get("redis_url"):
                 settings["redis_url"] = stack.enter_context(RedisServer(home / "redis", appendfsync="no")).url
             private: dict[str, Any] = {"home": home, "qdrant_url": None, "neo4j_url": None}
-            private["model"] = None if model is None else "scripted:model"
-            super().__init__(tenant=tenant, settings=Settings(**private | settings))
+            private["model"] = model if isinstance(model, str | None) else SCRIPTED
+            given = Settings(**private | settings)
+            free = {SCRIPTED: {"input": 0, "output": 0}}  # so that an agent with a `usd` limit loads
+            super().__init__(tenant=tenant, settings=given.model_copy(update={"prices": free | given.prices}))
+            chat = Providers(self._settings) if isinstance(model, str) else ScriptedChat(model or [])
+            self._chat = _Overheard(chat, self._prompts)
             self._memory = MemoryService(
                 self._settings, self._store.connection, broker=None, chat=self._chat, embedded=True
             )
@@ -91,8 +128,8 @@ class Harness(Client):
     def deploy(self, agents: str | Path | Iterable[str | Path]) -> None:
         """Load the folders anew, as a deploy would."""
         catalog = load_catalog(self._settings, [agents] if isinstance(agents, str | Path) else agents)
-        if catalog.problems:
-            raise InvalidInput("\n".join(line for lines in catalog.problems.values() for line in lines))
+        if broken := [name for name in catalog.problems if name not in catalog.unasked]:
+            raise InvalidInput("\n".join(line for name in broken for line in catalog.problems[name]))
         known = {name for agent in catalog.agents.values() for name in agent.tools}
         for name in self._replacements.keys() - known:
             raise InvalidInput(f'No agent lists a tool "{name}" to replace. {suggest(name, known)}')
@@ -100,12 +137,11 @@ class Harness(Client):
             self._store.registry.publish(agent.definition, promote=True)
         tools = _Replaced(catalog, self._replacements)
         self._engine = Engine(World(self._settings, self._store, tools, self._chat, self._memory.remembering))
-        self._notifier = Notifier(self._store, tools)
+        self._notifier = Notifier(self._store, tools, self._settings)
 
     @property
-    def prompts(self) -> list[Prompt]:  # type: ignore[override]
-        """All that the model has been sent."""
-        return self._chat.prompts
+    def prompts(self) -> Prompts:  # type: ignore[override]
+        return self._prompts
 
     def wait(self, id: str, timeout: float | str | None = None) -> Run:
         """Also returns a run that is waiting, since here only `advance` or `emit` can move it."""

@@ -27,7 +27,6 @@ Script = Iterable[Line] | Callable[[Prompt], Line]
 
 class ScriptedChat:
     def __init__(self, script: Script) -> None:
-        self.prompts: list[Prompt] = []
         if callable(script):
             self._next_line = script
         else:
@@ -35,7 +34,6 @@ class ScriptedChat:
             self._next_line = lambda _: next(lines, ModelRefused("The model's script has no line left."))
 
     def ask(self, model: str, prompt: Prompt, *, timeout: float) -> Reply:
-        self.prompts.append(prompt)
         line = self._next_line(prompt)
         if isinstance(line, Exception):
             raise line

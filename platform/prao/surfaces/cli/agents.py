@@ -1,4 +1,4 @@
-"""Agents and their folders: agents, new, check."""
+"""Agents and their folders: agents, new, check, schema."""
 
 import shlex
 from pathlib import Path
@@ -74,9 +74,9 @@ def new(
         return print_json({"name": name, "folder": folder, "files": files})
     found = folder.parent.resolve() in [each.resolve() for each in searched]
     setting = "" if found else f"PRAO_AGENTS={shlex.quote(str(folder.parent))} "
-    return say(
-        f"Made {folder}: {', '.join(files)}.\nTry it: ", (f"{setting}prao run {name} --example", "cyan")
-    )
+    say(f"Made {folder}: {', '.join(files)}.")
+    say("Try it:  ", (f"{setting}prao run {name} --example", "cyan"))
+    return say("Test it: ", (f"{setting}prao eval {name}", "cyan"))
 
 
 @app.command()
@@ -87,30 +87,21 @@ def check(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Load agents and their examples, and report every problem."""
+    """Load agents, their examples and their cases, and report every problem."""
     from prao.domain.settings import Settings
     from prao.runtime.folders import examples
-    from prao.runtime.folders.catalog import BUILT_IN
     from prao.surfaces.cli.session import local_catalog
+    from prao.testing.cases import read_cases
 
     catalog = local_catalog(Settings.load_for_worker(), [folder] if folder else None)
 
-    def is_asked_for(path: Path) -> bool:
-        return not folder or path.is_relative_to(folder.expanduser().resolve())
-
-    loaded = {
-        name: each
-        for name, each in catalog.agents.items()
-        if not each.built_in or is_asked_for(each.folders[0])
-    }
-    problems = {
-        name: faults
-        for name, faults in catalog.problems.items()
-        if not faults[0].startswith(str(BUILT_IN)) or is_asked_for(BUILT_IN / name)
-    }
+    left_out = catalog.unasked if folder else frozenset()
+    loaded = {name: each for name, each in catalog.agents.items() if name not in left_out}
+    problems = {name: faults for name, faults in catalog.problems.items() if name not in left_out}
     for name, agent in loaded.items():
         try:
             examples(agent)
+            read_cases([agent], catalog)
         except InvalidInput as error:
             problems[name] = str(error).splitlines()
     if not (loaded or problems):
@@ -127,3 +118,11 @@ def check(
             say(("broken  ", "bold red"), f"{name}: {counted(len(faults), 'problem')}")
             say("\n".join(faults), indent=2)
     raise typer.Exit(BAD_INPUT if problems else 0)
+
+
+@app.command()
+def schema(json: options.Json = False) -> None:
+    """Print the JSON Schema of agent.yaml, for editors."""
+    from prao.runtime.folders.schema import agent_schema
+
+    print_json(agent_schema())
