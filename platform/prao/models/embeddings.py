@@ -93,9 +93,14 @@ class Embedder:
             try:
                 self._model = _endpoint(self._url, self.name) if self._url else _local_model(self.name)
             except Exception as error:
+                advice = (
+                    "Install fastembed, which prao leaves out from Python 3.15 on"
+                    if isinstance(error, ModuleNotFoundError)
+                    else "Its first use needs the network. Check PRAO_EMBEDDING_MODEL"
+                )
                 reason = (
-                    f'The embedding model "{self.name}" could not be loaded: {error} Its first use needs '
-                    "the network. Check PRAO_EMBEDDING_MODEL, or set PRAO_EMBEDDING_URL."
+                    f'The embedding model "{self.name}" could not be loaded: {str(error).rstrip(".")}. '
+                    f"{advice}, or set PRAO_EMBEDDING_URL."
                 )
                 self._failed_load = (time.monotonic() + _PAUSE_AFTER_FAILED_LOAD, reason)
                 raise Unavailable(reason) from error
