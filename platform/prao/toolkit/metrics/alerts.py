@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from prao.domain.durations import in_utc
 from prao.domain.errors import ToolError
-from prao.domain.facts import in_utc
 from prao.domain.records import Record
 from prao.domain.values import faults, shortened
 from prao.toolkit.metrics.prometheus import service_of

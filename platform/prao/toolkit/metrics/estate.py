@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from prao.domain.durations import moment
-from prao.domain.facts import in_utc, predicate_key
+from prao.domain.durations import in_utc, moment
+from prao.domain.facts import predicate_key
 from prao.domain.records import Config
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import tool
