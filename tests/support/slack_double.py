@@ -14,7 +14,7 @@ def _refusal(error):
 
 class SlackDouble(OpenApiDouble):
     document, base = "slack", "/api"
-    undocumented = ("POST /conversations.list",)
+    undocumented = ("POST /conversations.list", "POST /chat.postEphemeral")
     token = "xoxb-not-a-real-token"
 
     def __init__(self, channels=("general", "random", "sales", "support", "meetings")):

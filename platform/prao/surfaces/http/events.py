@@ -72,7 +72,8 @@ async def emit(request: Request, caller: Submitter) -> Emitted | Page[Emitted]:
     if structured or (isinstance(given, dict) and "specversion" in given):
         return await asyncio.to_thread(client.deliver, bodies.validated(CloudEvent, given).delivery())
     event = bodies.validated(PlainEvent, given)
-    return await asyncio.to_thread(client.emit, **dict(event) | {"key": event.key_in(request)})
+    fields: dict[str, Any] = dict(event) | {"key": event.key_in(request)}
+    return await asyncio.to_thread(client.emit, **fields)
 
 
 def _from_binary_mode(request: Request, raw: bytes) -> dict[str, Any]:
