@@ -15,19 +15,20 @@ REPO = "/repos/{owner}/{repo}"
 PULL, ISSUE = REPO + "/pulls/{pull_number}", REPO + "/issues/{issue_number}"
 REVIEW, COMMENT = f"POST {PULL}/reviews", f"POST {ISSUE}/comments"
 CONTENT, COMPARE = f"GET {REPO}/contents/{{path}}", f"GET {REPO}/compare/{{basehead}}"
-COMMIT = f"GET {REPO}/commits/{{ref}}"
+COMMIT, ARCHIVE = f"GET {REPO}/commits/{{ref}}", f"GET {REPO}/tarball/{{ref}}"
 US = {"login": "prao-bot", "type": "User"}
 NOT_FOUND = Reply(404, {"message": "Not Found"})
 _STATUS = {"A": "added", "D": "removed", "R": "renamed", "M": "modified", "T": "changed"}
 
 
 class GitHubDouble(OpenApiDouble):
-    document, undocumented = "github", ("GET /user", CONTENT, COMPARE, COMMIT)
+    document, undocumented = "github", ("GET /user", CONTENT, COMPARE, COMMIT, ARCHIVE)
 
     def __init__(self, repo=None):
         super().__init__()
         self.repo, self.pulls, self._ids = repo, {}, count(1)
         self.reviews, self.line_comments, self.comments = [], [], []
+        self.from_fork = False
         self.settings = {"github_url": self.url, "github_token": "not-a-token"}
 
     def answer(self, method, target, headers, content):
@@ -52,7 +53,8 @@ class GitHubDouble(OpenApiDouble):
     @serves(f"GET {PULL}")
     def pull(self, request):
         base, head = self.pulls[int(request.path["pull_number"])]
-        return {"state": "open", "base": {"sha": base}, "head": {"sha": head}}
+        ours, theirs = {"id": 1}, {"id": 2 if self.from_fork else 1}
+        return {"state": "open", "base": {"sha": base, "repo": ours}, "head": {"sha": head, "repo": theirs}}
 
     @serves(f"GET {PULL}/files")
     def files(self, request):
@@ -60,7 +62,13 @@ class GitHubDouble(OpenApiDouble):
 
     @serves(COMPARE)
     def compare(self, request):
-        return {"files": self._entries(*request.path["basehead"].split("..."))}
+        ends = request.path["basehead"].split("...")
+        fork = self.repo.git("merge-base", *ends).decode().strip()
+        return {"files": self._entries(*ends), "merge_base_commit": {"sha": fork}}
+
+    @serves(ARCHIVE)
+    def archive(self, request):
+        return Reply(200, self.repo.git("archive", "--format=tar.gz", "--prefix=top/", request.path["ref"]))
 
     @serves(COMMIT)
     def commit(self, request):

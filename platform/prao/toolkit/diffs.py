@@ -12,6 +12,7 @@ from prao.domain.values import shortened
 from prao.toolkit.git import Repository
 from prao.toolkit.github import GitHub, pull_path
 from prao.toolkit.roots import Roots
+from prao.toolkit.scanners.sarif import is_sarif
 from prao.toolkit.tables import decode_text
 
 if TYPE_CHECKING:
@@ -68,14 +69,12 @@ class Diff:
 def read_diff(ctx: ToolContext) -> Diff:
     """Of the job: an attached patch, `repository` with `range`, `pull`, or GitHub's pull request or push."""
     data = ctx.signal.data
+    if pull := pull_named(data):
+        return diff_of_pull(GitHub(ctx.settings), pull)
     match data:
-        case {"pull": str(pull)}:
-            return diff_of_pull(GitHub(ctx.settings), pull)
-        case {"pull_request": {"number": int(number)}, "repository": {"full_name": str(name)}}:
-            return diff_of_pull(GitHub(ctx.settings), f"{name}#{number}")
         case {"before": str(base), "after": str(head), "repository": {"full_name": str(name)}}:
             return diff_of_push(GitHub(ctx.settings), name, base, head)
-        case {"files": [_, *_] as names}:
+        case {"files": list(attached)} if names := [name for name in attached if not is_sarif(name)]:
             files = [file for name in names for file in parse_patch(ctx.read_file(name), name)]
             return Diff(", ".join(names), "", files)
         case {"range": str(span)}:
@@ -84,6 +83,15 @@ def read_diff(ctx: ToolContext) -> Diff:
         'The job names no change. Attach a patch file, or give {"repository": FOLDER, "range": '
         '"main...feature"} or {"pull": "OWNER/REPO#NUMBER"} as its data.'
     )
+
+
+def pull_named(data: Mapping[str, Any]) -> str | None:
+    match data:
+        case {"pull": str(pull)}:
+            return pull
+        case {"pull_request": {"number": int(number)}, "repository": {"full_name": str(name)}}:
+            return f"{name}#{number}"
+    return None
 
 
 def diff_of_range(repository: Repository, span: str) -> Diff:

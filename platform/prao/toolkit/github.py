@@ -70,6 +70,12 @@ class GitHub:
         reply = self._send("GET", place, accept="application/vnd.github.raw+json", params={"ref": commit})
         return None if reply.status_code == 404 else _checked(reply).content
 
+    def archive(self, repository: str, commit: str) -> bytes:
+        """The commit's files, as a compressed tar."""
+        return _checked(
+            self._send("GET", f"repos/{repository}/tarball/{commit}", follow_redirects=True)
+        ).content
+
     def ours(self, posts: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
         """By key, those that this account posted. Anyone can copy a mark, so the author counts too."""
         marked = ((_MARK.search(post.get("body") or ""), post) for post in posts)
@@ -190,7 +196,5 @@ def post_review(
         for each in comments
         if each.key not in made
     ]
-    if comments and not new and verdict == "COMMENT":
-        return {"url": None, "posted": False, "comments": 0}
     review = {"commit_id": commit, "event": verdict, "body": _body(summary, key), "comments": new}
     return {"url": github.post(f"{path}/reviews", review)["html_url"], "posted": True, "comments": len(new)}

@@ -1,0 +1,2 @@
+subject: bookshop
+files: [refunds.patch]

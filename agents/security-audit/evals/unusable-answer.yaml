@@ -1,0 +1,7 @@
+description: A candidate on which the model's answer is unusable stays unruled.
+model: [Who can say?, {finish: {ruling: accepted, reason: It only names a cache entry.}}]
+input: {example: bookshop}
+expect:
+  status: succeeded
+  prompt: {contains: [Only shelf order, "10>     return hashlib.md5"]}
+  output: {counts: {accepted: 3}, unruled: [{rule: S301}]}

@@ -1,0 +1,1 @@
+"""A code review: what rules and a model say of a diff, as comments on its lines."""

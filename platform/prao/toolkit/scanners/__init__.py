@@ -1,0 +1,1 @@
+"""Static analysis, which reads code and never runs it: ruff, and any scanner's SARIF."""
