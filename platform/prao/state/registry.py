@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from prao.domain.agents import Trigger
 from prao.domain.definitions import Definition
 from prao.domain.errors import NewerFormat, UnknownAgent, suggest
-from prao.domain.schedules import next_by_cron
+from prao.domain.schedules import next_by_cron, next_by_period
 from prao.domain.values import faults, fingerprint, shortened
 from prao.state.connection import Connection, check_format
 
@@ -23,6 +23,12 @@ def timers_of(definition: Definition) -> dict[str, Trigger]:
     return {f"{name}:{fingerprint(trigger.model_dump(exclude_defaults=True))}": trigger for trigger in timed}
 
 
+def next_tick(trigger: Trigger, last: float, now: float) -> float:
+    if trigger.cron:
+        return next_by_cron(trigger.cron, trigger.timezone, now)
+    return next_by_period(trigger.every or 0, last, now)
+
+
 class Registry:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -32,12 +38,7 @@ class Registry:
     def publish(self, definition: Definition, *, promote: bool = False) -> bool:
         """Returns whether the definition is now the agent's current one."""
         now = self._connection.now()
-        timers = {
-            name: next_by_cron(trigger.cron, trigger.timezone, now)
-            if trigger.cron
-            else now + (trigger.every or 0)
-            for name, trigger in timers_of(definition).items()
-        }
+        timers = {name: next_tick(trigger, now, now) for name, trigger in timers_of(definition).items()}
         stored = {"format": definition.format} | definition.model_dump(mode="json", exclude_defaults=True)
         named = {"name": definition.agent.name, "version": definition.version}
         current = self._connection.script(

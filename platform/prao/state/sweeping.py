@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 from prao.domain import priority
 from prao.domain.escalations import EXPIRED, Resolution
 from prao.domain.jobs import ticks
-from prao.domain.schedules import next_by_cron, next_by_period
-from prao.state.registry import Registry, timers_of
+from prao.state.registry import Registry, next_tick, timers_of
 from prao.state.scheduler import Scheduler
 from prao.state.starts import Starts
 
@@ -56,10 +55,7 @@ class Sweeping:
         if not (definition and trigger):
             self.scheduler.run("tick", timer=timer, was=was)
             return
-        if trigger.cron:
-            again = next_by_cron(trigger.cron, trigger.timezone, now)
-        else:
-            again = next_by_period(trigger.every or 0, float(was), now)
+        again = next_tick(trigger, float(was), now)
         jobs = [self.starts.job(job) | {"item": item} for item, job in ticks(trigger, definition, now)]
         self.scheduler.run(
             "tick", timer=timer, was=was, again=again, overlap=trigger.overlap == "allow", jobs=jobs
