@@ -73,7 +73,17 @@ class Reembed(Record):
     lane: Lane
 
 
-Question = Annotated[RecallEpisodes | CountRates | FindFacts | Flush | Reembed, Field(discriminator="kind")]
+class Export(Record):
+    """One page of all that a store holds. The answer is its records, and the `after` of the next page."""
+
+    kind: Literal["export"] = "export"
+    lane: Lane
+    after: str = ""
+
+
+Question = Annotated[
+    RecallEpisodes | CountRates | FindFacts | Flush | Reembed | Export, Field(discriminator="kind")
+]
 
 
 @runtime_checkable

@@ -11,6 +11,7 @@ from prao.domain.durations import moment
 from prao.domain.errors import Unavailable
 from prao.domain.memory_questions import (
     CountRates,
+    Export,
     FindFacts,
     Flush,
     Lane,
@@ -49,6 +50,8 @@ class Holder:
     def answer(self, question: Question) -> list[Any]:
         if isinstance(question, Reembed):
             return [self._store(question.lane).reembed(), self._embedder.name]
+        if isinstance(question, Export):
+            return list(self._store(question.lane).export(question.after))
         self._catch_up(question)
         named = {name: value for name, value in question if name not in ("kind", "lane", "tenant", "after")}
         match question:
@@ -73,6 +76,10 @@ class Holder:
                 # Or a write that another process is slow with could land on top of a newer one.
                 with self._locks.holding(box):
                     self._drain(lane, [box])
+
+    def restore(self, lane: Lane, records: Sequence[dict[str, Any]]) -> None:
+        """Take in what `Export` gave, from either back end. Safe to repeat."""
+        self._store(lane).restore(records)
 
     def compact(self) -> int:
         """Fold what runs recorded long ago into digests. What a client loaded stays whole."""

@@ -1,17 +1,15 @@
 """Memory in one worker: the stores that it holds, the way to those that it does not, and its threads."""
 
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from threading import Event
 from typing import Any
-from urllib.parse import urlsplit
 
 from prao.client.remote_stores import Broker, RemoteStores
 from prao.domain.chat import Chat
 from prao.domain.errors import Unavailable
-from prao.domain.memory_questions import LANES, Lane, Question
+from prao.domain.memory_questions import LANES, Question
 from prao.domain.remembering import Remembering
 from prao.domain.settings import Settings
 from prao.memory.holder import Holder
@@ -19,6 +17,7 @@ from prao.memory.rememberer import Rememberer
 from prao.models.embeddings import Embedder
 from prao.runtime.learned_replay import Study
 from prao.runtime.memory_drain import Drain
+from prao.runtime.memory_identity import store_identity, store_url
 from prao.runtime.memory_requests import Requests
 from prao.runtime.memory_threads import keep_doing
 from prao.runtime.reflection import Reflection
@@ -42,8 +41,7 @@ class MemoryService:
         self, settings: Settings, connection: Connection, *, broker: Broker | None, chat: Chat, embedded: bool
     ) -> None:
         self._settings, self._connection, self._broker = settings, connection, broker
-        self._urls = {"episodes": settings.qdrant_url, "facts": settings.neo4j_url}
-        self._held = [lane for lane in LANES if embedded or self._urls[lane]]
+        self._held = [lane for lane in LANES if embedded or store_url(settings, lane)]
         embedder = Embedder(settings)
         self._holder = Holder(settings, connection, embedder)
         self._outbox, self._holders = Outbox(connection), Holders(connection)
@@ -64,7 +62,8 @@ class MemoryService:
     def start(self, publish_reflection: PublishReflection) -> None:
         """Raises Unavailable if the installation keeps its memory in other stores."""
         for lane in self._held:
-            self._holders.register(lane, self._identity(lane), moved=self._settings.memory_moved)
+            identity = store_identity(self._settings, lane)
+            self._holders.register(lane, identity, moved=self._settings.memory_moved)
         stopping = self._stopping
         for lane in self._held:
             drain = Drain(lane, self._holder, self._outbox, self._settings.lease, stopping)
@@ -127,14 +126,3 @@ class MemoryService:
     def _compact(self) -> None:
         if "episodes" in self._held and self._outbox.compaction_is_due(_COMPACT_EVERY):
             self._holder.compact()
-
-    def _identity(self, lane: Lane) -> str:
-        if url := self._urls[lane]:
-            address = urlsplit(url)
-            return f"the server {address.netloc.rpartition('@')[2].lower()}{address.path.rstrip('/')}"
-        # A mark in the folder, not its path: a home may be moved, and two machines may use one path.
-        mark = self._settings.home / "memory.id"
-        if not mark.exists():
-            mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.write_text(uuid.uuid4().hex[:12])
-        return f"the embedded store {mark.read_text().strip()}"

@@ -13,14 +13,17 @@ _QUIET = 15
 class Holders:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._stores = connection.keys().fleet("memory-stores")
 
     def register(self, lane: Lane, identity: str, *, moved: bool) -> None:
         """The first store to be named is the installation's. Raises Unavailable for any other."""
-        key = self._connection.keys().fleet("memory-stores")
-        _, known = self._connection.batch(
-            [["HSET" if moved else "HSETNX", key, lane, identity], ["HGET", key, lane]]
-        )
-        if known.decode() != identity:
+        self._connection.call("HSET" if moved else "HSETNX", self._stores, lane, identity)
+        self.check(lane, identity)
+
+    def check(self, lane: Lane, identity: str) -> None:
+        """Raises Unavailable if another store has been registered."""
+        known = self._connection.call("HGET", self._stores, lane)
+        if known and known.decode() != identity:
             raise Unavailable(
                 f"This installation keeps its {lane} in {known.decode()}, and this process would use "
                 f"{identity}, which would split its memory. Give it the same PRAO_QDRANT_URL, PRAO_NEO4J_URL "

@@ -1,15 +1,16 @@
 """Episodic memory over either back end."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from threading import Lock
+from typing import Any
 
 from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
 from prao.domain.errors import InvalidInput
-from prao.memory.episodes import digests, points
-from prao.memory.episodes.backend import Backend, Nearest, Selection, fetch, latest, scan
+from prao.memory.episodes import digests, exporting, points
+from prao.memory.episodes.backend import Backend, Nearest, Point, Selection, fetch, latest, scan
 from prao.memory.episodes.ranking import Weights, rank
 from prao.memory.episodes.rates import Where, rates
 from prao.memory.episodes.vectors import DenseVectors
@@ -160,6 +161,19 @@ class Episodes:
         """Embed everything with the present model, going on from any earlier try. Returns how many it did."""
         with self._writing():
             return self._vectors.reembed()
+
+    def export(self, after: str) -> tuple[list[dict[str, Any]], str | None]:
+        """A page of episodes or digests, of every space, and where the next page starts."""
+        self._vectors.check_format()
+        return exporting.page(self._backend, after)
+
+    def restore(self, records: Sequence[Mapping[str, Any]]) -> None:
+        bare = (Point(record["id"], record["payload"]) for record in records)
+        whole = (points.searchable(point.id, points.episode_of(point), point.payload) for point in bare)
+        for batch in points.batches(whole, _BATCH):
+            self._vectors.check()
+            with self._writing():
+                self._backend.put(self._vectors.embedded(batch))
 
     def check(self) -> None:
         """Raise Unavailable unless the store and the model answer, and belong together."""

@@ -68,6 +68,10 @@ def to_row(namespace: str, write: FactWrite, arrival: int) -> Row:
     }
 
 
+def arrival_of(row: Row) -> int:
+    return int(row["position"].split()[1])
+
+
 def from_row(row: Row) -> FactWrite:
     return FactWrite.model_validate({**row, "value": json.loads(row["value"])})
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from prao.surfaces.cli import agents, demo, doctor, evals, inbox, jobs, runs, servers, steering, tokens
+from prao.surfaces.cli import agents, backups, demo, doctor, evals, inbox, jobs, runs, servers, steering, tokens
 
 
 def _root(*groups: typer.Typer) -> typer.Typer:
@@ -44,6 +44,7 @@ app = _root(
     tokens.app,
     demo.app,
     doctor.app,
+    backups.app,
 )
 
 

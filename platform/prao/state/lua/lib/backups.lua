@@ -21,7 +21,7 @@ if under_way then
   call = function(name, key, ...)
     if name == 'DEL' or name == 'UNLINK' then
       for _, each in ipairs({ key, ... }) do preserve(each) end
-    elseif not reads[name] then
+    elseif key and not reads[name] then
       preserve(key)
     end
     return redis.call(name, key, ...)

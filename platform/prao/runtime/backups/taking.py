@@ -1,0 +1,81 @@
+"""Taking a backup, with the fleet at work or not."""
+
+import json
+import secrets
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from prao.domain.durations import moment
+from prao.domain.errors import InvalidInput
+from prao.domain.memory_questions import LANES, Lane, Stores
+from prao.domain.settings import Settings
+from prao.runtime.backups import data_folders
+from prao.runtime.backups.archive import REDIS, Manifest, Writer, lines_member, written
+from prao.runtime.backups.stores import exported, reached
+from prao.runtime.embedded.temporary import attached
+from prao.state.connection import Connection
+from prao.state.registry import Registry
+from prao.state.restoring import is_run
+from prao.state.snapshots import snapshot
+
+
+def back_up(given: Settings, path: Path) -> Manifest:
+    root, path = data_folders.root_of(given), path.resolve()
+    if path.is_relative_to(root.resolve()):
+        raise InvalidInput(f"{path} is in the data folders, so it would hold itself. Choose another folder.")
+    with (
+        written(path) as writer,
+        attached(given, worker=False) as settings,
+        closing(Connection(str(settings.redis_url), settings.namespace)) as connection,
+    ):
+        now, workers = connection.now(), Registry(connection).workers()
+        # Redis comes first. A write to memory is then in its outbox, or else in the store by the time
+        # that the store is read.
+        runs = _save_redis(connection, writer)
+        memory: dict[str, int] = {}
+        for lane in LANES:
+            with reached(settings, connection, lane) as stores:
+                memory[lane] = _save_memory(stores, lane, writer)
+        files, left_out = data_folders.save(root, writer)
+        manifest = Manifest(
+            id=secrets.token_hex(8),
+            namespace=settings.namespace,
+            taken_at=moment(now),
+            under_way=bool(workers and runs["queued"] + runs["running"]),
+            runs=runs,
+            memory=memory,
+            files=files,
+            left_out=left_out,
+        )
+        return writer.seal(manifest)
+
+
+def _save_redis(connection: Connection, writer: Writer) -> Counter[str]:
+    """Returns how many runs had each status."""
+    statuses: dict[str, str] = {}
+
+    def lines() -> Iterator[bytes]:
+        for piece in cut.pieces():
+            if is_run(piece):
+                fields = zip(piece.values[::2], piece.values[1::2], strict=True)
+                statuses.update((piece.key, str(value)) for name, value in fields if name == "status")
+            yield piece.model_dump_json(exclude_defaults=True).encode() + b"\n"
+
+    with snapshot(connection) as cut:
+        writer.add(lines_member(REDIS), lines())
+    return Counter(statuses.values())
+
+
+def _save_memory(stores: Stores, lane: Lane, writer: Writer) -> int:
+    saved: set[str] = set()
+
+    def lines() -> Iterator[bytes]:
+        for record in exported(stores, lane):
+            if record["id"] not in saved:
+                saved.add(record["id"])
+                yield json.dumps(record, ensure_ascii=False).encode() + b"\n"
+
+    writer.add(lines_member(lane), lines())
+    return len(saved)

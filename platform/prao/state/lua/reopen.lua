@@ -1,0 +1,13 @@
+-- Readies restored runs for a fleet that has none of their messages and holds none of their leases.
+-- uses: scheduling
+-- given: for_backups, runs, went_on (the source may have taken them further)
+for _, run in ipairs(given.runs) do
+  local status, holder, lane = unpack(call('HMGET', run, 'status', 'lease', 'lane'))
+  -- A failed run may have been retried there.
+  if given.went_on and (status == 'failed' or not has_ended(status)) then
+    call('HSET', run, 'restored', stamp(now))
+  end
+  local offered = lane and call('ZREM', lane, run) == 1
+  if offered and not holder then call('HSET', run, 'resting', 1) end
+  if offered or holder then call('ZADD', due, now, run) end
+end
