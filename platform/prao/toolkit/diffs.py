@@ -16,7 +16,7 @@ from prao.toolkit.scanners.sarif import is_sarif
 from prao.toolkit.tables import decode_text
 
 if TYPE_CHECKING:
-    from unidiff import PatchedFile
+    from unidiff.patch import PatchedFile
 
 Status = Literal["added", "deleted", "renamed", "modified"]
 _GITHUB_STATUS: dict[str, Status] = {
@@ -150,7 +150,8 @@ def parse_patch(raw: bytes, name: str) -> list[FileChange]:
 
 
 def _parsed(text: str, name: str) -> list[FileChange]:
-    from unidiff import PatchSet, UnidiffParseError
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
 
     if re.search(r"^@@@ -", text, re.MULTILINE):
         raise ToolError(f"{name} is the combined diff of a merge. Write it again with `git diff A B`.")

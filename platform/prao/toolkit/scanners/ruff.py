@@ -25,7 +25,7 @@ def lint(
     sources: Mapping[str, Sequence[str]], select: Sequence[str], ignore: Sequence[str], *, heed_noqa: bool
 ) -> list[Hit]:
     """`sources` holds lines by path. `select` and `ignore` are rule codes, or their beginnings."""
-    from ruff import find_ruff_bin
+    from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
     if not sources:
         return []
