@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from celery import Celery
-from kombu.entity import Queue
+from kombu.entity import Exchange, Queue
 from pydantic_core import to_json
 
 from prao.client.address import find_redis
@@ -61,7 +61,8 @@ def _ranked(name: str) -> Any:
     Priorities are an argument of the queue, and RabbitMQ refuses a sender that declares it with other
     arguments, as any plain Celery app would.
     """
-    return Queue(f"{name}:steps", max_priority=LEVELS - 1)  # type: ignore[no-untyped-call]
+    steps = f"{name}:steps"
+    return Queue(steps, Exchange(steps), steps, max_priority=LEVELS - 1)  # type: ignore[no-untyped-call]
 
 
 def take_steps(app: Celery) -> list[str]:
