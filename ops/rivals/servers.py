@@ -20,7 +20,6 @@ from tempfile import TemporaryDirectory
 
 import psutil
 from bench_support import bench, until
-from platformdirs import user_cache_path
 
 from prao.runtime.embedded import ports
 from prao.runtime.embedded.conda import conda_program
@@ -74,8 +73,8 @@ def redis(fsync: bool) -> Iterator[Server]:
 
 @contextmanager
 def postgres(fsync: bool) -> Iterator[Server]:
-    programs = Path(conda_program("postgres", "postgresql", "postgresql")).resolve().parent
-    port, password, as_user = _free_port(), secrets.token_hex(16), []
+    port, password = _free_port(), secrets.token_hex(16)
+    as_user, home = [], "postgresql"
     with TemporaryDirectory(prefix="prao-bench-postgres-") as name:
         folder = Path(name)
         (folder / "password").write_text(password)
@@ -83,8 +82,8 @@ def postgres(fsync: bool) -> Iterator[Server]:
             as_user = [sys.executable, "-c", _AS_USER.format(pwd.getpwnam("nobody"))]
             shutil.chown(folder, "nobody")
             shutil.chown(folder / "password", "nobody")
-            if programs.is_relative_to(user_cache_path("prao").resolve()):  # which only root may enter
-                programs = shutil.copytree(programs.parent, folder / "programs", symlinks=True) / "bin"
+            home = str(folder / "programs")  # root's cache is closed to that user
+        programs = Path(conda_program("postgres", "postgresql", home)).resolve().parent
         create = "--pgdata=data --username=bench --pwfile=password --auth=scram-sha-256 --no-locale -E UTF8"
         initdb = [*as_user, programs / "initdb", *create.split(), "--no-sync"]
         subprocess.run(initdb, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL, check=True)

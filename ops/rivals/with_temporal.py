@@ -1,7 +1,8 @@
 """Temporal: one workflow of seven activities, which are synchronous and run on a pool of threads.
 
 A dead worker's activity is tried again after its start-to-close timeout, here as long as prao's lease. The
-write with no key gets one attempt, so its workflow stops instead.
+write with no key gets one attempt, so its workflow stops instead. The workflow itself then waits up to ten
+seconds more for the dead worker: the default sticky timeout, which can be cut at the risk of more replays.
 """
 
 import asyncio
