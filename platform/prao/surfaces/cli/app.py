@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from prao.surfaces.cli import agents, backups, demo, doctor, evals, inbox, jobs, runs, servers, steering, tokens
+from prao.surfaces.cli import (
+    agents,
+    backups,
+    demo,
+    doctor,
+    evals,
+    inbox,
+    jobs,
+    runs,
+    servers,
+    steering,
+    tokens,
+)
 
 
 def _root(*groups: typer.Typer) -> typer.Typer:
