@@ -23,6 +23,7 @@ from bench_support import HERE, THREADS, Bench, bench, until
 from prao.client.serving import ServingClient
 from prao.domain.settings import Settings
 from prao.runtime.embedded import ports
+from prao.surfaces.console.posted import proof_of
 from prao.testing import Harness
 
 NAME = "plain"
@@ -115,6 +116,9 @@ def pages_of(at: Site, stack: ExitStack) -> dict[str, Callable[[], float]]:
     """By name, a function that times one page or list."""
     url, headers = f"http://{ports.LOOPBACK}:{at.port}", {"Authorization": f"Bearer {at.token}"}
     reader = stack.enter_context(httpx.Client(base_url=url, headers=headers, trust_env=False))
+    reader.post(
+        "/login", data={"csrf": proof_of(reader.get("/login").cookies["prao_visitor"]), "token": at.token}
+    )
     _, half_way = at.client.runs_page(None, at.here.redis.zcard(f"{NAME}:@:runs") // 2)
     ended = next(at.client.runs(status="succeeded")).id
     paths = {
@@ -125,6 +129,11 @@ def pages_of(at: Site, stack: ExitStack) -> dict[str, Callable[[], float]]:
         "escalations": "/v1/escalations",
         "stats": "/v1/stats",
         "metrics": "/metrics",
+        "the console's inbox": "/",
+        "the console's runs": "/runs",
+        "the console's run": f"/runs/{ended}",
+        "the console's agent": f"/agents/{NAME}",
+        "the console's fleet": "/fleet",
     }
 
     def timed(path: str) -> float:

@@ -31,7 +31,7 @@ def test_a_service_gets_a_token_submits_and_is_called_back(prao, fleet):
         stuck = api.post("/v1/runs", json={"agent": "shop", "data": {"cents": 900}}).headers["location"]
         with api.stream("GET", f"{stuck}/trace", headers={"Accept": "text/event-stream"}) as stream:
             prao("token", "revoke", "billing")
-            assert api.get(stuck).status_code == 401
+            until(lambda: api.get(stuck).status_code == 401)
             server.terminate()
             assert b"submitted" in stream.read()
     assert (server.wait(30), server.err()) == (0, "")

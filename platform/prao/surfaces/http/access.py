@@ -1,11 +1,11 @@
 """Who is calling, and whether they may. A route asks for one of these, before it reads any body."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException
 from fastapi.security import HTTPBearer
+from starlette.requests import HTTPConnection
 
 from prao.client.serving import ServingClient
 from prao.domain.errors import Unavailable
@@ -27,7 +27,7 @@ class _Needs(HTTPBearer):
         super().__init__(scheme_name="token", description="PRAO_API_TOKEN, or one from `prao token create`.")
         self._right = right
 
-    async def __call__(self, request: Request) -> Any:
+    async def __call__(self, request: HTTPConnection) -> Any:
         token = await _token_of(request)
         if not token.may(self._right):
             roles = " or ".join(roles_with(self._right))
@@ -35,12 +35,12 @@ class _Needs(HTTPBearer):
         return Caller(token, backend_of(request).client(_tenant_of(request, token)))
 
 
-async def _token_of(request: Request) -> Token:
+async def _token_of(request: HTTPConnection) -> Token:
     scheme, _, text = request.headers.get("authorization", "").partition(" ")
     advice = "Send `Authorization: Bearer TOKEN`. `prao token create` makes one."
     if scheme.lower() == "bearer":
         try:
-            if token := await asyncio.to_thread(backend_of(request).identify, text.strip()):
+            if token := await backend_of(request).recognise(text.strip()):
                 return token
         except Unavailable as error:  # its message says where Redis is, which is not for strangers
             raise Unavailable("Tokens cannot be checked now. Try again soon.") from error
@@ -48,13 +48,11 @@ async def _token_of(request: Request) -> Token:
     raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
 
-def _tenant_of(request: Request, token: Token) -> str | None:
+def _tenant_of(request: HTTPConnection, token: Token) -> str | None:
     asked = request.headers.get(TENANT_HEADER, "").encode("latin-1").decode(errors="replace")
-    if not asked or asked == token.tenant:
-        return token.tenant
-    if not token.may_enter(asked):
+    if asked and not token.may_enter(asked):
         raise HTTPException(403, f"Only an admin token with no tenant may choose one. Drop {TENANT_HEADER}.")
-    return asked
+    return asked or token.tenant
 
 
 Follower = Annotated[Caller, Depends(_Needs("follow"))]

@@ -39,6 +39,7 @@ def create_app(settings: Settings, obstacle: Obstacle = lambda: None) -> FastAPI
         version=version("prao"),
         lifespan=lifespan,
         openapi_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # it would export paths and errors
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
