@@ -4,6 +4,8 @@ from fastapi import APIRouter
 
 from prao.surfaces.console import agents, assets, fleet, inbox, login, memory, runs
 
+PARTS = (login, inbox, runs, agents, memory, fleet, assets)
+
 routes = APIRouter()
-for part in (login, inbox, runs, agents, memory, fleet, assets):
+for part in PARTS:
     routes.include_router(part.routes)

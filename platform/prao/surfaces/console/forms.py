@@ -100,7 +100,7 @@ class _Builder:
         elif given is ABSENT and required and (items := _fixed_items(schema)):
             made.control = "list"
             made.parts = [
-                self.build(item, f"{name}.{place}", f"Item {place + 1}", ABSENT, required=True)
+                self.build(item, f"{name}.{place}", f"{label} {place + 1}", ABSENT, required=True)
                 for place, item in enumerate(items)
             ]
         return made

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from fastapi import Response
 
+from prao.domain.definitions import AgentInfo
 from prao.domain.procedures import Verdict
 from prao.surfaces.console.graph import graph_around
 from prao.surfaces.console.rendering import url
@@ -36,7 +37,7 @@ def facts(visit: Reader, agent: str, entity: str = "", query: str = "") -> Respo
         found = memory.facts(entity, hops=2, limit=_FACTS)
     else:
         found = memory.facts(query=query.strip() or None, limit=_FACTS)
-    graph = graph_around(entity, found) if entity and found else None
+    graph = graph_around(entity, found) if entity else None
     return _page(visit, agent, "facts", facts=found, graph=graph, entity=entity, query=query)
 
 
@@ -79,5 +80,5 @@ def _page(visit: Visit, agent: str, tab: str, **context: Any) -> Response:
     return visit.page(f"memory_{tab}.html", agent=agent, tab=tab, **context)
 
 
-def _remembering(visit: Visit) -> list[Any]:
+def _remembering(visit: Visit) -> list[AgentInfo]:
     return [each for each in visit.client.agents() if each.config.get("memory", True) not in (None, False)]

@@ -1,17 +1,17 @@
 """The templates, and what they may call."""
 
-from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from prao.domain.runs import ENDED, STATUSES
 from prao.domain.values import as_text, shortened
 from prao.surfaces import trace_words, wording
+from prao.surfaces.console.questions import numbered_in, question_in
 
 _MOST_COLUMNS = 7
 
@@ -33,6 +33,15 @@ def _columns(records: list[Any]) -> list[str]:
     )
     names = list(dict.fromkeys(name for record in records for name in record)) if flat else []
     return names if len(records) > 1 and len(names) <= _MOST_COLUMNS else []
+
+
+def _gist(head: str) -> str:
+    """The trace keeps the start of each memory's JSON, which may stop anywhere."""
+    try:
+        fields = from_json(head, allow_partial="trailing-strings").items()
+    except (ValueError, AttributeError):
+        return head
+    return " · ".join(v if isinstance(v, str) else f"{k} {as_text(v)}" for k, v in fields if k != "id")
 
 
 def _visible(value: Any) -> Any:
@@ -59,7 +68,9 @@ def _environment() -> Environment:
         "dollars": wording.dollars,
         "given_files": wording.given_files,
         "span": wording.span,
-        "from_now": lambda at: wording.span((at - datetime.now(UTC)).total_seconds()),
+        "question": question_in,
+        "numbered": numbered_in,
+        "gist": _gist,
         "elapsed": trace_words.elapsed,
         "step_words": trace_words.step_words,
         "went_wrong": trace_words.went_wrong,

@@ -1,0 +1,40 @@
+"""A question's text, taken apart for reading. It was written for a model, with its input as JSON."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from prao.domain.errors import InvalidInput
+from prao.domain.values import MIB, checked, parse_json
+
+_LONGEST_TITLE = 140
+_FIRST_SENTENCE = re.compile(r".*?[?.:](?=\s|$)|.*")
+_NUMBER = re.compile(r"^(\d+)\. ", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    rest: str
+    material: Any
+    """What is to be judged, or None."""
+
+
+def question_in(text: str) -> Question:
+    asked, material = text.strip(), None
+    before, _, last = asked.rpartition("\n")
+    if before and last.startswith(("{", "[")):
+        with suppress(ValueError, InvalidInput):  # a long one is cut short, and stays text
+            material, asked = checked(parse_json(last), "The input", MIB), before
+    title = _FIRST_SENTENCE.findall(asked[: _LONGEST_TITLE + 1])[0]
+    if len(title) > _LONGEST_TITLE:
+        return Question(f"{title[:_LONGEST_TITLE]}…", asked, material)
+    return Question(title, asked.removeprefix(title).strip(), material)
+
+
+def numbered_in(text: str, count: int) -> list[Question]:
+    """The items of one question about many. None, if an item's own text makes their bounds doubtful."""
+    _, *pieces = _NUMBER.split(text)
+    plain = pieces[::2] == [str(number) for number in range(1, count + 1)]
+    return list(map(question_in, pieces[1::2])) if plain else []
