@@ -32,7 +32,7 @@ def settings_in_force(settings: Settings) -> dict[str, Any]:
     """By variable, with secrets hidden."""
     shown = settings.model_dump(mode="json")
     for name, value in shown.items():
-        if value and name.endswith(("_key", "_password", "_token")):
+        if value and name.endswith(("_key", "_password", "_secret", "_token")):
             shown[name] = secrets.MASK
         elif value and name.endswith("_url"):
             shown[name] = _without_credentials(value)
