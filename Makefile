@@ -5,7 +5,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints op
 # The tests start many processes, each of which would otherwise compile all its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-brokers lint bench constraints
+.PHONY: demo test test-all test-brokers lint bench reference constraints
 
 demo: .venv/runtime
 	@$(BIN)/prao demo
@@ -31,6 +31,9 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python ops/bench_loop.py
+
+reference: .venv/dev
+	$(BIN)/python ops/write_reference.py
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

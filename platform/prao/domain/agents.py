@@ -30,30 +30,45 @@ _ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) el
 
 class Models(Config):
     loop: str | None = None
+    """Plans and judges, as `provider:name`. By default, `PRAO_MODEL`."""
     final: str | None = None
+    """Answers `judge` steps that say `final: true`."""
     fallback: Annotated[list[str], _ONE_OR_MORE] = []
+    """Tried in order when a provider is unavailable."""
 
 
 class Quota(Config):
     max: Annotated[float, Field(ge=0)]
+    """The most that all runs together may use."""
     per: Period | None = None
-    """Without it, the quota is never given back."""
+    """The period. Without it, the quota is never given back."""
     sum: str | None = None
+    """An expression for what a call uses. Without it, calls are counted."""
     by: str | None = None
+    """An expression whose every value has a quota of its own."""
     over: Literal["deny", "ask"] = "deny"
+    """What becomes of a call past the quota."""
 
 
 class McpServer(Config):
     command: list[str] = []
+    """A server over stdio. It runs in the agent's folder, and ends with the worker."""
     url: str | None = None
+    """A server over streamable HTTP."""
     env: dict[str, Any] = {}
+    """For `command`, which otherwise gets little more than `PATH` and `HOME`."""
     headers: dict[str, Any] = {}
+    """For `url`."""
     only: list[str] = []
     """The server's tools to take. Empty takes all."""
     read: list[str] = []
+    """Tools that only read. Any that is named nowhere is irreversible, whatever the server hints."""
     reversible: list[str] = []
+    """Tools whose writes can be taken back."""
     targets: dict[str, list[str]] = {}
+    """By tool, the arguments that say who or what is affected."""
     timeout: Period = 60
+    """For each call."""
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -66,10 +81,15 @@ class ToolRule(Config):
     """A tool that the agent may call, or an MCP server's tools, and on what terms."""
 
     name: str | None = None
+    """The tool. A plain string in the list means the same."""
     mcp: McpServer | None = None
+    """A server whose tools all get these rules."""
     needs_approval: bool | str | None = None
+    """True, false or a condition. By default, true for an irreversible tool."""
     deny_when: bool | str = False
+    """A condition under which the call is refused."""
     quota: Quota | None = None
+    """A limit across all of the agent's runs."""
 
     @model_validator(mode="after")
     def _names_a_tool(self) -> Self:
@@ -80,23 +100,36 @@ class ToolRule(Config):
 
 class Limits(Config):
     model_calls: Count = 50
+    """For a run and its children together."""
     tool_calls: Count = 1_000
+    """For a run and its children together."""
     replans: Count = 3
+    """In one cycle, before the circuit breaker opens."""
     repeats: Annotated[Count, Field(ge=1)] = 3
+    """Like calls by a model in one cycle, before the run is `stuck`."""
     tokens: Count = 200_000
+    """For a run and its children together."""
     usd: Dollars | None = None
+    """For a run and its children. Each model then needs a price."""
     time: Period = 15 * 60
+    """Of work, not of waiting."""
     usd_per_day: Dollars | None = None
+    """For all of the agent's runs. Each model then needs a price."""
     concurrency: Annotated[Count, Field(ge=1)] | None = None
+    """Runs at work at once, across the fleet."""
     on_limit: Literal["fail", "escalate"] = "fail"
+    """What becomes of a run at a limit."""
 
 
 class Perception(Config):
     goals: Annotated[list[str], _ONE_OR_MORE] = []
+    """Signals that are near one of these score higher."""
     threshold: Share = 0
+    """An event that scores below it is ignored."""
     bounds: tuple[Share, Share] | None = None
     """How far `set_threshold` may move the threshold. By default, 0.2 either way."""
     ignore: bool | str = False
+    """A condition under which an event is ignored."""
 
     @property
     def allowed(self) -> tuple[float, float]:
@@ -105,15 +138,25 @@ class Perception(Config):
 
 class Trigger(Config):
     event: str | None = None
+    """The type of event that starts a run."""
     when: bool | str = True
+    """A condition on the signal."""
     cron: Annotated[str, AfterValidator(check_cron)] | None = None
+    """Five fields, as in a crontab."""
     timezone: Annotated[str, AfterValidator(check_timezone)] = "UTC"
+    """For `cron`."""
     every: Period | None = None
+    """The time between runs."""
     for_each: str | list[Any] | None = None
+    """For a timer: a run for each item, which is `signal.data.item`."""
     overlap: Literal["skip", "allow"] = "skip"
+    """For a timer whose last run is unfinished."""
     text: str = ""
+    """A timed run's text."""
     data: dict[str, Any] = {}
+    """A timed run's data."""
     tenant: str | None = None
+    """A timed run's tenant."""
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
@@ -128,7 +171,9 @@ class Trigger(Config):
 
 class Recipient(Config):
     slack: str | None = None
+    """A channel."""
     email: str | None = None
+    """One address."""
     approvers: list[str] = []
     """The ids of the Slack users who may answer with the message's buttons."""
 
@@ -147,16 +192,22 @@ class Recipient(Config):
 
 class EscalationPolicy(Config):
     expires: Period | None = None
+    """How long a person has. By default, and for an uncertain write, for ever."""
     on_expire: Literal["fail", "reject"] = "fail"
+    """Whether the run then fails, or goes on as if rejected."""
     notify: list[Recipient] = []
+    """Who is told of each escalation."""
 
 
 class MemoryPolicy(Config):
     budget: Count = 6_000
+    """Tokens of memory in each prompt."""
     scope: Literal["subject", "agent"] = "subject"
+    """Whether a run sees its own subject's memory, or every subject's."""
     share: list[Name] = []
+    """Pools of memory that this agent has in common with others."""
     half_lives: dict[str, Period] = {}
-    """By predicate."""
+    """How fast a fact's confidence decays, by predicate."""
     replay: Literal["off", "review", "accept"] = "review"
     """What becomes of a plan learned from repeated runs."""
 
@@ -167,24 +218,44 @@ def _memory_switch(value: Any) -> Any:
 
 class Agent(Config):
     name: Name
+    """What jobs are submitted to."""
     description: str = ""
+    """Shown in listings."""
     instructions: str = ""
+    """What the model is told, before `instructions.md`."""
     extends: str | None = None
+    """Another agent, or the built-in one of the same name."""
     model: Annotated[Models, _short_for("loop", Models)] = Field(default_factory=Models)
+    """`provider:name`, or several models."""
     input_schema: Schema | None = None
+    """A JSON schema for `signal.data`."""
     output_schema: Schema | None = None
+    """A JSON schema for the output."""
     settings: dict[str, Any] = {}
+    """Values for tools and expressions. `{env: NAME}` is a secret, which only tools can read."""
     tenant_settings: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")] | None = None
+    """`module:function`, which gives a tenant's own settings."""
     tools: list[Annotated[ToolRule, _short_for("name", ToolRule)]] = []
+    """All that the agent may call, besides the meta tools."""
     playbook: Playbook | None = None
+    """Fixed steps. Without them, a model plans."""
     done_when: bool | str = True
+    """A condition that must hold before a run may succeed."""
     limits: Limits = Field(default_factory=Limits)
+    """Bounds on a run."""
     perceive: Perception = Field(default_factory=Perception)
+    """Which events deserve a run."""
     triggers: list[Trigger] = []
+    """Events and timers that start runs."""
     cancel_on: Annotated[list[str], _ONE_OR_MORE] = []
+    """Events that cancel the agent's live runs on their subject."""
     conversation: bool = False
+    """One live run for each subject, which further jobs join as messages."""
     escalation: EscalationPolicy = Field(default_factory=EscalationPolicy)
+    """What happens while a person is needed."""
     memory: Annotated[MemoryPolicy | None, BeforeValidator(_memory_switch, MemoryPolicy | bool | None)] = (
         Field(default_factory=MemoryPolicy)
     )
+    """`false` turns it off."""
     queue: Name | None = None
+    """Only workers that serve this queue take the agent's steps."""

@@ -15,15 +15,25 @@ Location = tuple[str | int, ...]
 
 class Step(Config):
     id: Annotated[str, Field(pattern=r"^[A-Za-z_][\w-]{0,63}$")] | None = None
+    """Lets later steps read `steps.ID`."""
     tool: str | None = None
+    """A listed tool, or a meta tool."""
     args: dict[str, Any] = {}
+    """Values, or text with `${…}` in it."""
     when: str | bool = True
+    """If false, it is skipped, as is any step whose arguments read its result. With `item`, it filters."""
     expect: str | bool | None = None
+    """A condition on `result`. If it is false, the run diverges."""
     confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The chance that `expect` holds, which is scored."""
     on_error: Literal["diverge", "continue"] = "diverge"
+    """With `continue`, later steps read the failure."""
     on_denied: Literal["diverge", "continue"] = "diverge"
+    """The same, but only where a rule or a person has refused the call."""
     for_each: str | list[Any] | None = None
+    """Repeats the step for at most 1,000 items. The result is a list."""
     steps: list["Step"] = []
+    """Repeated under `for_each`, in place of `tool`."""
 
     @model_validator(mode="after")
     def _has_one_job(self) -> Self:
@@ -58,6 +68,7 @@ def walk(steps: Sequence[Step], location: Location = ("steps",)) -> Iterator[tup
 
 class Plan(Config):
     steps: list[Step]
+    """At most 100."""
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -74,4 +85,6 @@ class Playbook(Plan):
     when: str | bool = True
     """Signals for which this is false go to the model."""
     on_divergence: Literal["model", "retry", "escalate", "fail"] = "model"
+    """Who takes over when a step goes wrong."""
     output: Any = None
+    """The run's output, once the steps are done."""

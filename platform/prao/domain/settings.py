@@ -26,32 +26,51 @@ class Settings(BaseSettings):
     )
 
     home: Path = Field(default_factory=lambda: user_data_path("prao"))
+    """The embedded stack's data, and where clients find a running one. By default, the user's data folder."""
     redis_url: str | None = Field(default=None, repr=False)
+    """Runs and the inbox. Setting it turns the embedded Redis off."""
     broker_url: str | None = Field(default=None, repr=False)
+    """Celery's broker. By default, the same Redis."""
     qdrant_url: str | None = None
+    """Episodic memory, in place of the embedded store."""
     qdrant_api_key: str | None = Field(default=None, repr=False)
+    """Qdrant's key."""
     neo4j_url: str | None = None
+    """Semantic memory, in place of the embedded store."""
     neo4j_user: str = "neo4j"
+    """Neo4j's user."""
     neo4j_password: str | None = Field(default=None, repr=False)
+    """That user's password."""
     model: str | None = None
+    """`provider:name`, with `anthropic`, `openai`, `google` or `ollama`."""
     model_url: str | None = None
+    """An OpenAI-compatible base URL, with `PRAO_MODEL=openai:NAME`."""
     prices: dict[str, Annotated[dict[str, NonNegativeFloat], AfterValidator(_has_both_rates)]] = {}
-    """Dollars per million tokens, by model: {"openai:mine": {"input": 0.5, "output": 2, "cached": 0.1}}."""
+    """Dollars per million tokens, as JSON: `{"openai:mine": {"input": 0.5, "output": 2, "cached": 0.1}}`."""
     embedding_model: str = "all-MiniLM-L6-v2"
+    """Runs in the worker, unless `PRAO_EMBEDDING_URL` is set."""
     embedding_url: str | None = None
+    """An OpenAI-compatible endpoint that serves the embedding model."""
     memory_moved: bool = False
     """Take this process's memory stores as the installation's, in place of those that are registered."""
     agents: str | None = None
+    """Folders of agents, separated as in `PATH`. By default, `./agents`."""
     namespace: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "prao"
+    """Keeps installations apart on shared servers, and names the default queue."""
     retention: Duration = 30 * 86_400
+    """How long an ended run is kept."""
     lease: Annotated[Duration, Field(ge=1)] = 10
     """How long a worker may be silent before another takes over its steps."""
     log_format: Literal["text", "json"] = "text"
+    """Of workers' logs."""
     flower_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
     """Where a browser finds Flower, for the console's links. `prao up` knows its own."""
     api_token: str | None = Field(default=None, repr=False)
+    """The first token, and Flower's password. By default it is made on first start, in `PRAO_HOME/token`."""
     github_webhook_secret: str | None = Field(default=None, repr=False)
+    """Checks the signatures of GitHub's webhooks."""
     slack_signing_secret: str | None = Field(default=None, repr=False)
+    """Checks the signatures of Slack's requests."""
     callback_allow: str = ""
     """The private hosts, addresses and networks that a `callback_url` may lead to, with commas between."""
 

@@ -56,7 +56,7 @@ def _describe(info: "AgentInfo") -> None:
 
 @app.command()
 def new(
-    name: Annotated[str, Argument(metavar="NAME")],
+    name: Annotated[str, Argument(metavar="NAME", help="Of the agent, and of its folder.")],
     parent: Annotated[
         Path | None,
         Option("--in", metavar="FOLDER", help="By default the first of PRAO_AGENTS, or ./agents."),

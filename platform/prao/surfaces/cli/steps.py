@@ -1,7 +1,7 @@
 """A run's trace, one line a step."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from prao.domain.runs import TraceEntry
 from prao.surfaces.cli.terminal import say
@@ -16,11 +16,14 @@ class StepPrinter:
     full: bool = False
     seen: int = 0
     _start: datetime | None = None
+    _elapsed: timedelta = timedelta(0)
 
     def show(self, entry: TraceEntry) -> None:
         self.seen, self._start = entry.seq, self._start or entry.at
+        # A busy worker's reading of Redis's clock lags a little, which must not look like going back.
+        self._elapsed = max(self._elapsed, entry.at - self._start)
         words = plainly(entry) if self.full else step_words(entry)
         if words:
-            margin = f"{elapsed(entry.at - self._start):>9}  {entry.phase:<9}"
+            margin = f"{elapsed(self._elapsed):>9}  {entry.phase:<9}"
             style = "red" if went_wrong(entry) else _STYLES.get(entry.type, "")
             say((margin, "dim"), (words, style), aside=self.aside)

@@ -1,10 +1,8 @@
 """Taking memory back, by run or by subject."""
 
-from typing import Annotated
+from typer import Typer
 
-from typer import Argument, Typer
-
-from prao.surfaces.cli.memory.parts import show_done
+from prao.surfaces.cli.memory.parts import Subject, show_done
 from prao.surfaces.cli.options import Json, OfAgent, RunId, Tenant
 from prao.surfaces.cli.session import session
 
@@ -24,9 +22,7 @@ def forget(run_id: RunId, agent: OfAgent = None, tenant: Tenant = None, as_json:
 
 
 @app.command()
-def erase(
-    subject: Annotated[str, Argument(metavar="SUBJECT")], tenant: Tenant = None, as_json: Json = False
-) -> None:
+def erase(subject: Subject, tenant: Tenant = None, as_json: Json = False) -> None:
     """Delete a subject's runs, and all that any agent remembers under it. This cannot be undone."""
     with session(tenant) as here:
         here.ensure_worker()

@@ -21,7 +21,7 @@ DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How 
 @app.command()
 def load(
     agent: Agent,
-    paths: Annotated[list[Path], Argument(metavar="PATH...")],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Documents, folders of them, or tables.")],
     subject: Under = None,
     day_first: DayFirst = None,
     tenant: Tenant = None,
@@ -47,7 +47,7 @@ def load(
 @app.command()
 def load_facts(
     agent: Agent,
-    path: Annotated[Path, Argument(metavar="FILE")],
+    path: Annotated[Path, Argument(metavar="FILE", help="CSV, XLSX, JSON or JSON Lines.")],
     subject: Under = None,
     day_first: DayFirst = None,
     tenant: Tenant = None,

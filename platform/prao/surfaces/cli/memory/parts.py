@@ -12,7 +12,8 @@ from prao.surfaces.cli.session import session
 from prao.surfaces.cli.terminal import print_json, say, table
 from prao.surfaces.wording import one_line
 
-Agent = Annotated[str, Argument(metavar="AGENT")]
+Agent = Annotated[str, Argument(metavar="AGENT", help="Whose memory.")]
+Subject = Annotated[str, Argument(metavar="SUBJECT", help="As it was given to its runs.")]
 
 
 @contextmanager

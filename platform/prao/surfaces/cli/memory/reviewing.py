@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 
 from prao.domain.errors import InvalidInput, NotFound
 from prao.domain.procedures import Procedure
-from prao.surfaces.cli.memory.parts import Agent, opened, show_done, show_list
+from prao.surfaces.cli.memory.parts import Agent, Subject, opened, show_done, show_list
 from prao.surfaces.cli.options import Json, Tenant
 from prao.surfaces.cli.outputs import show_value
 from prao.surfaces.cli.terminal import print_json
@@ -63,12 +63,7 @@ def _reviewed(procedure: Procedure, as_json: bool) -> None:
 
 
 @app.command()
-def decisions(
-    agent: Agent,
-    subject: Annotated[str, Argument(metavar="SUBJECT")],
-    tenant: Tenant = None,
-    as_json: Json = False,
-) -> None:
+def decisions(agent: Agent, subject: Subject, tenant: Tenant = None, as_json: Json = False) -> None:
     """The rulings that stand for a subject."""
     with opened(agent, tenant, stores=False) as memory:
         show_list(memory.decisions(subject), ["key", "ruling", "reason", "run_id"], as_json)
@@ -84,9 +79,11 @@ def calibration(agent: Agent, tenant: Tenant = None, as_json: Json = False) -> N
 @app.command()
 def learned(
     agent: Agent,
-    name: Annotated[str, Argument(metavar="LIST")],
-    add: Annotated[list[str] | None, Option(metavar="VALUE")] = None,
-    remove: Annotated[list[str] | None, Option(metavar="VALUE")] = None,
+    name: Annotated[str, Argument(metavar="LIST", help="Its name, as the agent's README gives it.")],
+    add: Annotated[list[str] | None, Option(metavar="VALUE", help="Learn this. May be repeated.")] = None,
+    remove: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="Unlearn this. May be repeated.")
+    ] = None,
     tenant: Tenant = None,
     as_json: Json = False,
 ) -> None:

@@ -21,7 +21,7 @@ Reading = Annotated[str | None, Option("--subject", metavar="TEXT", help="Read a
 Where = Annotated[
     str | None, Option(metavar="JSON", help='Only episodes with these fields: {"region": "eu"}.')
 ]
-Most = Annotated[int, Option(min=1, max=MOST_RESULTS, metavar="N")]
+Most = Annotated[int, Option(min=1, max=MOST_RESULTS, metavar="N", help="At most so many.")]
 
 
 @app.command()
@@ -45,7 +45,7 @@ def search(
 @app.command()
 def facts(
     agent: Agent,
-    entity: Annotated[str | None, Argument(metavar="[ENTITY]")] = None,
+    entity: Annotated[str | None, Argument(metavar="[ENTITY]", help="Under any of its spellings.")] = None,
     query: Annotated[str | None, Option(metavar="TEXT", help="Find facts by meaning.")] = None,
     hops: Most = 1,
     as_of: Annotated[str | None, Option(metavar="TIME", help="What held then.")] = None,
@@ -63,8 +63,8 @@ def facts(
 @app.command()
 def rates(
     agent: Agent,
-    by: Annotated[str, Argument(metavar="FIELD")],
-    outcome: Annotated[str, Argument(metavar="OUTCOME")],
+    by: Annotated[str, Argument(metavar="FIELD", help="To group the episodes by.")],
+    outcome: Annotated[str, Argument(metavar="OUTCOME", help="The one to count.")],
     where: Where = None,
     last: Annotated[int | None, Option(min=1, metavar="N", help="Count only the latest so many.")] = None,
     subject: Reading = None,
@@ -82,7 +82,7 @@ def rates(
 @app.command()
 def score(
     agent: Agent,
-    path: Annotated[Path, Argument(metavar="FILE")],
+    path: Annotated[Path, Argument(metavar="FILE", help="The questions.")],
     limit: Most = 10,
     tenant: Tenant = None,
     as_json: Json = False,
