@@ -28,7 +28,7 @@ def prao_harness(prao_redis_url: str) -> Iterator[Callable[..., "Harness"]]:
     with ExitStack() as stack:
 
         def make(agents: Any = "agents", **options: Any) -> Harness:
-            shared = {"redis_url": prao_redis_url, "namespace": f"test-{uuid.uuid4().hex[:12]}"}
-            return stack.enter_context(Harness(agents, **shared | options))
+            options = {"redis_url": prao_redis_url, "namespace": f"test-{uuid.uuid4().hex[:12]}"} | options
+            return stack.enter_context(Harness(agents, **options))
 
         yield make

@@ -140,7 +140,7 @@ class Harness(Client):
         self._notifier = Notifier(self._store, tools, self._settings)
 
     @property
-    def prompts(self) -> Prompts:  # type: ignore[override]
+    def prompts(self) -> Prompts:
         return self._prompts
 
     def wait(self, id: str, timeout: float | str | None = None) -> Run:

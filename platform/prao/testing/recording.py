@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -100,7 +101,7 @@ def _stand_ins(family: list[Run], agent: LoadedAgent) -> dict[str, list[dict[str
 
 
 def _script(client: Client, family: list[Run]) -> list[Any]:
-    timed = []
+    timed: list[tuple[datetime, Reply]] = []
     for run in family:
         times = [entry.at for entry in client.trace(run.id) if entry.type == "model_call"]
         timed += zip(times, client.replies(run.id), strict=True)
@@ -115,7 +116,7 @@ def _line(reply: Reply) -> Any:
 def _happenings(client: Client, run: Run) -> list[dict[str, Any]]:
     """What people, events and time did to the run, in order."""
     waits = {call.id: call for call in run.calls if call.tool == "wait" and call.ok}
-    timed: list[tuple[Any, dict[str, Any]]] = [
+    timed: list[tuple[datetime | None, dict[str, Any]]] = [
         (message.at, {"submit": _given(text=message.text, data=message.data, subject=run.signal.subject)})
         for message in run.signal.messages
     ]
