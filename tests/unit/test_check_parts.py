@@ -9,7 +9,7 @@ from prao.toolkit.checks.outcomes import Bug, Untested
 from prao.toolkit.checks.repertoire import first_match, triggers_for
 from prao.toolkit.checks.screenshots import Baselines, difference
 from prao.toolkit.checks.sites import Site
-from prao.toolkit.checks.steps import LooksLike
+from prao.toolkit.checks.steps import LooksLike, Written
 
 HOME = LooksLike(looks_like="../home")
 
@@ -71,3 +71,19 @@ def test_only_what_lies_below_the_base_has_a_path():
         "tel:1",
     ]
     assert not any(map(site.path, outside))
+
+
+@pytest.mark.parametrize(
+    ("step", "advice"),
+    [
+        ({"open": "//shop.example/"}, "only to the base URL"),
+        ({"request": "GET https://shop.example/"}, "only to the base URL"),
+        ({"request": "/api"}, "a method and a path"),
+        ({"request": "GET /api", "expect": "body."}, "not valid CEL"),
+        ({"request": "GET /api", "schema": {"type": "list"}}, "not a JSON schema"),
+        ({"fill": "Email"}, "either `text`"),
+    ],
+)
+def test_a_step_that_cannot_work_is_refused_before_anything_runs(step, advice):
+    with pytest.raises(ValueError, match=advice):
+        Written(steps=[step])
