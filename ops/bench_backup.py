@@ -22,7 +22,7 @@ AGENT = "name: idle\nmemory: false\nplaybook: {steps: [{tool: note, args: {text:
 def queue_jobs(store: Store, count: int) -> None:
     definition = store.registry.current("idle")
     for number in range(count):
-        store.starts.submit(checked_job(definition, Signal(text=f"Job {number}. " * 20), None))
+        store.starts.submit(checked_job(definition, Signal(text=f"Job {number}. " * 20), None, key=None))
 
 
 def measure(folder: Path, url: str, runs: int) -> None:

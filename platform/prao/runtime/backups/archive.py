@@ -4,14 +4,13 @@ import hashlib
 import json
 import os
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from prao.domain import records
 from prao.domain.errors import InvalidInput, NewerFormat, Unavailable
@@ -26,8 +25,6 @@ REDIS = "redis"
 
 _MANIFEST = "manifest.json"
 _CHUNK = 2**20
-# All the ways in which zipfile and json take a damaged file.
-_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError, OSError)
 
 
 class Manifest(Record):
@@ -85,6 +82,8 @@ def written(path: Path) -> Iterator[Writer]:
     try:
         if path.exists() and not path.is_file():
             raise InvalidInput(f"{path} is not a plain file. Name one, such as prao.backup.")
+        if not path.parent.is_dir():
+            raise InvalidInput(f"There is no folder {path.parent}. Make it, or name another.")
         descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:50]}.")
         try:
             with os.fdopen(descriptor, "wb") as file:
@@ -134,7 +133,9 @@ def verified(path: Path) -> Iterator[Backup]:
             archive = stack.enter_context(ZipFile(file))
             manifest = _manifest(path, json.loads(archive.read(_MANIFEST)))
             _check_members(archive, manifest)
-        except _DAMAGE as error:
+        except NewerFormat:
+            raise
+        except Exception as error:  # zipfile and its decompressors have a dozen errors for damage.
             why = str(error).partition("\n")[0].strip("\"'.") or "it ends early"
             raise InvalidInput(
                 f"{path} is damaged, cut short or no backup of prao's ({why}). Nothing was changed. "

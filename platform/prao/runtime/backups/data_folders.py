@@ -52,7 +52,7 @@ def restore(root: Path, backup: Backup) -> None:
         for name, mode in backup.manifest.files.items():
             path = root / name
             for folder in reversed([each for each in path.parents if each.is_relative_to(root.parent)]):
-                folder.mkdir(mode=0o700, exist_ok=True)
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.unlink(missing_ok=True)
             with backup.file(name) as source, path.open("wb") as file:
                 path.chmod(mode & 0o777)
