@@ -1,5 +1,6 @@
 """Reading a request's body. Routes do it themselves, since FastAPI would read any amount from anyone."""
 
+from codecs import BOM_UTF8
 from collections.abc import AsyncGenerator
 from typing import Any, TypeVar
 
@@ -46,7 +47,7 @@ async def read(request: Request) -> bytes:
 def parse(raw: bytes | str) -> Any:
     """pydantic's parser, unlike Python's, refuses lone surrogates and stops early in deep nesting."""
     try:
-        return from_json(raw, allow_inf_nan=False)
+        return from_json(raw.removeprefix(BOM_UTF8) if isinstance(raw, bytes) else raw, allow_inf_nan=False)
     except (ValueError, TypeError) as error:
         if "recursion limit" in str(error):
             raise InvalidInput("The body is nested more than 64 deep, which is the limit.") from None
