@@ -5,7 +5,7 @@ settings:
   roots: []                   # the folders whose git repositories it may read
   exclude: ["*.lock", package-lock.json, "*.min.js", node_modules]      # patterns for a path or any part of one
   rules: [F, B, S, E71, E722]                   # ruff's
-  ignore: [B008, B905, S101, S311, S603, S607]
+  ignore: [B008, B905, B912, S101, S311, S603, S607]
   test_command: null          # such as "pytest --junitxml={junit}"; this RUNS the code under review
   test_timeout: 10m           # for each side, up to 25m
   test_forks: false

@@ -227,7 +227,7 @@ def test_another_linters_sarif_counts_on_added_lines(reviewer, repo, tmp_path):
 
 @pytest.mark.trial
 @pytest.mark.timeout(3_600)
-def test_every_comment_on_this_projects_history_is_on_a_changed_line(reviewer, repo, tmp_path):
+def test_every_comment_on_this_projects_history_is_in_its_diff(reviewer, repo, tmp_path):
     repo.git("fetch", "--quiet", str(ROOT), "HEAD")
     h, counts = reviewer(), []
     for commit in repo.git("rev-list", "--no-merges", "FETCH_HEAD").decode().split():
@@ -242,7 +242,6 @@ def test_every_comment_on_this_projects_history_is_on_a_changed_line(reviewer, r
             assert places(run.output["comments"]) - signatures <= changed, commit
             assert signatures <= changed_lines(patch.decode(errors="replace")), commit
         counts.append([len(run.output["comments"]) for run in found])
-        print(commit[:7], *(f"\n  {n} {c}" for n, run in enumerate(found) for c in run.output["comments"]))
     print(len(counts), "commits; comments as ranges and as patches:", *map(sum, zip(*counts, strict=True)))
 
 

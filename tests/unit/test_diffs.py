@@ -55,6 +55,17 @@ def test_a_patch_file_equals_the_range(history, command, encoding, newline):
     assert parse_patch(saved, "x.patch") == diff_of_range(opened(history[0]), "HEAD").files
 
 
+def test_a_coloured_patch_equals_the_range(history):
+    coloured = history[0].git("diff", "--color=always", "HEAD~1")
+    assert parse_patch(coloured, "x.patch") == diff_of_range(opened(history[0]), "HEAD").files
+
+
+@pytest.mark.parametrize("line_end", [b"\r", b"  \n"])
+def test_a_patch_survives_an_editor(history, line_end):
+    patch = history[0].git("diff", "HEAD~1", "--", "fresh.py", "end.py")
+    assert parse_patch(patch.replace(b"\n", line_end), "x") == parse_patch(patch, "x")
+
+
 def test_github_equals_the_range(history):
     repo, base, head = history
     expected = diff_of_range(opened(repo), "HEAD").files

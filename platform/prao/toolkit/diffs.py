@@ -25,6 +25,7 @@ _GITHUB_STATUS: dict[str, Status] = {
     "removed": "deleted",
     "renamed": "renamed",
 }
+_COLOUR = r"\x1b\[[\d;]*m"
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _NEW_NAME = re.compile(r"\Adiff --git a/(.+) b/\1$|^(?:rename|copy) to (.+)$", re.MULTILINE)
 
@@ -144,9 +145,20 @@ def parse_patch(raw: bytes, name: str) -> list[FileChange]:
         text = decode_text(raw, name)
     except ToolError:
         text = raw.decode(errors="replace")  # one patch can hold files in several encodings
-    if not (files := _parsed(text, name)):
+    if not (files := _parsed(_as_written(text), name)):
         raise ToolError(f"{name} holds no unified diff. Write one with `git diff` or `diff -u`.")
     return files
+
+
+def _as_written(text: str) -> str:
+    """Without what a terminal or an editor has added."""
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    if re.search(f"^{_COLOUR}@@ ", text, re.MULTILINE):
+        text = re.sub(_COLOUR, "", text)
+    if re.search(r"^(diff --git|\+\+\+) .* \r?$", text, re.MULTILINE):
+        text = "\n".join(line.rstrip(" \r") for line in text.split("\n"))
+    return text
 
 
 def _parsed(text: str, name: str) -> list[FileChange]:

@@ -55,7 +55,7 @@ def _hits(run: Mapping[str, Any], name: str, known: Collection[str]) -> Iterator
             line=line,
             last_line=max(region.get("endLine", line), line),
             rule=shortened(code, 200),
-            level=level if level in LEVELS else "note",
+            level="note" if level == "none" else level if level in LEVELS else "warning",
             message=shortened(_message(result["message"], rule) or code, 500),
             scanner=shortened(driver["name"], 60),
             snippet=shortened(region.get("snippet", {}).get("text", ""), 500),
