@@ -29,6 +29,9 @@ class Token(Record):
     def may(self, right: Right) -> bool:
         return right in RIGHTS.get(self.role, ())
 
+    def may_enter(self, tenant: str) -> bool:
+        return tenant == self.tenant or (self.tenant is None and self.may("admin"))
+
 
 ADMIN = Token(name="admin", role="admin")
 """Whoever holds PRAO_API_TOKEN."""

@@ -32,8 +32,8 @@ class Tokens:
         self._connection.call("HSET", self._by_digest, digest(text), versioned(token.model_dump_json()))
         return text
 
-    def find(self, text: str) -> Token | None:
-        stored = self._connection.call("HGET", self._by_digest, digest(text))
+    def find(self, token_digest: str) -> Token | None:
+        stored = self._connection.call("HGET", self._by_digest, token_digest)
         return _parse(stored) if stored else None
 
     def all(self) -> list[Token]:
