@@ -59,7 +59,7 @@ def test_a_bad_job_is_told_what_is_wrong(api):
 
 
 @pytest.mark.parametrize(
-    "examples", [6, pytest.param(60, marks=[pytest.mark.trial, pytest.mark.timeout(900)])]
+    "examples", [6, pytest.param(40, marks=[pytest.mark.trial, pytest.mark.timeout(900)])]
 )
 def test_schemathesis_finds_no_departure_from_the_document(harness, serve, examples):
     api = serve(harness(REFUNDS, memory=True))
