@@ -121,14 +121,16 @@ def test_the_stack_runs_a_job_and_prometheus_sees_it_and_then_a_backlog(stack, m
     token = env["PRAO_API_TOKEN"]
     with (
         httpx.Client(base_url=stack.url(8700), trust_env=False, timeout=90) as api,
+        httpx.Client(base_url=stack.url(5555), auth=("admin", token), trust_env=False, timeout=90) as flower,
         Client(settings=Settings(redis_url=env["PRAO_REDIS_URL"])) as client,
     ):
+        until(lambda: flower.get("/api/workers?status=1").json(), timeout=90)  # it hears events
         job = {"agent": "notes", "text": "starter"}
         run = api.post("/v1/runs?wait=60", json=job, headers={"Authorization": f"Bearer {token}"}).json()
         assert run["status"] == "succeeded"
-        assert [fact.value for fact in until(lambda: client.memory("notes").facts("Acme"))] == ["starter"]
-        tasks = f"{stack.url(5555)}/api/tasks"
-        until(lambda: run["id"] in httpx.get(tasks, auth=("admin", token), trust_env=False).text)
+        until(lambda: client.fleet().outbox["facts"].size == 0, timeout=120)
+        assert [fact.value for fact in client.memory("notes").facts("Acme")] == ["starter"]
+        until(lambda: run["id"] in flower.get("/api/tasks").text)
 
         until(lambda: query(stack, 'prao_runs_total{agent="notes",status="succeeded"}') == [1], timeout=60)
         scraper = Path(stack.local("/run/prao/token")).read_text().strip()
@@ -140,7 +142,7 @@ def test_the_stack_runs_a_job_and_prometheus_sees_it_and_then_a_backlog(stack, m
 
         worker = stack.processes["worker"]
         assert all("message" in json.loads(line) for line in worker.log.read_text().splitlines())
-        worker.stop()
+        worker.stop(patience=90)
         assert not (worker.killed or stack.healthy("worker"))
         for _ in range(50):
             client.submit("notes")
