@@ -62,6 +62,7 @@ def test_a_question_loses_none_of_its_text():
 def test_items_are_told_apart_only_where_that_is_certain():
     assert [each.rest for each in numbered_in("Answer:\n1. Kind?\nA\n2. Kind?\nB", 2)] == ["A", "B"]
     assert numbered_in("Answer:\n1. Kind?\nA\n2. its own list\n2. Kind?\nB", 2) == []
+    assert numbered_in("Answer. Mind the rules.\n1. Kind?\n2. Kind?", 2) == []
 
 
 def test_bars_stack_to_scale():

@@ -35,6 +35,7 @@ def question_in(text: str) -> Question:
 
 def numbered_in(text: str, count: int) -> list[Question]:
     """The items of one question about many. None, if an item's own text makes their bounds doubtful."""
-    _, *pieces = _NUMBER.split(text)
+    lead, *pieces = _NUMBER.split(text)
     plain = pieces[::2] == [str(number) for number in range(1, count + 1)]
-    return list(map(question_in, pieces[1::2])) if plain else []
+    only_a_title = question_in(lead).title == lead.strip()
+    return list(map(question_in, pieces[1::2])) if plain and only_a_title else []
