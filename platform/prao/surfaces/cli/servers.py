@@ -27,6 +27,7 @@ def up(
         Literal["always", "everysec"], Option(help="`always` is slower, and loses nothing in a power cut.")
     ] = "everysec",
     host: Host = "127.0.0.1",
+    reload: Annotated[bool, Option("--reload", help="Load your agents again when they are edited.")] = False,
 ) -> None:
     """Run Redis, a worker, the API, the console and Flower on this machine."""
     import threading
@@ -37,6 +38,7 @@ def up(
     from prao.runtime.embedded.home import token_place
     from prao.runtime.embedded.stack import lasting_stack
     from prao.runtime.flower import USER
+    from prao.runtime.reloading import reload_on_edits
     from prao.surfaces.http.app import create_app
     from prao.surfaces.http.server import serving
 
@@ -46,6 +48,7 @@ def up(
         return None if client.workers() and working.is_set() else "the worker is not up yet"
 
     def announce(flower_url: str) -> None:
+        api.state.backend.flower_url = stack.settings.flower_url or flower_url
         working.set()
         login = f"log in as {USER}, with the token in {token_place(stack.settings)}"
         say(("prao is ready: ", "bold green"), f"{url}  Flower: {flower_url} ({login})")
@@ -54,10 +57,12 @@ def up(
         lasting_stack(Settings.load_for_worker(), appendfsync) as stack,
         Client(settings=stack.settings) as client,
         ports.listen(port, "Choose another with --port.", host) as listener,
-        serving(create_app(stack.settings, obstacle), listener) as url,
+        serving(api := create_app(stack.settings, obstacle), listener) as url,
     ):
         client.workers()  # fails at once, and clearly, if PRAO_REDIS_URL is wrong
         flower_port = ports.available(flower_port, "Choose another with --flower-port.")
+        if reload:
+            reload_on_edits(stack.settings)
         stack.work(concurrency=concurrency, flower_port=flower_port, on_ready=announce)
 
 
