@@ -10,6 +10,7 @@ from prao.domain.errors import PraoError
 from prao.domain.settings import Settings
 from prao.runtime import logs
 from prao.runtime.node import Node
+from prao.runtime.redis_transport import use_lean_transport
 from prao.runtime.submissions import accept
 
 
@@ -45,6 +46,7 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
 
     def prepare(sender: Any, **_: Any) -> None:
         if sender.app is app:
+            use_lean_transport(app)
             try:
                 app.node = Node(settings, app, embedded=embedded, promote=promote)
                 app.node.prepare()

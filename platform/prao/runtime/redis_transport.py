@@ -1,0 +1,56 @@
+"""kombu's Redis transport as a worker uses it, less two costs that a step has no need of."""
+# mypy: allow-untyped-calls
+
+from typing import Any
+
+from celery import Celery
+from kombu.transport import redis, virtual
+
+_STEPS = frozenset(f"prao.{phase}" for phase in ("perceive", "reason", "act", "observe"))
+
+
+def use_lean_transport(app: Celery) -> None:
+    """Call it as a worker starts. Flower needs the stock one, since it knows a broker by its scheme."""
+    if app.conf.broker_write_url.startswith("redis://"):
+        app.conf.broker_transport = f"{__name__}:Transport"
+
+
+class _QoS(redis.QoS):
+    """kombu keeps a copy of each message in Redis until it is acknowledged, which takes two round trips.
+
+    A step needs none: its run's record is the truth, and the sweeper offers a lost one again.
+    """
+
+    def append(self, message: Any, delivery_tag: str) -> None:
+        (virtual.QoS if _is_step(message) else redis.QoS).append(self, message, delivery_tag)
+
+    def ack(self, delivery_tag: str) -> None:
+        (virtual.QoS if _is_step(self._delivered.get(delivery_tag)) else redis.QoS).ack(self, delivery_tag)
+
+    def restore_by_tag(self, tag: str, client: Any = None, leftmost: bool = False) -> None:
+        """A worker that stops hands back what it has not begun."""
+        if _is_step(message := self._delivered.get(tag)):
+            virtual.Channel._restore(self.channel, message)
+        else:
+            super().restore_by_tag(tag, client, leftmost)
+
+
+def _is_step(message: Any) -> bool:
+    return message is not None and (message.headers or {}).get("task") in _STEPS
+
+
+class _Channel(redis.Channel):
+    QoS = _QoS
+    _kept: Any = None
+
+    def _create_client(self, asynchronous: bool = False) -> Any:
+        """kombu builds a client for each command, which costs more than the command."""
+        if asynchronous:
+            return super()._create_client(asynchronous)
+        if self._kept is None or self._kept.connection_pool is not self.pool:
+            self._kept = super()._create_client()
+        return self._kept
+
+
+class Transport(redis.Transport):
+    Channel = _Channel
