@@ -20,6 +20,7 @@ def test_a_playbook_passes_results_on_and_goes_through_all_four_phases(harness, 
     assert (run.usage.tool_calls, run.usage.model_calls) == (2, 0)
     trace = list(h.trace(run.id))
     assert {entry.phase for entry in trace} == {"perceive", "reason", "act", "observe"}
+    assert [entry.phase for entry in trace].count("observe") == 2  # also where nothing was expected
     assert [entry.seq for entry in trace] == list(range(1, len(trace) + 1))
 
 

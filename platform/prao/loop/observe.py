@@ -22,6 +22,8 @@ def observe(turn: Turn) -> Next:
     if wrong:
         told = (f"{pending.tool} ({pending.id}): {outcome.error}" for pending, outcome in wrong[:3])
         return course.diverge(turn, " ".join(told))
+    if all(pending.expect is None for pending, _ in outcomes):
+        turn.note("observed", calls=[pending.id for pending, _ in outcomes])
     changed = (
         each.tool not in _ONLY_THINK and not turn.definition.is_plain_read(each.tool) for each, _ in outcomes
     )

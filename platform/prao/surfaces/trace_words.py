@@ -69,7 +69,7 @@ def _words(entry: TraceEntry) -> str | None:
             return f"the result of call {data['call']} came late: {data['status']}"
         case "observed":
             if data["expect"] is None:
-                return None
+                return "on course"
             return f"{'as expected' if data['met'] else 'not as expected'}: {_brief(data['expect'])}"
         case "diverged":
             return f"diverged{_detail(data['why'])}"
