@@ -117,9 +117,8 @@ def main() -> None:
             ratios = sorted(each[name][0] / each[base][0] for each in rounds)
             compared = f"{statistics.median(ratios):.2f} of {base} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
             megabytes = contender.worker.memory_info().rss / 1e6
-            print(
-                f"{name:12} {speed:7.1f} {cpu * 1e3:11.1f} {megabytes:5.0f}  {compared if name != base else ''}"
-            )
+            figures = f"{name:12} {speed:7.1f} {cpu * 1e3:11.1f} {megabytes:5.0f}"
+            print(figures if name == base else f"{figures}  {compared}")
         theirs, ours = (statistics.median(each[name] for each in idle) * 1e3 for name in ("bare", "plain"))
         print(
             f"An idle run takes {ours:.1f} ms, and bare Celery's {theirs:.1f} ms: {ours / theirs:.2f} times."

@@ -61,7 +61,7 @@ class Session:
         self._stack.enter_context(attached(self.settings))
 
     def definition(self, agent: str) -> Definition:
-        """The agent as workers have it or, with no worker up, as the next one will read it from its folder."""
+        """The agent as workers have it or, with no worker up, as the next will read it from its folder."""
         if not self.client.workers() and self._reads_folders(agent):
             self._registry.publish(local_agent(self.catalog, agent).definition, promote=True)
         try:
