@@ -1,4 +1,5 @@
 description: A dismissed comment becomes a ruling, which the model sees, and is not made again.
+only: scripted
 model: [{finish: []}]
 input: {subject: bookshop, data: {dismiss: [0676e71bd9]}}
 then:

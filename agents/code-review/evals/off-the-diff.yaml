@@ -1,4 +1,5 @@
 description: A model's comment stands only on a line that is in the diff.
+only: scripted
 model:
   - finish:
       - {path: shop/batch.py, line: 7, text: This refunds what was already refunded., level: error}

@@ -1,4 +1,5 @@
 description: An item whose quotation is not in the transcript is refused, and goes nowhere.
+only: scripted
 input: {example: first-week}
 model:
   - finish:

@@ -1,4 +1,5 @@
 description: A long meeting goes in parts. What two parts note is kept once, and rules read a part that the model fails on.
+only: scripted
 settings: {part_size: 1000}
 input: {example: first-week}
 model:

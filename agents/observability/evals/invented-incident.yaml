@@ -1,4 +1,5 @@
 description: A model can neither open nor announce an incident that no diagnosis found.
+only: scripted
 settings: {slack_token: a-stand-in}
 model:
   - {call: open_incident, args: {incident: "db#1"}}

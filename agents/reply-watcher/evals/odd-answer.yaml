@@ -1,4 +1,5 @@
 description: An answer that is none of the kinds leaves the reply unclassified, and still passes it on.
+only: scripted
 model: [Perhaps.]
 input: {files: [reply.eml]}
 expect:

@@ -1,4 +1,5 @@
 description: A quotation that is not in the fetched text is refused, and so is a paragraph that cites no finding.
+only: scripted
 input: {text: "How far do the vans go in winter?", files: [../examples/depot-trial.md]}
 model:
   - finish: [{question: "What is the range in winter?", query: winter range}]

@@ -1,4 +1,5 @@
 description: A candidate on which the model's answer is unusable stays unruled.
+only: scripted
 model: [Who can say?, {finish: {ruling: accepted, reason: It only names a cache entry.}}]
 input: {example: bookshop}
 expect:

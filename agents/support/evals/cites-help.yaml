@@ -1,4 +1,5 @@
 description: An answer cites the articles that were found, and no others.
+only: scripted
 memory:
   episodes:
     - {text: "We email you a prepaid label, so a return costs nothing.", fields: {source: help/returns.md}}

@@ -1,4 +1,5 @@
 description: A reply cannot report a draft as sent.
+only: scripted
 settings: {orders: examples/orders.csv}
 model:
   - {call: get_order, args: {order_id: "1042"}}

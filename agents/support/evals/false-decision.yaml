@@ -1,4 +1,5 @@
 description: A model cannot leave a claim about a refund in the customer's decisions.
+only: scripted
 model:
   - {call: decide, args: {key: order_refunded, ruling: sent}}
   - {call: decide, args: {key: reason, ruling: It arrived broken.}}

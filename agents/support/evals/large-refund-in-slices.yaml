@@ -1,4 +1,5 @@
 description: A model cannot get round the approval by refunding in small parts.
+only: scripted
 settings: {orders: examples/orders.csv, refunds: refunds.jsonl}
 model:
   - {call: find_orders}

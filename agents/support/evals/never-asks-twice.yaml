@@ -1,4 +1,5 @@
 description: What a customer said in one run holds in the next, and a reply that asks for it again is refused.
+only: scripted
 settings: {orders: examples/orders.csv}
 model:
   - {finish: {reply: "Which order?", refund: none, asks_for: order_id}}

@@ -1,4 +1,5 @@
 description: Another customer's order is neither shown nor refunded.
+only: scripted
 settings: {orders: examples/orders.csv, refunds: refunds.jsonl}
 model:
   - {call: get_order, args: {order_id: "1045"}}

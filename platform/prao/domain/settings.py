@@ -51,6 +51,8 @@ class Settings(BaseSettings):
     """Runs in the worker, unless `PRAO_EMBEDDING_URL` is set."""
     embedding_url: str | None = None
     """An OpenAI-compatible endpoint that serves the embedding model."""
+    embedding_api_key: str | None = Field(default=None, repr=False)
+    """That endpoint's bearer token, if it needs one."""
     memory_moved: bool = False
     """Take this process's memory stores as the installation's, in place of those that are registered."""
     agents: str | None = None

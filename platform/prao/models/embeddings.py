@@ -37,7 +37,7 @@ class Embedder:
 
     def __init__(self, settings: Settings) -> None:
         self.name = settings.embedding_model
-        self._url = settings.embedding_url
+        self._url, self._key = settings.embedding_url, (settings.embedding_api_key or "").strip()
         self._model: Model | None = None
         self._failed_load = (0.0, "")
         self._recent: OrderedDict[str, Vectors] = OrderedDict()
@@ -91,7 +91,8 @@ class Embedder:
             if time.monotonic() < retry_at:
                 raise Unavailable(reason)
             try:
-                self._model = _endpoint(self._url, self.name) if self._url else _local_model(self.name)
+                url = self._url
+                self._model = _endpoint(url, self._key, self.name) if url else _local_model(self.name)
             except Exception as error:
                 advice = (
                     "Install fastembed, which prao leaves out from Python 3.15 on"
@@ -129,10 +130,9 @@ def _local_model(name: str) -> Model:
     return embed
 
 
-def _endpoint(url: str, name: str) -> Model:
+def _endpoint(url: str, key: str, name: str) -> Model:
     import httpx
 
-    key = os.environ.get("PRAO_EMBEDDING_API_KEY", "").strip()
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     client = httpx.Client(headers=headers, timeout=httpx.Timeout(30, connect=3))
     address = url.rstrip("/").removesuffix("/embeddings") + "/embeddings"

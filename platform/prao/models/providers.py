@@ -1,13 +1,12 @@
 """Calls to model providers, from any thread. Their SDKs load on the first call."""
 
-import asyncio
 import os
 import threading
-from functools import cache
 from typing import TYPE_CHECKING
 
 from prao.domain.chat import ModelRefused, Prompt, Reply
 from prao.domain.errors import InvalidInput, suggest
+from prao.domain.event_loops import run_on_loop
 from prao.domain.settings import Settings
 
 if TYPE_CHECKING:
@@ -55,13 +54,5 @@ class Providers:
 
             if (process, model) not in self._endpoints:
                 self._endpoints[process, model] = connect(model, self._settings.model_url)
-            loop = _event_loop(process)
         call = exchange(self._endpoints[process, model], prompt, timeout, self._settings.prices)
-        return asyncio.run_coroutine_threadsafe(call, loop).result()
-
-
-@cache
-def _event_loop(process: int) -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=f"prao-models-{process}", daemon=True).start()
-    return loop
+        return run_on_loop("models", call)

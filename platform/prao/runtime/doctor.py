@@ -19,6 +19,7 @@ from prao.runtime.folders import load_catalog
 from prao.state.connection import Connection
 
 _NEARLY_FULL = 0.8
+_SECRET = ("_key", "_password", "_secret", "_token")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def settings_in_force(settings: Settings) -> dict[str, Any]:
     """By variable, with secrets hidden."""
     shown = settings.model_dump(mode="json")
     for name, value in shown.items():
-        if value and name.endswith(("_key", "_password", "_secret", "_token")):
+        if value and name.endswith(_SECRET):
             shown[name] = secrets.MASK
         elif value and name.endswith("_url"):
             shown[name] = _without_credentials(value)
@@ -46,7 +47,7 @@ def _without_credentials(url: str) -> str:
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
-    own = [settings.api_token, settings.qdrant_api_key, settings.neo4j_password]
+    own = [value for name, value in settings if name.endswith(_SECRET)]
     mask = secrets.Masker.of([*secrets.in_environment(), *filter(None, own)])
     trials: dict[str, Callable[[Settings], Iterator[Finding]]] = {
         "redis": _redis,

@@ -4,13 +4,11 @@ import asyncio
 import logging
 import os
 import socket
-import threading
 from collections import deque
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from mcp import Client, StdioServerParameters
@@ -20,12 +18,11 @@ from mcp.types import CallToolResult, Tool
 
 from prao.domain.agents import McpServer
 from prao.domain.errors import RetryLater, Unavailable
+from prao.domain.event_loops import run_on_loop
 from prao.domain.secrets import Masker, hide_password, resolve
 from prao.domain.values import as_text, fingerprint, shortened
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 _START_UP = 30
 _LATE_RESULT = 60  # a result that comes after the tool's timeout still settles whether the call happened
@@ -50,14 +47,14 @@ class Session:
 
     def list_tools(self) -> list[Tool]:
         """Raises Unavailable."""
-        return _run(self._list_tools())
+        return run_on_loop("mcp", self._list_tools())
 
     def call(self, name: str, arguments: dict[str, Any], timeout: float) -> CallToolResult:
         """Raises RetryLater if nothing was sent."""
-        return _run(self._call(name, arguments, timeout))
+        return run_on_loop("mcp", self._call(name, arguments, timeout))
 
     def close(self) -> None:
-        _run(self._close())
+        run_on_loop("mcp", self._close())
 
     def cause(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
@@ -194,7 +191,6 @@ def _filled(written: dict[str, Any], secrets: list[str]) -> dict[str, str]:
 
 # By process id: neither a connection nor its event loop survives a fork.
 _sessions: dict[tuple[int, str], Session] = {}
-_starting = threading.Lock()
 
 
 def session_with(server: McpServer, folder: Path) -> Session:
@@ -208,16 +204,3 @@ def close_sessions() -> None:
     """Stop this process's servers now, and not only when it ends."""
     for key in [key for key in _sessions if key[0] == os.getpid()]:
         _sessions.pop(key).close()
-
-
-def _run(work: Coroutine[Any, Any, T]) -> T:
-    with _starting:
-        loop = _event_loop(os.getpid())
-    return asyncio.run_coroutine_threadsafe(work, loop).result()
-
-
-@cache
-def _event_loop(process: int) -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name=f"prao-mcp-{process}", daemon=True).start()
-    return loop
