@@ -91,7 +91,7 @@ def test_up_names_a_taken_port_and_ends_cleanly_on_sigterm(prao):
 
 def test_commands_that_start_together_share_a_stack_that_ends_with_the_last(prao):
     holds, runs = zip(*(held_run(prao, name) for name in "abc"), strict=True)
-    until(lambda: all("look_up" in run.out() for run in runs), timeout=120)
+    until(lambda: all("plans 2 steps" in run.out() for run in runs), timeout=120)
     assert len(redis_servers(prao)) == 1
 
     holds[0].unlink()
@@ -107,7 +107,7 @@ def test_a_redis_without_workers_gets_one_for_the_while(prao, tmp_path):
     with RedisServer(tmp_path / "redis") as server:
         prao.env["PRAO_REDIS_URL"] = server.url
         hold, run = held_run(prao, "hold")
-        until(lambda: "look_up" in run.out(), timeout=120)
+        until(lambda: "plans 2 steps" in run.out(), timeout=120)
         assert not redis_servers(prao)
         run.kill()
         hold.unlink()

@@ -54,7 +54,9 @@ def pay(ctx: ToolContext, cents: int) -> int:
 class CommandLine:
     def __init__(self, folder):
         self.folder, self.home = folder, folder / "home"
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PRAO_")}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(("PRAO_", "PYTEST_"))
+        }
         self.env = inherited | {"PRAO_HOME": str(self.home)}
         self.write("agents/shop/agent.yaml", AGENT)
         self.write("agents/shop/tools.py", TOOLS)
