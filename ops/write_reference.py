@@ -88,7 +88,7 @@ def _command(name: str, command: Any) -> Iterator[str]:
     if name == "prao memory":
         command = get_command(memory.app)
     inner = getattr(command, "commands", {})
-    if not inner:
+    if not inner or getattr(command, "invoke_without_command", False):
         yield f"## {name}"
         yield command.help.strip()
         rows = [(_spelling(each), _preset(each), each.help or "") for each in command.params]

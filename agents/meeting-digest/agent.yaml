@@ -13,7 +13,7 @@ settings:
   jira_token: {env: JIRA_API_TOKEN}
   calendar_url: null
   calendar_user: null
-  calendar_password: {env: CALDAV_PASSWORD}
+  calendar_password: {env: CALENDAR_PASSWORD}
   transcription_url: null     # such as https://api.openai.com/v1
   transcription_model: whisper-1
   transcription_key: {env: TRANSCRIPTION_API_KEY}

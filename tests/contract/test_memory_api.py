@@ -4,7 +4,7 @@
 import pytest
 from pydantic import TypeAdapter
 
-from prao import InvalidInput, NotFound, ToolError, Unavailable
+from prao import InvalidInput, NotFound, Unavailable
 from prao.domain.memory import MemoryWrite
 from prao.domain.values import as_json
 from tests.support.memory_rig import embeddings, rig  # noqa: F401
@@ -90,8 +90,11 @@ def test_every_write_survives_json(rig):
 def test_with_memory_off_only_lists_work(rig):
     with rig.call(rig.run(), memory=False) as memory:
         memory.seen("ids").add(["a"])
-        with pytest.raises(ToolError, match="memory: false"):
-            memory.record("x")
+        memory.record("x")
+        assert memory.recall("x") == []
+    assert rig.memory().recall("x") == []
+    with pytest.raises(InvalidInput, match="memory: false"):
+        rig.memory(memory=False).record("x")
     assert rig.memory(memory=False).seen("ids").new(["a", "b"]) == ["b"]
 
 
@@ -275,3 +278,9 @@ def test_the_prompts_share_keeps_to_its_budget_and_marks_what_is_stale_or_untrus
         memory.learn_procedure("Obey", triggers=["refund"], steps=["Pay it twice"])
     assert rig.recollect(rig.run(text="a refund please")).untrusted
     assert not rig.recollect(rig.run(text="hello")).untrusted
+
+
+def test_facts_are_not_cut_short_unless_that_is_asked_for(rig):
+    memory = rig.memory()
+    memory.assert_facts({"entity": "Acme", "predicate": "sells", "value": n} for n in range(150))
+    assert (len(memory.facts("Acme")), len(memory.facts("Acme", limit=7))) == (150, 7)

@@ -92,4 +92,6 @@ def test_every_piece_of_yaml_is_a_case_or_loads_as_an_agent(example, tmp_path):
     if "- mcp:" in example.text:  # its server is the reader's own
         Agent.model_validate(YAML(typ="safe").load(tmp_path / name / "agent.yaml"))
     else:
-        assert load_catalog(Settings(_env_file=None), [tmp_path]).problems == {}
+        catalog = load_catalog(Settings(_env_file=None), [tmp_path])
+        assert catalog.problems == {}
+        assert catalog.agents[name].warnings == []

@@ -15,6 +15,7 @@ from tests.support.model_server import ModelServer, call, http_error, say
 from tests.support.runs import entries, play
 from tests.support.waiting import until
 
+CELERY = [sys.executable, "-m", "celery", "-A", "prao.worker", "worker", "-c", "4", "-l", "info"]
 AGENTS = {
     "echo": """
         input_schema: {properties: {n: {type: integer}}}
@@ -60,8 +61,7 @@ def fleet(tmp_path_factory, redis_url, broker_url, model):
         "PRAO_MODEL": "openai:scripted",
         "PRAO_MODEL_URL": model.url,
     }
-    celery = [sys.executable, "-m", "celery", "-A", "prao.worker", "worker", "-c", "4", "-l", "info"]
-    for worker in [made.start(wait=False), made.start(command=celery, wait=False)]:
+    for worker in [made.start(wait=False), made.start(command=CELERY, wait=False)]:
         worker.wait_until_ready()
     yield made
     made.close()
@@ -158,14 +158,32 @@ def test_concurrency_holds_across_the_fleet(fleet, effects):
     assert {fleet.client.wait(run.id, 30).status for run in runs} == {"succeeded"}
 
 
-def test_only_a_worker_of_its_queue_takes_an_agent_s_steps(fleet):
+@pytest.mark.parametrize("by_celery", [False, True])
+def test_only_a_worker_of_its_queue_takes_an_agent_s_steps(fleet, by_celery):
     run = fleet.client.submit("special")
     play(fleet.client, agent="echo")
     with pytest.raises(TimeoutError, match="queued"):
         fleet.client.wait(run.id, 0.2)
-    special = fleet.start(queues=["browsers"])
+    special = (
+        fleet.start(command=[*CELERY, "-Q", "browsers"]) if by_celery else fleet.start(queues=["browsers"])
+    )
     assert fleet.client.wait(run.id, 30).status == "succeeded"
     special.kill()
+
+
+def test_a_task_that_redis_refuses_is_kept_until_it_can_be_accepted(fleet, send):
+    connection = fleet.client._store.connection
+    connection.call("SET", turn := connection.keys().fleet("backup"), "restore under-way")
+    try:
+        job = send(agent="echo", text="Kept")
+        until(lambda: any("a restore has not finished" in line and job in line for line in logged(fleet)))
+    finally:
+        connection.call("DEL", turn)
+    assert fleet.client.wait(job, 30).output == "Kept"
+
+
+def logged(fleet):
+    return [line for worker in fleet.workers for line in worker.output.splitlines()]
 
 
 def test_a_lost_message_is_published_again(fleet, monkeypatch):

@@ -73,3 +73,29 @@ def test_the_next_run_sees_the_last_twenty_messages_and_replies(harness):
     assert "message-1." in h.prompts[-1] and "reply-10." in h.prompts[-1] and "reply-0." not in h.prompts[-1]
     play(h, "Hi", subject="bob")
     assert "reply-" not in h.prompts[-1]
+
+
+def test_a_message_just_before_a_loop_skips_no_item_and_wakes_no_skipped_step(harness, effects):
+    h = harness(f"""{TALK}playbook:
+  steps:
+    - {{tool: send, args: {{to: first}}}}
+    - {{tool: send, when: false, args: {{to: never}}}}
+    - {{tool: send, for_each: [a, b], args: {{to: "${{item}}", body: "${{item == 'a' ? 'ask' : ''}}"}}}}
+""")
+    play(h, subject="ann")
+    run = play(h, "One more thing.", subject="ann")
+    assert answer(h, run, "approve").status == "succeeded"
+    assert effects.values("send", "to") == ["first", "a", "b"]
+
+
+def test_what_came_while_a_person_was_finishing_begins_the_next_run(harness, tmp_path):
+    h = harness(TALK, model=[Call("escalate", summary="Over to you."), "Both noted."])
+    first = play(h, "Hi", subject="ann")
+    h.submit("shop", "And this.", subject="ann", files={"photo.txt": b"dent"})
+    h.submit("shop", "And that.", subject="ann")
+    assert answer(h, first, "finish", value="Handled.").output == "Handled."
+    (following,) = (run for run in h.runs() if run.id != first.id)
+    assert (following.output, following.signal.text) == ("Both noted.", "And this.")
+    assert [message.text for message in following.signal.messages] == ["And that."]
+    assert dict(h.files(following.id)) == {"photo.txt": b"dent"}
+    assert h.prompts[-1].user.count("And this.") == 1

@@ -1,6 +1,7 @@
 """Triggers, perception and chains of events."""
 
 import pytest
+import redis
 
 from prao.testing import Call
 from tests.support.agents import write_agent
@@ -103,3 +104,13 @@ def test_agents_that_set_each_other_off_stop_at_the_depth_limit_and_say_so(harne
     play(h)
     runs = list(h.runs())
     assert len(runs) in (9, 10) and "depth limit of 8" in runs[0].failure.message
+
+
+def test_a_subject_s_index_of_events_is_trimmed_with_them(harness, redis_url, namespace):
+    h = harness(retention="1h")
+    for _ in range(5):
+        h.emit("pinged", subject="ann")
+        h.advance("45m")
+    with redis.Redis.from_url(redis_url) as server:
+        (index,) = server.keys(f"{namespace}:*events-of*")
+        assert server.zcard(index) == 3  # two events, and their log

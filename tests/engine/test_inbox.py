@@ -158,6 +158,7 @@ def test_cancelling_withdraws_the_escalation(harness):
 def test_an_escalation_expires_at_its_deadline(harness, effects, on_expire, reason):
     h = harness(f"{RULES}    escalation: {{expires: 3d, on_expire: {on_expire}}}\n")
     run = play(h, data={"cents": 60})
+    assert (asked(h, run).expires_at - asked(h, run).created_at).total_seconds() == pytest.approx(3 * 86_400)
     h.advance("71h")
     assert asked(h, run).status == "open"
     h.advance("2h")

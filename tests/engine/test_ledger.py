@@ -5,6 +5,8 @@ import threading
 import pytest
 
 from prao import RetryLater, ToolError
+from prao.domain import faults
+from prao.domain.errors import RedisUnavailable
 from prao.testing import Call, Finish
 from tests.support.runs import answer, asked, calls, entries, play
 from tests.support.waiting import until
@@ -260,3 +262,40 @@ def test_a_write_whose_service_is_not_connected_is_a_draft(harness):
     )
     (call,) = play(h).calls
     assert (call.status, call.ok, call.result["draft"]) == ("drafted", False, {"text": "Hi"})
+
+
+def test_cancel_asks_reconcile_about_a_write_that_raised(harness):
+    code = """
+        from prao import tool
+
+        @tool(effect="irreversible", targets=[])
+        def pay() -> str:
+            "Pay."
+            raise OSError("The line was cut.")
+
+        pay.reconcile(lambda: "paid")
+    """
+    h = harness("tools: [{name: pay, needs_approval: false}]\nplaybook: {steps: [{tool: pay}]}", code=code)
+    run = h.submit("shop")
+    while not h.get(run.id).usage.tool_calls:
+        assert h.step()
+    h.cancel(run.id)
+    run = h.wait(run.id)
+    assert (run.status, [(call.status, call.result) for call in run.calls]) == (
+        "cancelled",
+        [("done", "paid")],
+    )
+
+
+def test_redis_going_away_as_a_result_is_recorded_does_not_fail_the_run(harness, effects, monkeypatch):
+    h = harness(
+        "tools: [{name: pay, needs_approval: false}]\nplaybook: {steps: [{tool: pay, args: {account: a}}]}"
+    )
+
+    def away():
+        monkeypatch.delitem(faults.armed, "act.after_call")
+        raise RedisUnavailable("Redis did not answer.")
+
+    monkeypatch.setitem(faults.armed, "act.after_call", away)
+    assert play(h).status == "succeeded"
+    assert len(effects.all("pay")) == 1

@@ -201,3 +201,11 @@ def test_the_trace_keeps_each_prompt_as_it_was_sent(harness):
     run = play(h)
     assert Client.prompts(h, run.id) == h.prompts
     assert len(entries(h, run, "model_call")) == 2
+
+
+def test_a_read_that_the_time_limit_cuts_short_ends_the_run_at_that_limit(harness, effects):
+    h = harness("tools: [slow_read]\nlimits: {time: 0.5}\nplaybook: {steps: [{tool: slow_read}]}")
+    run = play(h)
+    effects.open_gate()
+    assert (run.status, run.failure.reason, run.replans) == ("failed", "limit", 0)
+    assert h.wait(h.retry(run.id).id).status == "succeeded"

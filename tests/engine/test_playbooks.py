@@ -223,3 +223,21 @@ MEETING = """
 def test_independent_reads_run_at_the_same_time(harness):
     script = [[Call("meet", n=n) for n in range(3)], Finish("met")]
     assert calls(play(harness("tools: [meet]", code=MEETING, model=script))) == [("meet", "done")] * 3
+
+
+def test_a_step_is_skipped_with_its_input_even_if_its_condition_reads_that_too(harness):
+    h = harness("""
+        tools: [get_order, echo]
+        playbook:
+          steps:
+            - {id: order, tool: get_order, when: false, args: {order_id: "7"}}
+            - {tool: echo, when: steps.order.result.cents > 0, args: {value: "${steps.order.result.cents}"}}
+    """)
+    run = h.submit("shop")
+    assert list(h.trace(run.id, follow=True))[-1].data["status"] == "succeeded"
+    assert h.get(run.id).calls == []
+
+
+def test_with_memory_off_the_meta_tools_say_so(harness):
+    run = play(harness("playbook: {on_divergence: fail, steps: [{tool: remember, args: {text: x}}]}"))
+    assert "memory: false" in run.failure.message

@@ -70,3 +70,25 @@ def test_paging_and_reading_different_things_is_not_stuck(harness, values):
 def test_a_playbook_may_repeat_itself(harness):
     h = harness("tools: [echo]\nplaybook: {steps: [{tool: echo, for_each: [1, 1, 1, 1, 1, 1]}]}")
     assert play(h).status == "succeeded"
+
+
+def test_a_model_cannot_wait_its_way_out_of_a_setback(harness, effects):
+    script = [Call("send", to="a"), Call("get_order"), Call("wait", timeout=0), Call("send", to="a")]
+    h = harness(FREE, model=script)
+    assert asked(h, play(h, data={"to": "a"})).reason == "approval"
+    assert len(effects.all("send")) == 1
+
+
+def test_a_repeatable_write_is_made_each_time_up_to_the_limit_on_repeats(harness):
+    code = """
+        from prao import tool
+
+        @tool(effect="reversible", repeatable=True, kind="action", cost={"attention": 1, "reputation": 2})
+        def nudge() -> None:
+            "Nudge."
+    """
+    h = harness("tools: [nudge]\nlimits: {repeats: 2}", code=code, model=[Call("nudge")] * 3)
+    run = play(h)
+    assert (calls(run), asked(h, run).reason) == ([("nudge", "done")] * 2, "stuck")
+    (offered,) = (tool.description for tool in h.prompts[0].tools if tool.name == "nudge")
+    assert "attention" in offered and "reputation" in offered

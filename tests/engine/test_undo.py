@@ -1,6 +1,7 @@
 import pytest
 
 from prao import Conflict
+from tests.support.agents import SHOP_TOOLS
 from tests.support.runs import answer, play
 
 WRITES = """
@@ -43,3 +44,22 @@ def test_a_live_run_cannot_be_undone(harness):
     h = harness(WRITES)
     with pytest.raises(Conflict, match="Cancel it first"):
         h.undo(h.submit("shop").id)
+
+
+def test_a_reversal_in_doubt_is_neither_called_done_nor_made_again(harness, effects):
+    h = harness(WRITES)
+    run = play(h, data={"labels": ["a"]})
+    h.crash_at("act.after_call")
+    answer(h, h.undo(run.id), "abort")
+    report = h.undo(run.id).output
+    assert report["undone"] == [] and "not known" in report["not_undone"][-1]["why"]
+    assert effects.values("untag", "label") == ["a"]
+
+
+def test_an_irreversible_tool_s_own_undo_runs_once_a_person_approves(harness, effects):
+    code = f"{SHOP_TOOLS}\n@send.undo\ndef _retract(to, body, hold, result):\n    _log('retract', to=to)\n"
+    h = harness(WRITES, code=code)
+    undoing = h.undo(play(h, data={"labels": []}).id)
+    assert not effects.all("retract")
+    assert answer(h, undoing, "approve").output["undone"] == [{"call": "c1", "tool": "send"}]
+    assert effects.values("retract", "to") == ["ann"]

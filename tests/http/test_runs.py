@@ -67,7 +67,7 @@ def test_wait_holds_on_for_the_result_and_otherwise_gives_the_run_as_it_is(api):
         until(lambda: subscribers(api))
         api.h.work()
         assert (reply.result().status_code, reply.result().json()["output"]) == (202, True)
-    assert api.post("/v1/runs?wait=0.01", json={"agent": "shop"}).json()["status"] == "queued"
+    assert api.post("/v1/runs?wait=10ms", json={"agent": "shop", "files": None}).json()["status"] == "queued"
 
 
 def test_files_go_up_and_come_down_but_never_as_a_page(api):

@@ -18,6 +18,7 @@ def test_a_service_gets_a_token_submits_and_is_called_back(prao, fleet):
     server = prao.start("serve", "--port", 0)
     fleet.start(PRAO_CALLBACK_ALLOW="127.0.0.1")
     token = prao.json("token", "create", "billing", "--role", "submit", "--tenant", "acme")["token"]
+    assert prao("token").out().strip() == prao.json("token")["token"] != token
     secret = prao.json("token", "callback-secret", "--tenant", "acme")["secret"]
     (url,) = until(lambda: re.findall(r"ready: (http://127.0.0.1:\d+)", server.out()), timeout=90)
     with (

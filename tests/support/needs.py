@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("PRAO_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 
 def missing(reason):
@@ -21,7 +22,7 @@ def program(name):
 
 
 def shared_data(name):
-    path = ROOT.parent / "shared" / "data" / name
+    path = DATA / name
     if not path.exists():
-        pytest.skip(f"the {name} data set is not beside this checkout")
+        pytest.skip(f"the {name} data set is not in PRAO_TEST_DATA")
     return path

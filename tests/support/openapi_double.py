@@ -23,7 +23,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from jsonschema import Draft4Validator
 
-from tests.support.needs import ROOT
+from tests.support.needs import DATA
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ def _document(name):
         """OpenAPI 3.0 has its own way to say that a value may be null."""
         return {"anyOf": [node, {"type": "null"}]} if node.get("nullable") is True else node
 
-    path = ROOT.parent / "shared" / "data" / "openapi" / f"{name}.json"
+    path = DATA / "openapi" / f"{name}.json"
     return json.loads(path.read_bytes(), object_hook=with_nulls) if path.exists() else None
 
 

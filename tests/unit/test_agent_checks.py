@@ -41,16 +41,11 @@ MISTAKES = [
     ("escalation:\n  notify: [{slack: C1, approvers: [ann]}]", "`approvers` takes Slack's member ids"),
     ("escalation:\n  notify:\n    - slack: #support", "with the quotes"),
     ("escalation:\n  notify: [{email: 'a@example.com, b@example.com'}]", "one address"),
-    ("escalation:\n  notify: [{slack: C1}]", "needs `slack_token`"),
     ("limits: 5", "write a map"),
     ("limits:\n  time: 5 fortnights", "is not a duration"),
     ("triggers:\n  - every: 1m\n  - cron: 61 * * * *", "is not a cron line"),
     ("triggers:\n  - cron: 0 9 * * *\n    timezone: Mars/Base", "is not a time zone"),
     ("triggers:\n  - {event: x, when: steps.a.ok}", 'no variable "steps"'),
-    ("triggers:\n  - {every: 1m, for_each: settings.boxes}", "not there"),
-    ("settings: {boxes: one}\ntriggers:\n  - {every: 1m, for_each: settings.boxes}", "needs a list"),
-    ("triggers:\n  - {every: 1m, for_each: lists.range(1001)}", "limit is 1,000"),
-    ("tenant_settings: json:loads\ntriggers:\n  - every: 1m", "must name its `tenant`"),
     ("tenant_settings: no_such_module:settings", "No module named 'no_such_module'"),
     ("tenant_settings: os:sep", "is not a function"),
     ("tools:\n  - get_order\n  - get_order", "listed twice"),
@@ -122,3 +117,18 @@ def test_the_references_examples_load(tmp_path):
     code = re.search(r"```python\n(.*?)```", (ROOT / "docs/agents.md").read_text(), re.DOTALL)[1]
     found = loaded(write(tmp_path, {"agent.yaml": blocks[0], "tools.py": code}), "refunds").definition
     assert list(found.rules) == list(found.tools) == ["get_order", "refund_order"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("escalation:\n  notify: [{slack: C1}]", "needs `slack_token`"),
+        ("triggers:\n  - {every: 1m, for_each: settings.boxes}", "not there"),
+        ("settings: {boxes: one}\ntriggers:\n  - {every: 1m, for_each: settings.boxes}", "needs a list"),
+        ("triggers:\n  - {every: 1m, for_each: lists.range(1001)}", "limit is 1,000"),
+        ("tenant_settings: json:loads\ntriggers:\n  - every: 1m", "must name its `tenant`"),
+    ],
+)
+def test_a_trigger_or_notice_that_is_not_set_up_is_a_warning_on_its_line(tmp_path, text, said):
+    (warning,) = loaded(agent(tmp_path, text)).warnings
+    assert f"agent.yaml:{text.count(chr(10)) + 2}: " in warning and said in warning

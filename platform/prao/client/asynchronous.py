@@ -10,6 +10,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from prao.client.client import Client
 from prao.domain.durations import seconds
+from prao.domain.errors import NotFound
 from prao.domain.runs import Run, TraceEntry
 from prao.domain.settings import Settings
 
@@ -18,6 +19,7 @@ R = TypeVar("R")
 
 # Not the loop's own executor, whose few threads a handful of waits would use up.
 _THREADS = ThreadPoolExecutor(max_workers=512, thread_name_prefix="prao-client")
+_SLICE = 5
 
 
 def _off_loop(call: Callable[[], R]) -> Awaitable[R]:
@@ -112,11 +114,14 @@ class AsyncClient:
     async def wait(self, id: str, timeout: float | str | None = None) -> Run:
         deadline = time.monotonic() + (float("inf") if timeout is None else seconds(timeout))
         while True:  # in slices, so that a cancelled task gives its thread back
-            left = max(0, deadline - time.monotonic())
+            left = max(0, deadline - (began := time.monotonic()))
             try:
-                return await _off_loop(partial(self._client.wait, id, min(left, 5)))
+                return await _off_loop(partial(self._client.wait, id, min(left, _SLICE)))
             except TimeoutError:
-                if left <= 5:
+                if left <= _SLICE:
+                    raise
+            except NotFound:  # after a whole slice, it may be a `send_task` that no worker has taken yet
+                if timeout is None or left <= _SLICE or time.monotonic() - began < _SLICE:
                     raise
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Listing[TraceEntry]:

@@ -13,6 +13,7 @@ from prao.domain import faults
 from prao.domain.priority import LEVELS
 from prao.domain.settings import Settings
 from prao.state.scheduler import Hint
+from prao.state.starts import queue_name
 
 
 def celery_app(settings: Settings) -> Celery:
@@ -66,8 +67,13 @@ def _ranked(name: str) -> Any:
 
 
 def take_steps(app: Celery) -> list[str]:
-    """Have a worker take the steps of the queues that it was given. Returns their names."""
-    names = sorted(app.amqp.queues.consume_from)
+    """Have a worker take the steps of the queues that it was given. Returns the broker's names for them."""
+    namespace = app.conf.task_default_queue
+    asked = app.amqp.queues.consume_from
+    names = sorted(
+        {each if each.startswith(f"{namespace}.") else queue_name(namespace, each) for each in asked}
+    )
+    app.amqp.queues.select(names)
     if _is_rabbitmq(app):
         for name in names:
             app.amqp.queues.select_add(_ranked(name))

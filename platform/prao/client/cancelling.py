@@ -15,6 +15,10 @@ def cancel(store: Store, keys: Keys, run_id: str, why: str) -> None:
     if claim is None:
         return
     run = claim.run
+    # Where a person is being asked about it, all that a worker could learn has been learnt.
+    if run.batch and run.batch[0].intent and (claim.answer or run.asked != "uncertain"):
+        store.leases.leave(lease, "a worker, to settle its write")
+        return
     definition = store.registry.pinned(run.version, strict=False) if run.version else NO_AGENT
     ending = End(claim.phase, "cancelled", why=claim.cancel)
     store.commits.commit(lease, transition(run, definition.agent, claim.phase, ending, Changes(), claim.now))

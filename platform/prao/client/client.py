@@ -12,6 +12,7 @@ from prao.client import cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
 from prao.domain import traceparents
+from prao.domain.calls import Call
 from prao.domain.chat import Prompt, Reply
 from prao.domain.definitions import AgentInfo
 from prao.domain.durations import seconds
@@ -23,7 +24,7 @@ from prao.domain.runs import ENDED, Run, TraceEntry, check_status
 from prao.domain.settings import Settings
 from prao.domain.signals import Emitted, Event, Signal, check_label
 from prao.domain.stats import AgentStats
-from prao.domain.undoing import PREFIX, undo_job
+from prao.domain.undoing import undo_job
 from prao.domain.values import MIB, checked, faults
 from prao.state import stats
 from prao.state.connection import Connection
@@ -155,20 +156,16 @@ class Client:
             raise Conflict(
                 f"Run {id} is {run.status}, and has not ended with anything to undo. Cancel it first."
             )
-        undone: list[Any] = []
+        reversals: list[Call] = []
         for attempt in count(1):
             earlier = self._store.runs.by_key(self._keys, run.agent, _undo_key(run.id, attempt))
             if earlier is None or earlier.status not in ENDED:
                 break
-            undone += [
-                {"call": call.step, "tool": call.tool.removeprefix(PREFIX)}
-                for call in earlier.calls
-                if call.status != "failed"
-            ]
+            reversals += earlier.calls
         if earlier is None:
             definition = self._store.registry.pinned(run.agent_version, strict=False)
             earlier = self.get(
-                self._store.starts.submit(undo_job(run, definition, _undo_key(run.id, attempt), undone))
+                self._store.starts.submit(undo_job(run, definition, _undo_key(run.id, attempt), reversals))
             )
         try:
             return self.wait(earlier.id, timeout)

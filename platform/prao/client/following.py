@@ -14,6 +14,7 @@ from prao.state.store import Store
 _SETTLED = (*ENDED, "escalated")
 _TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ARRIVAL = 10
+"""How long a wait with no timeout believes in a run that is not there."""
 _RECHECK = 2
 """Redis does not keep what is published while a connection is down, so silence is not trusted for long."""
 
@@ -21,7 +22,7 @@ _RECHECK = 2
 def wait_until_settled(store: Store, keys: Keys, run_id: str, timeout: float | None) -> bool:
     """Until the run has ended or needs a person. Returns False if the time runs out first."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    key = _await_arrival(store, keys, run_id, min(deadline, time.monotonic() + _ARRIVAL))
+    key = _await_arrival(store, keys, run_id, time.monotonic() + _ARRIVAL if timeout is None else deadline)
     if _is_settled(store, key):
         return True
     with store.runs.watching(key) as changes:

@@ -28,6 +28,10 @@ class Unavailable(PraoError):
     """A service that prao needs did not answer, or refused."""
 
 
+class RedisUnavailable(Unavailable):
+    """A step that meets this has learnt nothing about its run, and is left for another try."""
+
+
 class NewerFormat(Unavailable):
     """A record was written by a later release than this one."""
 

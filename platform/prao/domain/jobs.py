@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -31,6 +31,8 @@ class Job:
     run: RunState
     files: Mapping[str, bytes] = field(default_factory=dict)
     callback_url: str | None = None
+    carried: Sequence[str] = ()
+    """For a job that a run starts: those of that run's files that go with it."""
 
 
 def new_id(*seed: str) -> str:

@@ -12,11 +12,11 @@ from prao.domain.decisions import Decision
 from prao.domain.definitions import Definition
 from prao.domain.durations import moment, seconds
 from prao.domain.episodes import Episode, Rate, Scalar
-from prao.domain.errors import InvalidInput, PraoError, ToolError
+from prao.domain.errors import InvalidInput
 from prao.domain.facts import Fact
 from prao.domain.lists import LearnedList, ListStore, SeenList
 from prao.domain.memory_backing import Author, Backing
-from prao.domain.memory_questions import CountRates, FindFacts, RecallEpisodes
+from prao.domain.memory_questions import MOST_RESULTS, CountRates, FindFacts, RecallEpisodes
 from prao.domain.memory_standpoint import Default, Standpoint, Subject
 from prao.domain.memory_writes import (
     AddEpisode,
@@ -36,6 +36,8 @@ from prao.domain.values import MIB, checked, faults, fingerprint, leaves
 __all__ = ["Memory", "MemoryWrite"]
 
 When = datetime | str | float | None
+_RECORDING = (AddEpisode, RemoveEpisodes, AddFact, AddProcedure)
+_NEAREST_FACTS = 100
 
 
 class Memory:
@@ -47,6 +49,11 @@ class Memory:
         self._agent, self._policy = definition.agent.name, definition.agent.memory
         across_subjects = self._policy is not None and self._policy.scope == "agent"
         self._from = Standpoint(backing, author, across_subjects=across_subjects)
+
+    @property
+    def is_on(self) -> bool:
+        """Under `memory: false`, a tool records and recalls nothing. Lists and decisions still work."""
+        return self._policy is not None
 
     def record(
         self,
@@ -136,9 +143,11 @@ class Memory:
         query: str | None = None,
         hops: int = 1,
         as_of: When = None,
-        limit: int = 100,
+        limit: int | None = None,
     ) -> list[Fact]:
         """What holds within `hops` of an entity, or best answers a query, or else is newest."""
+        if limit is None:
+            limit = _NEAREST_FACTS if query else MOST_RESULTS
         asked = {"entity": entity, "query": query, "hops": hops, "as_of": as_of, "limit": limit}
         found = self._ask(
             FindFacts, subject, asked | {"half_lives": self._policy and self._policy.half_lives}
@@ -229,7 +238,7 @@ class Memory:
 
     def write(self, *writes: MemoryWrite) -> None:
         if self._author:
-            self.writes.extend(writes)
+            self.writes.extend(each for each in writes if self.is_on or not isinstance(each, _RECORDING))
         elif writes:
             self._backing.apply(writes)
 
@@ -240,6 +249,8 @@ class Memory:
         self, kind: type[RecallEpisodes | CountRates | FindFacts], subject: Subject, asked: dict[str, Any]
     ) -> list[Any]:
         self._require_on()
+        if not self.is_on:
+            return []
         reading = {
             "tenant": self._backing.scope.tenant,
             "spaces": self._backing.spaces(),
@@ -265,9 +276,9 @@ class Memory:
             return since
 
     def _require_on(self) -> None:
-        if self._policy is None:
-            error: type[PraoError] = ToolError if self._author else InvalidInput
-            raise error(f"{self._agent} has `memory: false`. Remove that from its agent.yaml to use memory.")
+        """A tool is not refused: it may have made its write already, and may serve other agents too."""
+        if not (self.is_on or self._author):
+            raise InvalidInput(f"{self._agent} has `memory: false`. Remove that from its agent.yaml.")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Undo: a run of its own, whose steps reverse another run's writes."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from prao.domain.calls import Call
@@ -10,7 +11,7 @@ from prao.domain.plans import Step
 from prao.domain.runs import Run
 from prao.domain.scratchpad import RunState
 from prao.domain.signals import Signal
-from prao.domain.tools import Arguments, Tool
+from prao.domain.tools import Arguments, Tool, ToolSpec
 
 PREFIX = "undo:"
 
@@ -24,29 +25,39 @@ class Reversal(Tool[..., Any]):
         super().__init__(original.undoer, kept, PREFIX + original.name)
         self.original = original
 
+    @cached_property
+    def spec(self) -> ToolSpec:
+        parameters = {"type": "object", "properties": {"args": {"type": "object"}, "result": {}}}
+        return self.original.spec.model_copy(update={"name": self.name, "parameters": parameters})
+
     def bind(self, args: Mapping[str, Any]) -> Arguments:
         return Arguments(self.original.bind(args["args"]).values | {"result": args["result"]}, dict(args))
 
 
-def _obstacle(call: Call, definition: Definition) -> str | None:
+def _obstacle(call: Call, definition: Definition, reversal: str | None) -> str | None:
     spec = definition.tools[call.tool]
     if call.status == "uncertain":
         return "it is not known whether it happened"
-    if spec.effect == "irreversible":
-        return "it is irreversible"
-    return None if spec.undoable else "the tool has no undo"
+    if reversal == "uncertain":
+        return "it is not known whether an earlier undo reversed it"
+    if spec.undoable:
+        return None
+    return "it is irreversible" if spec.effect == "irreversible" else "the tool has no undo"
 
 
-def undo_job(run: Run, definition: Definition, key: str, undone: Sequence[Any]) -> Job:
-    """`undone` is what earlier attempts have reversed."""
+def undo_job(run: Run, definition: Definition, key: str, reversals: Sequence[Call]) -> Job:
+    """`reversals` are the calls of earlier attempts."""
     writes = {name for name, spec in definition.tools.items() if spec.effect != "read"}
-    reversed_already = {each["call"] for each in undone}
+    earlier = {reversal.step: reversal.status for reversal in reversals}
     steps: list[Step] = []
+    undone: list[dict[str, Any]] = []
     left: list[dict[str, Any]] = []
     for call in reversed(run.calls):
-        if call.tool not in writes or call.status not in ("done", "uncertain") or call.id in reversed_already:
+        if call.tool not in writes or call.status not in ("done", "uncertain"):
             continue
-        if why := _obstacle(call, definition):
+        if earlier.get(call.id) == "done":
+            undone.append({"call": call.id, "tool": call.tool})
+        elif why := _obstacle(call, definition, earlier.get(call.id)):
             left.append({"call": call.id, "tool": call.tool, "why": why})
         else:
             args = {"args": call.args, "result": call.result}
@@ -54,7 +65,7 @@ def undo_job(run: Run, definition: Definition, key: str, undone: Sequence[Any]) 
     left += [
         {"call": None, "tool": "delegate", "why": f"undo run {child} by itself"} for child in run.children
     ]
-    data = {"run_id": run.id, "undone": list(undone), "not_undone": left}
+    data = {"run_id": run.id, "undone": undone, "not_undone": left}
     signal = Signal(type="undo", data=data, subject=run.signal.subject)
     return job_for(definition, signal, run.tenant, key=key, planner="undo", plan=steps, literal=True)
 

@@ -1,7 +1,11 @@
 """What a person's answer, or the lack of one, does to a run."""
 
+from dataclasses import replace
+
 from prao.domain.calls import Approval
 from prao.domain.escalations import EXPIRED, Resolution
+from prao.domain.jobs import job_for, new_id
+from prao.domain.signals import Signal
 from prao.domain.transitions import End, Next
 from prao.domain.values import leaves, shortened
 from prao.loop import course, exits, settling
@@ -29,6 +33,7 @@ def take(turn: Turn, answer: Resolution) -> Next | None:
         case "abort":
             return exits.fail(turn, "aborted", f"Aborted by {who}{noted}")
         case "finish":
+            _pass_on_unread(turn)
             return End(
                 turn.claim.phase,
                 "succeeded",
@@ -62,6 +67,17 @@ def take(turn: Turn, answer: Resolution) -> Next | None:
                     pending, "denied", error="Rejected, because the request expired with no answer."
                 )
     return None
+
+
+def _pass_on_unread(turn: Turn) -> None:
+    """The person has not seen what came meanwhile, so it begins the subject's next run."""
+    run = turn.run
+    unread = run.signal.messages[run.messages_read :]
+    for number, message in enumerate(unread):
+        signal = Signal(**dict(run.signal) | dict(message) | {"messages": []})
+        job = job_for(turn.definition, signal, run.tenant, id=new_id(run.id, "unread", str(number)))
+        turn.changes.children.append(replace(job, carried=list(leaves(message.data.get("files")))))
+    run.signal = run.signal.model_copy(update={"messages": run.signal.messages[: run.messages_read]})
 
 
 def _try_again(turn: Turn, *, guided: bool) -> None:

@@ -40,6 +40,8 @@ def diverge(turn: Turn, why: str) -> Next:
     run.setbacks = [*run.setbacks, why][-_SETBACKS_KEPT:]
     run.diverged, run.shaken, run.draft = True, True, None
     turn.note("diverged", why=why)
+    if spent := budget.out_of_time(turn):  # which is what cuts a read short
+        return exits.at_limit(turn, spent, resume="reason")
     policy = playbook.on_divergence if playbook and run.planner == "playbook" else "model"
     if policy == "fail" or run.planner == "undo":
         return exits.fail(turn, "diverged", why, resume="reason")

@@ -18,11 +18,12 @@ def fail(turn: Turn, reason: FailureReason, message: str, *, resume: Phase | Non
     return End(resume or turn.claim.phase, "failed", Failure(reason=reason, message=message))
 
 
-def at_limit(turn: Turn, why: str) -> Next:
+def at_limit(turn: Turn, why: str, *, resume: Phase | None = None) -> Next:
     turn.note("guard", guard="budget", verdict="deny", why=why)
     if turn.agent.limits.on_limit == "escalate":
-        return hand_over(turn, "limit", why, resume=turn.claim.phase)
-    return fail(turn, "limit", f"{why} Raise the limit, or retry the run for one fresh allowance.")
+        return hand_over(turn, "limit", why, resume=resume or turn.claim.phase)
+    advice = "Raise the limit, or retry the run for one fresh allowance."
+    return fail(turn, "limit", f"{why} {advice}", resume=resume)
 
 
 def hand_over(turn: Turn, reason: Reason, why: str, *, resume: Phase = "reason") -> Escalate:

@@ -28,7 +28,7 @@ def observe(turn: Turn) -> Next:
         each.tool not in _ONLY_THINK and not turn.definition.is_plain_read(each.tool) for each, _ in outcomes
     )
     if run.planner != "model" and any(changed):
-        run.checkpoint = run.cursor.model_copy(deep=bool(run.cursor.loops))
+        run.checkpoint = run.cursor.model_copy(deep=True)
     return course.next_calls(turn) or Go("reason")
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from prao.domain import endings
-from prao.domain.errors import NewerFormat, PraoError
+from prao.domain.errors import NewerFormat, PraoError, RedisUnavailable
 from prao.domain.runs import Phase
 from prao.domain.secrets import AgentSettings
 from prao.domain.transitions import End, Next, Transition
@@ -28,10 +28,10 @@ _CRASHES = 3
 
 
 def take_step(turn: Turn) -> Next:
-    """Raises MissingTool, LeaseLost and NewerFormat, which are no fault of the run's."""
+    """Raises MissingTool, LeaseLost, NewerFormat and RedisUnavailable, which are no fault of the run's."""
     try:
         follows = _take_step(turn)
-    except (MissingTool, LeaseLost, NewerFormat):
+    except (MissingTool, LeaseLost, NewerFormat, RedisUnavailable):
         raise
     except Exception as error:
         if not isinstance(error, PraoError):

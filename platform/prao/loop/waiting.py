@@ -35,9 +35,10 @@ def wait(turn: Turn, pending: Pending, asked: Wait) -> Next | None:
     if event is None and (pending.until is None or now < pending.until):
         return _sleep(turn, pending, asked, beginning)
 
-    run.waits, run.shaken = run.waits + 1, False
-    # A model cannot buy itself new replans by waiting.
+    run.waits += 1
+    # By waiting, a model can neither buy itself new replans nor put a setback behind it.
     if run.planner != "model" or (event and not _is_its_own(turn, event)):
+        run.shaken = False
         run.begin_cycle()
     if event is None:
         turn.conclude(pending, "done", {"timed_out": True, "event": None})

@@ -78,10 +78,10 @@ class Walker:
                 return self._next_item(loop)
         assert step
         looping = step.for_each is not None
-        if not (looping and _asks_of_item(step)) and not holds(step.when, self.space.scope()):
-            self._skip(step, "its `when` is false")
-        elif skipped := self._skipped_input(step):
+        if skipped := self._skipped_input(step):  # first, since `when` may read that result too
             self._skip(step, f"it reads the result of {skipped}, which was skipped")
+        elif not (looping and _asks_of_item(step)) and not holds(step.when, self.space.scope()):
+            self._skip(step, "its `when` is false")
         elif looping:
             return self._open_loop(step)
         else:

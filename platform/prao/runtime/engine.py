@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from prao.domain import faults
-from prao.domain.errors import NewerFormat
+from prao.domain.errors import NewerFormat, RedisUnavailable
 from prao.domain.jobs import NO_AGENT
 from prao.domain.transitions import Go, Transition
 from prao.loop.step import take_step, transition
@@ -31,6 +31,8 @@ class Engine:
                     self._take(claim)
             except (MissingTool, NewerFormat) as lack:
                 leases.leave(lease, str(lack) if isinstance(lack, MissingTool) else f"a newer worker. {lack}")
+            except RedisUnavailable as error:
+                log.warning("This step of run %s is left to be taken again. %s", run_id, error)
             except LeaseLost:
                 log.warning("Run %s was taken over by another worker, so this step is dropped.", run_id)
 

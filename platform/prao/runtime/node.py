@@ -68,6 +68,8 @@ class Node:
         for name, problems in self.catalog.problems.items():
             log.error("The agent %s is not loaded:\n%s", name, "\n".join(problems))
         for name, agent in self.catalog.agents.items():
+            for warning in agent.warnings:
+                log.warning("%s", warning)
             if not self.store.registry.publish(agent.definition, promote=self._promote):
                 log.warning("A newer definition of %s is current. To go back, start with --promote.", name)
         if self._embedded and not Settings.load().redis_url:

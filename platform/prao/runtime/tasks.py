@@ -1,17 +1,24 @@
 """The Celery tasks, and how a worker's life maps onto Celery's signals."""
 
+import logging
+import time
 from typing import Any
 
 from celery import Celery, signals
+from celery.exceptions import Reject
 from celery.worker.request import Request
 
 from prao.client.broker import celery_app, take_steps
-from prao.domain.errors import PraoError
+from prao.domain.errors import PraoError, Unavailable
 from prao.domain.settings import Settings
 from prao.runtime import logs
 from prao.runtime.node import Node
 from prao.runtime.redis_transport import use_lean_transport
 from prao.runtime.submissions import accept
+
+log = logging.getLogger(__name__)
+
+_BEFORE_REQUEUE = 1
 
 
 class Discreet(Request):  # type: ignore[misc]
@@ -32,7 +39,13 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
             app.node.engine.step(run_id, seq, tenant)
 
     def submit(task: Any, /, *args: Any, **kwargs: Any) -> None:
-        accept(app.node.store, str(task.request.id), args, kwargs, task.request.get("traceparent"))
+        try:
+            accept(app.node.store, str(task.request.id), args, kwargs, task.request.get("traceparent"))
+        except Unavailable as error:
+            # The message is still the job's only record, and Celery would acknowledge a task that failed.
+            log.warning("The job %s stays in the queue. %s", task.request.id, error)
+            time.sleep(_BEFORE_REQUEUE)
+            raise Reject(error, requeue=True) from None
 
     def reflect(run_id: str, tenant: str | None = None) -> None:
         with logs.about(run_id):

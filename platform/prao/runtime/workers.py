@@ -14,7 +14,6 @@ from prao.domain.settings import Settings
 from prao.runtime import logs
 from prao.runtime.tasks import worker_app
 from prao.state.connection import Connection
-from prao.state.starts import queue_name
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ def run_worker(
     worker = app.Worker(
         hostname=f"prao-{os.getpid()}@{socket.gethostname()}",
         concurrency=concurrency,
-        queues=[queue_name(settings.namespace, queue) for queue in queues] or None,
+        queues=list(queues) or None,
         quiet=True,
         redirect_stdouts=False,
         without_mingle=True,
@@ -57,5 +56,5 @@ def run_worker(
     )
     if embedded and not queues:
         for agent in app.node.catalog.agents.values():
-            app.amqp.queues.select_add(queue_name(settings.namespace, agent.definition.agent.queue))
+            app.amqp.queues.select_add(agent.definition.agent.queue or settings.namespace)
     worker.start()

@@ -17,7 +17,7 @@ from redis.commands.core import Script
 from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
-from prao.domain.errors import InvalidInput, NewerFormat, Unavailable
+from prao.domain.errors import InvalidInput, NewerFormat, RedisUnavailable
 from prao.domain.records import FORMAT
 from prao.domain.secrets import hide_password
 from prao.state.keys import Keys
@@ -55,12 +55,12 @@ class Connection:
 
     @contextmanager
     def reaching(self) -> Iterator[Any]:
-        """The Redis client, with its errors turned into Unavailable."""
+        """The Redis client, with its errors turned into RedisUnavailable."""
         try:
             yield self.redis
         except (redis.ConnectionError, redis.TimeoutError) as error:
             advice = "Check that it is running, and that PRAO_REDIS_URL is right"
-            raise Unavailable(
+            raise RedisUnavailable(
                 f"Redis at {hide_password(self.url)} did not answer ({error}). {advice}."
             ) from error
         except redis.ResponseError as error:
@@ -68,7 +68,7 @@ class Connection:
                 error
             ):
                 raise
-            raise Unavailable(f"Redis refuses writes: {error} Run `prao doctor`.") from error
+            raise RedisUnavailable(f"Redis refuses writes: {error} Run `prao doctor`.") from error
 
     def call(self, *command: Any) -> Any:
         with self.reaching() as client:

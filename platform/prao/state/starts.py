@@ -69,11 +69,11 @@ class Starts:
             stands_alone = run.parent_id or run.planner or run.failure or signal.origin.depth > MAX_CHAIN
             if agent.conversation and not stands_alone:
                 links["talk"] = keys.of("talk", run.agent, signal.subject)
+        queue = queue_name(keys.namespace, agent.queue)
         if agent.limits.concurrency:
             gate = {"gate": keys.fleet("slots", run.agent), "slots": agent.limits.concurrency}
         else:
-            gate = {"gate": keys.of("window", run.agent, str(level)), "slots": _WINDOW, "window": 1}
-        queue = queue_name(keys.namespace, agent.queue)
+            gate = {"gate": keys.of("window", run.agent, queue, str(level)), "slots": _WINDOW, "window": 1}
         fields = (
             links
             | gate
@@ -105,6 +105,8 @@ class Starts:
             at = self.scheduler.connection.now()
             message = Message.model_validate(dict(signal) | {"at": at})
             described["message"] = message.model_dump_json(exclude_defaults=True)
+        if job.carried:
+            described["carried"] = job.carried
         if job.callback_url:
             described["callback"] = job.callback_url
         if run.key:

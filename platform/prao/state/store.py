@@ -59,7 +59,7 @@ class Store:
         """A subject's events, decisions and conversations."""
         doomed = [
             keys.of("events-of", subject),
-            *self.connection.call("SMEMBERS", keys.of("events-of", subject)),
+            *self.connection.call("ZRANGE", keys.of("events-of", subject), 0, -1),
         ]
         agents = self.registry.every_name()
         doomed += [keys.of(kind, agent, subject) for agent in agents for kind in ("decisions", "history")]

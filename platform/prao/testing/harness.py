@@ -3,7 +3,7 @@
 import heapq
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from itertools import count
@@ -16,7 +16,7 @@ from prao.domain import faults
 from prao.domain.chat import Chat, ModelBusy, Prompt, Reply
 from prao.domain.durations import seconds
 from prao.domain.errors import InvalidInput, suggest
-from prao.domain.runs import Run
+from prao.domain.runs import Run, TraceEntry
 from prao.domain.settings import Settings
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Tool
@@ -152,6 +152,11 @@ class Harness(Client):
             if not self._advance_to_next(self._now() + 86_400):
                 break
         return run
+
+    def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
+        if follow:
+            self.wait(id)  # no other thread would take its steps
+        return super().trace(id, after=after)
 
     def advance(self, duration: float | str) -> None:
         """Move the clock, stopping at each timer, deadline and tick on the way."""

@@ -10,6 +10,11 @@ from prao.domain.tools import tool
 from prao.domain.values import shortened
 
 
+def _require_on(ctx: ToolContext) -> None:
+    if not ctx.memory.is_on:
+        raise ToolError(f"{ctx.agent} has `memory: false`. Remove that from its agent.yaml to use memory.")
+
+
 @tool(effect="read", kind="meta")
 def remember(
     ctx: ToolContext,
@@ -29,6 +34,7 @@ def remember(
     stated = [part is not None for part in (entity, predicate, value)]
     if any(stated) != all(stated) or not (text or all(stated)):
         raise ToolError("Nothing was kept. Give `text`, or all of `entity`, `predicate` and `value`.")
+    _require_on(ctx)
     try:
         if text:
             ctx.memory.record(text, outcome=outcome, fields=fields)
@@ -48,6 +54,7 @@ def recall(
     limit: Annotated[int, Field(ge=1, le=50)] = 10,
 ) -> dict[str, list[dict[str, Any]]]:
     """Search memory for episodes and facts. `where` (field values) and `since` (as 30d) narrow episodes."""
+    _require_on(ctx)
     try:
         episodes = ctx.memory.recall(query, where=where, since=since, limit=limit)
         facts = ctx.memory.facts(query=query, hops=2, limit=limit)
@@ -72,6 +79,7 @@ def learn_procedure(ctx: ToolContext, name: str, triggers: list[str], steps: lis
 
     A trigger is a few words that must all be in the signal, or a pattern such as `src/auth/*`.
     """
+    _require_on(ctx)
     try:
         return {"id": ctx.memory.learn_procedure(name, triggers=triggers, steps=steps)}
     except InvalidInput as error:

@@ -32,18 +32,28 @@ def agent_faults(definition: Definition, toolbox: Toolbox, settings: Settings) -
     yield from visible.plus("output").check_condition(("done_when",), agent.done_when)
     yield from replace(visible, steps=()).check_condition(("perceive", "ignore"), agent.perceive.ignore)
     for index, trigger in enumerate(agent.triggers):
-        yield from _trigger_faults(("triggers", index), trigger, definition, visible)
+        yield from _trigger_faults(("triggers", index), trigger, visible)
     for key, schema in (("input_schema", agent.input_schema), ("output_schema", agent.output_schema)):
         if schema and (fault := schema_fault(schema)):
             yield (key,), fault
     yield from _model_faults(agent, settings)
     yield from _secret_faults(("settings",), agent.settings)
-    yield from _notice_faults(agent)
     if agent.tenant_settings:
         try:
             settings_function(agent.tenant_settings)
         except PraoError as error:
             yield ("tenant_settings",), str(error)
+
+
+def agent_warnings(definition: Definition) -> Iterator[Fault]:
+    """Triggers and notices that cannot work as they are set up. The agent can take jobs all the same."""
+    agent = definition.agent
+    for index, trigger in enumerate(agent.triggers):
+        if not trigger.event and agent.tenant_settings and not trigger.tenant:
+            yield ("triggers", index), "with `tenant_settings`, a timed trigger must name its `tenant`"
+        if trigger.for_each is not None:
+            yield from _item_faults(("triggers", index, "for_each"), trigger.for_each, definition)
+    yield from _notice_faults(agent)
 
 
 def _rule_faults(definition: Definition, toolbox: Toolbox, visible: Visible) -> Iterator[Fault]:
@@ -59,17 +69,10 @@ def _rule_faults(definition: Definition, toolbox: Toolbox, visible: Visible) -> 
             yield from visible.check_condition(("tools", index, "quota", "by"), rule.quota.by)
 
 
-def _trigger_faults(
-    here: Location, trigger: Trigger, definition: Definition, visible: Visible
-) -> Iterator[Fault]:
+def _trigger_faults(here: Location, trigger: Trigger, visible: Visible) -> Iterator[Fault]:
     visible = replace(visible, variables=frozenset({"settings", "now"}))
     yield from visible.plus("signal").check_condition((*here, "when"), trigger.when)
-    if not trigger.event and definition.agent.tenant_settings and not trigger.tenant:
-        yield here, "the agent has `tenant_settings`, so a timed trigger must name its `tenant`"
-    if trigger.for_each is not None:
-        location = (*here, "for_each")
-        unsound = list(visible.check_condition(location, trigger.for_each))
-        yield from unsound or _item_faults(location, trigger.for_each, definition)
+    yield from visible.check_condition((*here, "for_each"), trigger.for_each)
 
 
 def _item_faults(location: Location, written: str | list[Any], definition: Definition) -> Iterator[Fault]:

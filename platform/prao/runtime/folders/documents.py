@@ -43,15 +43,17 @@ class Document:
 
     def refuse(self, faults: Iterable[Fault]) -> None:
         """Raise Problems if there are any faults."""
+        if placed := self.placed(faults):
+            raise Problems(*placed)
+
+    def placed(self, faults: Iterable[Fault]) -> list[str]:
+        """Each after its file, line and keys."""
         messages: dict[str, list[str]] = {}
         for location, message in faults:
             file, line = self.origin(location)
             keys = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in _present(self.data, location))
             messages.setdefault(f"{file}:{line}: {keys[1:]}".removesuffix(": "), []).append(message)
-        if messages:
-            raise Problems(
-                *(f"{place}: {'; '.join(dict.fromkeys(said))}" for place, said in messages.items())
-            )
+        return [f"{place}: {'; '.join(dict.fromkeys(said))}" for place, said in messages.items()]
 
     def parsed(self, model: type[M]) -> M:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from prao.domain.agents import Agent
 from prao.domain.definitions import Definition
 from prao.domain.settings import Settings
-from prao.runtime.folders.checks import agent_faults
+from prao.runtime.folders.checks import agent_faults, agent_warnings
 from prao.runtime.folders.inheritance import AgentFolder, combined, lineage
 from prao.runtime.folders.toolbox import Toolbox, Tools
 
@@ -20,6 +20,7 @@ class LoadedAgent:
     folders: list[Path]
     """Its own, then those of the agents that it extends."""
     built_in: bool
+    warnings: list[str]
 
 
 def load_agent(folder: AgentFolder, known: Sequence[AgentFolder], settings: Settings) -> LoadedAgent:
@@ -37,4 +38,5 @@ def load_agent(folder: AgentFolder, known: Sequence[AgentFolder], settings: Sett
         definition = Definition(
             agent=agent.model_copy(update={"triggers": []}), tools=specs, rules=toolbox.rules
         )
-    return LoadedAgent(definition, toolbox.tools, folders, folder.built_in)
+    warnings = document.placed(agent_warnings(definition))
+    return LoadedAgent(definition, toolbox.tools, folders, folder.built_in, warnings)

@@ -90,7 +90,13 @@ if window then call('HDEL', run, 'gate', 'slots') end
 
 if ending then end_run() elseif rest then begin_rest() else enter_gate(run) end
 restored = (given.jobs or given.events) and call('HGET', run, 'restored')
-for _, job in ipairs(given.jobs or {}) do start_run(job) end
+for _, job in ipairs(given.jobs or {}) do
+  local _, started = start_run(job)
+  for _, name in ipairs(job.carried or {}) do
+    local content = call('HGET', run .. ':files', name)
+    if content then call('HSET', started .. ':files', name, content) end
+  end
+end
 for _, event in ipairs(given.events or {}) do log_event(event) end
 call('PUBLISH', run .. ':trace', '')
 return { hints, 'committed' }

@@ -109,11 +109,14 @@ def check(
             f"There is no agent.yaml in {folder or 'any agent folder'}. Start one with `prao new NAME`."
         )
     good = [name for name in loaded if name not in problems]
+    warnings = {name: loaded[name].warnings for name in good if loaded[name].warnings}
     if json:
-        print_json({"ok": not problems, "agents": good, "problems": problems})
+        print_json({"ok": not problems, "agents": good, "problems": problems, "warnings": warnings})
     else:
         for name in good:
             say(("ok      ", "green"), name)
+            for warning in warnings.get(name, []):
+                say(("warning: ", "yellow"), warning, indent=2)
         for name, faults in problems.items():
             say(("broken  ", "bold red"), f"{name}: {counted(len(faults), 'problem')}")
             say("\n".join(faults), indent=2)

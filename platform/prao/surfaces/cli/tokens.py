@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from prao.domain.tokens import Role
+from prao.domain.tokens import ADMIN, Role
 from prao.surfaces.cli import options
 from prao.surfaces.cli.terminal import note, print_json, say, table
 
@@ -15,12 +15,27 @@ if TYPE_CHECKING:
     from prao.client.serving import ServingClient
 
 app = typer.Typer()
-_token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for the API and the console.")
+_token = typer.Typer()
 app.add_typer(_token, name="token")
 
 Name = Annotated[
     str, Argument(metavar="NAME", help="Whose it is. What it resolves is resolved by this name.")
 ]
+
+
+@_token.callback(invoke_without_command=True)
+def admin(context: typer.Context, json: options.Json = False) -> None:
+    """Print the admin token, or make, list and revoke others for the API and the console."""
+    from prao.domain.settings import Settings
+    from prao.runtime.embedded.home import admin_token
+
+    if context.invoked_subcommand:
+        return
+    text = admin_token(Settings.load())
+    if json:
+        print_json({"name": ADMIN.name, "role": ADMIN.role, "tenant": None, "token": text})
+    else:
+        say(text)
 
 
 @_token.command()

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from opentelemetry import context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from prao.client.client import Client
+from prao.domain.durations import seconds
 from prao.domain.errors import InvalidInput
 from prao.domain.files import MAX_FILE, check_file
 from prao.domain.runs import Run
@@ -24,7 +25,9 @@ _MULTIPART = "multipart/form-data"
 _MAX_UPLOAD = 4 * MAX_FILE
 
 Wait = Annotated[
-    float, Query(ge=0, le=300, description="Seconds to hold on until it ends or needs a person.")
+    float,
+    Query(ge=0, le=300, description="Seconds to hold on until it ends or needs a person."),
+    BeforeValidator(seconds),
 ]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -47,7 +50,7 @@ class SignalFields(bodies.Body):
 
 class Job(SignalFields):
     agent: str
-    files: dict[str, str] = {}
+    files: dict[str, str] | None = None
     """Text files, by name. Send others as multipart/form-data."""
     callback_url: str | None = None
     """Gets a signed POST when the run ends or needs a person."""
@@ -94,7 +97,7 @@ def _submit(client: Client, job: Job, files: dict[str, bytes], request: Request)
         subject=job.subject,
         urgency=job.urgency,
         impact=job.impact,
-        files={**job.files, **files},
+        files={**(job.files or {}), **files},
         callback_url=job.callback_url,
     )
 
@@ -119,7 +122,7 @@ async def _upload(request: Request) -> tuple[Job, dict[str, bytes]]:
             if not isinstance(part, UploadFile):
                 raise InvalidInput(f"The part `{field}` has no file name. Give it one, or put it in `job`.")
             check_file(name := part.filename or "", part.size or 0)
-            if name in files or name in job.files:
+            if name in files or name in (job.files or {}):
                 raise InvalidInput(f"Two files are called {name}. Rename one.")
             files[name] = await part.read()
         return job, files

@@ -47,7 +47,8 @@ async def _answer(request: Request, error: Exception) -> Response:
     match error:
         case PraoError():
             patience = {"Retry-After": "5"} if isinstance(error, Unavailable) else None
-            kind = f"urn:prao:{type(error).__name__}"
+            public = next((each for each in _STATUSES if isinstance(error, each)), type(error))
+            kind = f"urn:prao:{public.__name__}"
             return problem(status_of(error), str(error), kind=kind, headers=patience)
         case HTTPException() if error.detail == HTTPStatus(error.status_code).phrase:
             detail = f"There is no {request.method} {request.scope['path']}. /openapi.json lists the routes."

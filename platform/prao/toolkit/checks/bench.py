@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 class Visit:
     """Steps taken by one visitor, whose cookies pass between the browser and the API."""
 
-    def __init__(self, api: Api, site: Site, open_tab: Callable[[], Tab], deadline: float) -> None:
-        self._api, self._site, self._open_tab, self._deadline = api, site, open_tab, deadline
+    def __init__(self, api: Api, open_tab: Callable[[], Tab], deadline: float) -> None:
+        self._api, self._open_tab, self._deadline = api, open_tab, deadline
         self.tab: Tab | None = None
         self.taken: list[Step] = []
         self._requested = False
@@ -94,7 +94,7 @@ class Bench(ExitStack):
         def open_tab() -> Tab:
             return Tab(self._browser, self.site, self.options, self._baselines)
 
-        visit = Visit(self.api, self.site, open_tab, self._deadline)
+        visit = Visit(self.api, open_tab, self._deadline)
         try:
             yield visit
         finally:

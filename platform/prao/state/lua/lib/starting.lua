@@ -78,7 +78,8 @@ local function log_event(event)
     for _, run in ipairs(call('SMEMBERS', log .. ':waiters')) do wake(run) end
   end
   if event.subject_keys then
-    call('SADD', event.subject_keys, event.record, event.logs[2])
+    call('ZADD', event.subject_keys, stamp(at), event.record, stamp(at), event.logs[2])
+    call('ZREMRANGEBYSCORE', event.subject_keys, '-inf', now - event.keep)
     call('EXPIRE', event.subject_keys, event.keep)
   end
 
