@@ -211,8 +211,10 @@ def test_a_query_finds_an_old_fact_of_a_busy_entity(store):
     assert values(store, "Acme", query="who is the billing contact", limit=1) == ["Marguerite"]
 
 
-def test_nearer_facts_of_another_space_do_not_crowd_out_the_answer(store):
-    store.add([fact(f"n{n}", "likes", "green tea", space="other") for n in range(50)])
+@pytest.mark.parametrize("crowd", [0, 400])
+def test_nearer_facts_of_another_space_do_not_crowd_out_the_answer(store, monkeypatch, crowd):
+    monkeypatch.setattr("prao.memory.facts.neo4j_store._MANY", 1)  # so that Neo4j's index is asked
+    store.add([fact(f"n{n}", "likes", "green tea", space="other") for n in range(crowd)])
     store.add([fact("Ann", "drinks", "tea")])
     assert values(store, query="likes green tea", limit=1) == ["tea"]
 

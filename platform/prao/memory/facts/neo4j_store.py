@@ -15,7 +15,9 @@ from prao.memory.facts.store import FORMAT, Vectors, require_format, require_mod
 
 _PATIENCE = 3
 _LONGEST_TURN = 60
-_OVERSAMPLING = 10
+_OVERSAMPLING, _CANDIDATES = 10, 300
+_MANY = 2_000
+"""Fewer rows are all compared, since the index is approximate and can miss a fact that is unlike the rest."""
 _RETRIES = 4
 
 
@@ -50,7 +52,12 @@ class Neo4jStore:
 
     def nearest(self, view: View, vector: Vectors, limit: int) -> list[Row]:
         asked = {"scopes": view.scopes, "horizon": view.horizon, "vector": vector.tolist(), "limit": limit}
-        rows = self._rows("nearest_indexed", candidates=limit * _OVERSAMPLING, **asked)
+        with self._session() as session:
+            counting = {"scopes": view.scopes, "most": _MANY}
+            [in_view] = _despite_races(session, statement("count_in_view.cypher"), counting)
+        rows: list[Row] = []
+        if in_view["count"] == _MANY:
+            rows = self._rows("nearest_indexed", candidates=max(limit * _OVERSAMPLING, _CANDIDATES), **asked)
         # The index cannot filter, so what this reader may not see can crowd out what it may.
         return rows if len(rows) == limit else self._rows("nearest_exact", **asked)
 
