@@ -165,7 +165,9 @@ def test_only_a_worker_of_its_queue_takes_an_agent_s_steps(fleet, by_celery):
     with pytest.raises(TimeoutError, match="queued"):
         fleet.client.wait(run.id, 0.2)
     special = (
-        fleet.start(command=[*CELERY, "-Q", "browsers"]) if by_celery else fleet.start(queues=["browsers"])
+        fleet.start(command=[*CELERY, "-Q", "browsers", "-n", "special"])
+        if by_celery
+        else fleet.start(queues=["browsers"])
     )
     assert fleet.client.wait(run.id, 30).status == "succeeded"
     special.kill()
