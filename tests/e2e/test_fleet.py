@@ -7,7 +7,7 @@ import uuid
 import pytest
 from celery import Celery
 
-from prao import AsyncClient
+from prao import AsyncClient, NotFound
 from prao.client.broker import celery_app
 from tests.support.agents import Effects, write_agent
 from tests.support.fleet import Fleet
@@ -186,6 +186,12 @@ def test_a_task_that_redis_refuses_is_kept_until_it_can_be_accepted(fleet, send)
 
 def logged(fleet):
     return [line for worker in fleet.workers for line in worker.output.splitlines()]
+
+
+@pytest.mark.parametrize("caught", [NotFound, TimeoutError])
+def test_waiting_for_a_task_that_has_not_arrived_times_out(fleet, caught):
+    with pytest.raises(caught, match="no worker has taken it yet"):
+        fleet.client.wait(str(uuid.uuid4()), 0.1)
 
 
 def test_a_lost_message_is_published_again(fleet, monkeypatch):

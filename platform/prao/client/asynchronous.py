@@ -114,14 +114,11 @@ class AsyncClient:
     async def wait(self, id: str, timeout: float | str | None = None) -> Run:
         deadline = time.monotonic() + (float("inf") if timeout is None else seconds(timeout))
         while True:  # in slices, so that a cancelled task gives its thread back
-            left = max(0, deadline - (began := time.monotonic()))
+            left = max(0, deadline - time.monotonic())
             try:
                 return await _off_loop(partial(self._client.wait, id, min(left, _SLICE)))
-            except TimeoutError:
-                if left <= _SLICE:
-                    raise
-            except NotFound:  # after a whole slice, it may be a `send_task` that no worker has taken yet
-                if timeout is None or left <= _SLICE or time.monotonic() - began < _SLICE:
+            except TimeoutError as error:
+                if left <= _SLICE or (timeout is None and isinstance(error, NotFound)):
                     raise
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Listing[TraceEntry]:

@@ -19,6 +19,10 @@ _RECHECK = 2
 """Redis does not keep what is published while a connection is down, so silence is not trusted for long."""
 
 
+class NotThereYet(NotFound, TimeoutError):
+    """A wrong id and a job that is still in the broker look alike, so a caller may catch either."""
+
+
 def wait_until_settled(store: Store, keys: Keys, run_id: str, timeout: float | None) -> bool:
     """Until the run has ended or needs a person. Returns False if the time runs out first."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
@@ -35,14 +39,19 @@ def wait_until_settled(store: Store, keys: Keys, run_id: str, timeout: float | N
 
 def _await_arrival(store: Store, keys: Keys, run_id: str, deadline: float) -> str:
     """A job sent with `send_task` has an id before it has a run."""
+    if not _TASK_ID.fullmatch(run_id):
+        return store.runs.locate(keys, run_id)
     with suppress(NotFound):
         return store.runs.locate(keys, run_id)
     with store.runs.watching(keys.run(run_id)) as changes:
-        while _TASK_ID.fullmatch(run_id) and (left := deadline - time.monotonic()) > 0:
+        while (left := deadline - time.monotonic()) > 0:
             with suppress(NotFound):
                 return store.runs.locate(keys, run_id)
             changes.get_message(timeout=min(left, 0.2))  # an alias is not announced
-    return store.runs.locate(keys, run_id)
+    try:
+        return store.runs.locate(keys, run_id)
+    except NotFound as error:
+        raise NotThereYet(f"{error} If it was sent with send_task, no worker has taken it yet.") from None
 
 
 def follow_trace(store: Store, key: str, seen: int = 0) -> Iterator[TraceEntry]:
