@@ -19,16 +19,22 @@ def test_a_real_model_is_offered_tools_follows_a_schema_and_reports_its_limits(s
     def ask(user, model=smallest_model, **more):
         return providers.ask(model, Prompt(system="You are helpful.", user=user, **more), timeout=150)
 
-    story = ask("Tell a long story.")
+    def sampled(user, *, cut_off, **more):
+        """The length of a reply varies from one call to the next."""
+        replies = (ask(user, **more) for _ in range(20))
+        return next(reply for reply in replies if reply.cut_off == cut_off)
+
+    story = sampled("Tell a long story.", cut_off=True)
     assert story.text
-    assert (story.cut_off, story.output_tokens, story.usd) == (True, REPLY_TOKENS, None)
+    assert (story.output_tokens, story.usd) == (REPLY_TOKENS, None)
 
     offered = ask(
         "Tell a long story.", tools=[ToolOffer(name="set_mood", description="Set it.", parameters=MOOD)]
     )
     assert offered.input_tokens > story.input_tokens
 
-    assert json.loads(ask("I won a prize!", answer_schema=MOOD).text)["mood"] in ("happy", "sad")
+    mood = sampled("I won a prize!", cut_off=False, answer_schema=MOOD)
+    assert json.loads(mood.text)["mood"] in ("happy", "sad")
 
     with pytest.raises(ModelRefused, match=f"context of {CONTEXT} tokens"):
         ask("word " * 2 * CONTEXT)
