@@ -23,3 +23,16 @@ def test_only_steps_go_without_a_copy_and_all_are_handed_back(own_redis, task, c
 
     assert server.hlen("unacked") == 0
     assert Broker(app).is_empty("prao")
+
+
+@pytest.mark.parametrize("task", ["act", "submit"])
+def test_a_task_that_outlasts_its_connection_can_still_be_acknowledged(own_redis, task):
+    app = celery_app(Settings(redis_url=own_redis.url))
+    use_lean_transport(app)
+    Broker(app)._send(task, ("run", 1, None), task, "prao", 3)
+    with app.connection_for_read() as lost:
+        message = lost.default_channel.basic_get("prao")
+        lost.collect()
+        lost.release()
+    message.ack()
+    assert message.acknowledged

@@ -21,11 +21,19 @@ class _QoS(redis.QoS):
     A step needs none: its run's record is the truth, and the sweeper offers a lost one again.
     """
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._steps: set[str] = set()
+        """Not read from `_delivered`, which is emptied when the connection is lost, before late acks come."""
+
     def append(self, message: Any, delivery_tag: str) -> None:
+        if _is_step(message):
+            self._steps.add(delivery_tag)
         (virtual.QoS if _is_step(message) else redis.QoS).append(self, message, delivery_tag)
 
     def ack(self, delivery_tag: str) -> None:
-        (virtual.QoS if _is_step(self._delivered.get(delivery_tag)) else redis.QoS).ack(self, delivery_tag)
+        (virtual.QoS if delivery_tag in self._steps else redis.QoS).ack(self, delivery_tag)
+        self._steps.discard(delivery_tag)
 
     def restore_by_tag(self, tag: str, client: Any = None, leftmost: bool = False) -> None:
         """A worker that stops hands back what it has not begun."""
@@ -47,7 +55,7 @@ class _Channel(redis.Channel):
         """kombu builds a client for each command, which costs more than the command."""
         if asynchronous:
             return super()._create_client(asynchronous)
-        if self._kept is None or self._kept.connection_pool is not self.pool:
+        if self._kept is None:  # and never again: a closed channel has no address, and may still be acked on
             self._kept = super()._create_client()
         return self._kept
 
