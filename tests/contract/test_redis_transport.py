@@ -31,8 +31,10 @@ def test_a_task_that_outlasts_its_connection_can_still_be_acknowledged(own_redis
     use_lean_transport(app)
     Broker(app)._send(task, ("run", 1, None), task, "prao", 3)
     with app.connection_for_read() as lost:
-        message = lost.default_channel.basic_get("prao")
-        lost.collect()
-        lost.release()
+        message, transport = lost.default_channel.basic_get("prao"), lost.transport
+    # As a worker leaves them once it has given a connection up.
+    message.channel.connection, transport.client = transport, None
+    message.channel.qos._delivered.clear()
+    message.channel._disconnect_pools()
     message.ack()
     assert message.acknowledged
