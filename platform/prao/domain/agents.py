@@ -28,6 +28,19 @@ def _short_for(key: str, whole: type[Config]) -> BeforeValidator:
 _ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value], str | list[str])
 
 
+class ModelSettings(Config):
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """Lower is more predictable. By default, the provider's."""
+    max_tokens: Annotated[Count, Field(ge=1)] | None = None
+    """The most that one reply may take, thinking included."""
+    thinking: bool | Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
+    """How hard a model that can think should do so. By default, as the provider has it."""
+    timeout: Period = 600
+    """For one call."""
+    stream: bool = True
+    """`false` asks for each reply in one piece, for a server that cannot stream."""
+
+
 class Models(Config):
     loop: str | None = None
     """Plans and judges, as `provider:name`. By default, `PRAO_MODEL`."""
@@ -35,6 +48,8 @@ class Models(Config):
     """Answers `judge` steps that say `final: true`."""
     fallback: Annotated[list[str], _ONE_OR_MORE] = []
     """Tried in order when a provider is unavailable."""
+    settings: ModelSettings = Field(default_factory=ModelSettings)
+    """For every call to any of these models."""
 
 
 class Quota(Config):

@@ -60,6 +60,8 @@ class RunState(Scratch):
     messages_read: int = 0
     messages_kept: int = 0
     """How many, the first included, are in the conversation's history."""
+    earlier: list[str] = []
+    """The ids of the conversation's earlier runs, oldest first."""
     score: float | None = None
     tainted: bool = False
     """The run has read untrusted text."""
