@@ -1,4 +1,4 @@
-"""What a model call costs."""
+"""What a model call costs, and how much it can hold."""
 
 import re
 from collections.abc import Mapping
@@ -46,6 +46,17 @@ def cost(
 
 def is_priced(model: str, prices: Prices) -> bool:
     return _own_rate(model, prices) is not None or _is_listed(model)
+
+
+@cache
+def listed_window(model: str) -> int | None:
+    if not _is_listed(model):
+        return None
+
+    from genai_prices import Usage, calc_price
+
+    provider, _, name = model.lower().partition(":")
+    return calc_price(Usage(input_tokens=1), name, provider_id=provider).model.context_window
 
 
 def _own_rate(model: str, prices: Prices) -> Mapping[str, float] | None:

@@ -2,12 +2,15 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from prao.domain.agents import ModelSettings
 from prao.domain.chat import ModelRefused, Prompt, Reply
 from prao.domain.errors import InvalidInput, suggest
 from prao.domain.event_loops import run_on_loop
 from prao.domain.settings import Settings
+from prao.models.prices import listed_window
 
 if TYPE_CHECKING:
     from prao.models.endpoints import Endpoint
@@ -42,7 +45,19 @@ class Providers:
         # By process id: neither connections nor the loop that they belong to survive a fork.
         self._endpoints: dict[tuple[int, str], Endpoint] = {}
 
-    def ask(self, model: str, prompt: Prompt, *, timeout: float) -> Reply:
+    def window(self, model: str) -> int | None:
+        with _setting_up:
+            return listed_window(model)
+
+    def ask(
+        self,
+        model: str,
+        prompt: Prompt,
+        *,
+        timeout: float,
+        settings: ModelSettings | None = None,
+        on_text: Callable[[str], None] | None = None,
+    ) -> Reply:
         try:
             check_model_name(model)
         except InvalidInput as error:
@@ -55,4 +70,7 @@ class Providers:
             if (process, model) not in self._endpoints:
                 self._endpoints[process, model] = connect(model, self._settings.model_url)
         call = exchange(self._endpoints[process, model], prompt, timeout, self._settings.prices)
-        return run_on_loop("models", call)
+        reply = run_on_loop("models", call)
+        if on_text and reply.text:
+            on_text(reply.text)
+        return reply
