@@ -265,7 +265,7 @@ def test_a_process_with_other_stores_refuses_to_start(rig, tmp_path):
 
 def test_the_prompts_share_keeps_to_its_budget_and_marks_what_is_stale_or_untrusted(rig):
     memory = rig.memory()
-    memory.record_many({"text": f"refund number {n} " + "and so on " * 200} for n in range(30))
+    memory.record_many({"text": f"refund kind {chr(97 + n)} " + "and so on " * 200} for n in range(26))
     memory.assert_fact("refund", "limit", 50, at="2020-01-01T00:00:00Z")
     for happened in (True, False, False, False):
         memory.score_confidence("cold call", 0.9, happened=happened)

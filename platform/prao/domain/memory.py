@@ -16,7 +16,7 @@ from prao.domain.errors import InvalidInput
 from prao.domain.facts import Fact
 from prao.domain.lists import LearnedList, ListStore, SeenList
 from prao.domain.memory_backing import Author, Backing
-from prao.domain.memory_questions import MOST_RESULTS, CountRates, FindFacts, RecallEpisodes
+from prao.domain.memory_questions import MOST_RESULTS, CountRates, FindFacts, RecallEpisodes, RecallForPrompt
 from prao.domain.memory_standpoint import Default, Standpoint, Subject
 from prao.domain.memory_writes import (
     AddEpisode,
@@ -95,9 +95,6 @@ class Memory:
     ) -> list[Episode]:
         """The episodes that best answer the query. `since` is a time, or a duration such as `30d`."""
         asked = {"query": query, "where": where, "since": self._since(since), "limit": limit}
-        if self._author and self._author.call_id is None:
-            # The prompt lists the run's calls itself, and those of a long run would crowd out all else.
-            asked["without_actions_of"] = self._author.run_id
         return list(map(Episode.model_validate, self._ask(RecallEpisodes, subject, asked)))
 
     def rates(
@@ -246,7 +243,10 @@ class Memory:
         return Entry(value=value, at=self._from.now(), **self._from.origin(subject))
 
     def _ask(
-        self, kind: type[RecallEpisodes | CountRates | FindFacts], subject: Subject, asked: dict[str, Any]
+        self,
+        kind: type[RecallEpisodes | RecallForPrompt | CountRates | FindFacts],
+        subject: Subject,
+        asked: dict[str, Any],
     ) -> list[Any]:
         self._require_on()
         if not self.is_on:
@@ -279,6 +279,11 @@ class Memory:
         """A tool is not refused: it may have made its write already, and may serve other agents too."""
         if not (self.is_on or self._author):
             raise InvalidInput(f"{self._agent} has `memory: false`. Remove that from its agent.yaml.")
+
+
+def recall_for_prompt(memory: Memory, **asked: Any) -> list[Episode]:
+    """The loop's own way to recall, with the fields of `RecallForPrompt`."""
+    return list(map(Episode.model_validate, memory._ask(RecallForPrompt, Default.SUBJECT, asked)))
 
 
 @contextmanager

@@ -36,7 +36,19 @@ class RecallEpisodes(Reading):
     since: datetime | None = None
     limit: Limit = 10
     without_actions_of: str | None = None
-    """A run's id."""
+    """A run's id. Workers of release 0.1 ask so for their prompts."""
+
+
+class RecallForPrompt(Reading):
+    kind: Literal["prompt"] = "prompt"
+    lane: Lane = "episodes"
+    query: str
+    runs: list[str]
+    """The runs whose calls and answers the transcript holds."""
+    decided: str | None
+    """The subject whose decisions the prompt lists."""
+    until: datetime
+    """Other runs' later actions are left out, so that the lines stay the same from call to call."""
 
 
 class CountRates(Reading):
@@ -82,7 +94,8 @@ class Export(Record):
 
 
 Question = Annotated[
-    RecallEpisodes | CountRates | FindFacts | Flush | Reembed | Export, Field(discriminator="kind")
+    RecallEpisodes | RecallForPrompt | CountRates | FindFacts | Flush | Reembed | Export,
+    Field(discriminator="kind"),
 ]
 
 

@@ -84,6 +84,14 @@ class ShowProcedures(Record):
     ids: list[str]
 
 
+class BeginRecall(Record):
+    """The run has recalled for the first time since it began, or since its last wait."""
+
+    kind: Literal["recalled"] = "recalled"
+    waits: int
+    at: float
+
+
 class ScoreProcedure(Record):
     kind: Literal["trial"] = "trial"
     agent: str
@@ -115,6 +123,7 @@ MemoryWrite = Annotated[
     | AddRails
     | AddProcedure
     | ShowProcedures
+    | BeginRecall
     | ScoreProcedure
     | ScoreConfidence
     | Review,

@@ -18,6 +18,7 @@ from prao.domain.memory_questions import (
     Question,
     Reading,
     RecallEpisodes,
+    RecallForPrompt,
     Reembed,
 )
 from prao.domain.settings import Settings
@@ -57,6 +58,8 @@ class Holder:
         match question:
             case RecallEpisodes():
                 return self.episodes.recall(**named)
+            case RecallForPrompt():
+                return self.episodes.for_prompt(question)
             case CountRates():
                 del named["now"]
                 return self.episodes.rates(**named)
@@ -122,7 +125,7 @@ class Holder:
         """Store the writes that the answer must reflect, and none that arrive meanwhile."""
         keys, lane = self._connection.keys(question.tenant), question.lane
         boxes = [space_box(keys, lane, space) for space in question.spaces]
-        if isinstance(question, RecallEpisodes | CountRates):
+        if isinstance(question, RecallEpisodes | RecallForPrompt | CountRates):
             boxes += [routine_box(keys, question.after)] if question.after else []
             latest = self._outbox.members(lane, _RUN_WAITS_FOR if question.after else _CLIENT_WAITS_FOR)
             boxes += [box for box in latest if box.startswith(keys.home) and is_routine(box)]

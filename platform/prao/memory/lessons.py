@@ -1,9 +1,9 @@
 """What a model is asked after a run that went wrong, and which of its proposals are kept."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,7 +12,7 @@ from prao.domain.errors import InvalidInput, Unavailable
 from prao.domain.facts import predicate_key
 from prao.domain.memory import Memory
 from prao.domain.procedures import Situation, stems
-from prao.domain.runs import Run
+from prao.domain.runs import Run, TraceEntry
 from prao.domain.scratchpad import RunState
 from prao.domain.values import as_json, as_text, leaves, shortened
 from prao.memory.recollection import situation
@@ -44,12 +44,12 @@ class Proposals(BaseModel):
 
 
 class Lessons:
-    def __init__(self, run: Run, state: RunState, corrections: list[Any], memory: Memory) -> None:
+    def __init__(self, run: Run, state: RunState, trace: Sequence[TraceEntry], memory: Memory) -> None:
         self._memory = memory
         self._known = [stems(" ".join(one.steps)) for one in memory.procedures(retired=True)]
         self._situation = [*situation(run.signal), *state.setbacks]
         calls = [
-            {"tool": call.tool, "args": shortened(call.args, 400), "status": call.status}
+            {"call": call.id, "tool": call.tool, "args": shortened(call.args, 400), "status": call.status}
             | {"result": shortened(call.error or call.result, 600)}
             for call in run.calls[-_LAST_CALLS:]
         ]
@@ -60,7 +60,9 @@ class Lessons:
             "data": shortened(run.signal.data, 2_000),
             "calls": calls,
             "what_went_wrong": [shortened(setback, 600) for setback in state.setbacks],
-            "what_people_said": [shortened(said, 1_000) for said in corrections[-10:]],
+            "refused_outputs": _refused_outputs(trace)[-_MOST:],
+            "why_approval_was_asked": _approvals(trace)[-10:],
+            "what_people_said": _corrections(trace)[-10:],
             "ended": run.failure.message if run.failure else run.status,
         }
         self._words = _plain(" ".join(leaves(self._record)))
@@ -118,6 +120,29 @@ class Lessons:
 
     def _shows(self, evidence: str) -> bool:
         return len(_plain(evidence).strip()) >= _SHORTEST_EVIDENCE and _plain(evidence) in self._words
+
+
+def _refused_outputs(trace: Sequence[TraceEntry]) -> list[dict[str, str]]:
+    divergences = (entry.data for entry in trace if entry.type == "diverged")
+    return [
+        {"output": shortened(one["output"], 2_000), "why": shortened(one["why"], 600)}
+        for one in divergences
+        if one.get("output") is not None
+    ]
+
+
+def _approvals(trace: Sequence[TraceEntry]) -> list[dict[str, str]]:
+    verdicts = (entry.data for entry in trace if entry.type == "guard")
+    return [
+        {key: shortened(one[key], 600) for key in ("call", "tool", "why") if key in one}
+        for one in verdicts
+        if one.get("verdict") == "ask"
+    ]
+
+
+def _corrections(trace: Sequence[TraceEntry]) -> list[str]:
+    answers = (entry.data for entry in trace if entry.type in ("resolved", "retried"))
+    return [shortened({k: v for k, v in one.items() if v and k != "by"}, 1_000) for one in answers]
 
 
 def _plain(text: str) -> str:

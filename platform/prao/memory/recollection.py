@@ -1,26 +1,28 @@
-"""Chooses what memory adds to a prompt: by trigger, similarity and recency, within a budget."""
+"""Chooses what memory adds to a prompt: by trigger, similarity and recency, within a budget.
 
-from collections.abc import Callable
+A line that a transcript holds is not added to it again, so a line's text must change as seldom as it can.
+"""
+
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 from prao.domain.calibration import Calibration
+from prao.domain.durations import moment
 from prao.domain.episodes import Episode
 from prao.domain.errors import Unavailable
 from prao.domain.facts import Fact
-from prao.domain.memory import Memory
+from prao.domain.memory import Memory, recall_for_prompt
 from prao.domain.procedures import Procedure
 from prao.domain.remembering import Recollection
 from prao.domain.scratchpad import RunState
 from prao.domain.signals import Signal
 from prao.domain.values import as_json, as_text, leaves, shortened
 
-Found = TypeVar("Found", bound=Episode | Fact)
-
 _BYTES_PER_TOKEN = 4
 _SIMILAR, _RECENT = 15, 5
 _ENOUGH_PREDICTIONS = 3
+_MANY_PREDICTIONS = 10
 _LONGEST_TEXT = 1_200
 _HEADINGS = {
     "procedures": "Procedures that apply",
@@ -37,18 +39,20 @@ class _Line:
     untrusted: bool = False
 
 
-def recollect(memory: Memory, run: RunState, budget: int) -> Recollection:
+def recollect(memory: Memory, run: RunState, budget: int, until: float) -> Recollection:
+    """`budget` is in tokens. What other runs did after `until` is left out."""
     query, faults = _query(run), list[str]()
-
-    def similar_and_recent(read: Callable[[str, int], list[Found]]) -> list[Found]:
-        try:
-            return _blended(read(query, _SIMILAR), read("", _RECENT))
-        except Unavailable as error:
-            faults.append(str(error))
-            return []
-
-    facts = similar_and_recent(lambda text, limit: memory.facts(query=text, hops=2, limit=limit))
-    episodes = similar_and_recent(lambda text, limit: memory.recall(text, limit=limit))
+    facts, episodes = list[Fact](), list[Episode]()
+    try:
+        similar = memory.facts(query=query, hops=2, limit=_SIMILAR)
+        facts = _blended(similar, memory.facts(query="", hops=2, limit=_RECENT))
+    except Unavailable as error:
+        faults.append(str(error))
+    try:
+        held = {"runs": [run.id, *run.earlier], "decided": run.signal.subject if run.decisions else None}
+        episodes = recall_for_prompt(memory, query=query, until=moment(until), **held)
+    except Unavailable as error:
+        faults.append(str(error))
     predictions = [one for one in memory.calibration() if one.count >= _ENOUGH_PREDICTIONS]
     offered = {
         "procedures": list(map(_procedure, memory.procedures([*situation(run.signal), *run.setbacks]))),
@@ -71,7 +75,7 @@ def situation(signal: Signal) -> list[str]:
     return [signal.type, *(text for one in messages for text in (one.text, *leaves(one.data)) if text)]
 
 
-def _blended(similar: list[Found], recent: list[Found]) -> list[Found]:
+def _blended(similar: list[Fact], recent: list[Fact]) -> list[Fact]:
     """Three by similarity to each by recency, so that a small budget gets some of both."""
     turns = zip_longest(similar[0::3], similar[1::3], similar[2::3], recent)
     scored = {(one.id, one.subject): one for one in (*recent, *similar)}
@@ -100,7 +104,7 @@ def _within(room: int, offered: dict[str, list[_Line]]) -> dict[str, list[_Line]
 
 
 def _procedure(procedure: Procedure) -> _Line:
-    shown = procedure.model_dump(include={"name", "steps", "confidence"})
+    shown = procedure.model_dump(include={"name", "steps"}) | {"confidence": round(procedure.confidence, 1)}
     if procedure.status == "flagged":
         shown["flagged"] = f"not validated since {procedure.validated_at.date()}"
     return _line(shown, procedure.untrusted, id=procedure.id, score=procedure.confidence)
@@ -118,11 +122,17 @@ def _episode(episode: Episode) -> _Line:
     shown = {"id": _brief(episode.id), "at": f"{episode.at:%Y-%m-%d %H:%M}", "text": _brief(episode.text)}
     more = {"outcome": episode.outcome, "fields": episode.fields or None, "subject": episode.subject}
     shown |= {name: _brief(value) for name, value in more.items() if value is not None}
+    if episode.count > 1:
+        shown["times_seen"] = episode.count
     return _line(shown, episode.untrusted, id=episode.id, score=round(episode.score, 3))
 
 
 def _calibration(one: Calibration) -> _Line:
     shown = {"for": one.strategy, "predictions": one.count, "stated": one.stated, "came_true": one.measured}
+    if one.count >= _MANY_PREDICTIONS:
+        unit = 10 ** (len(str(one.count)) - 1)
+        shown["predictions"] = f"{one.count // unit * unit}+"
+        shown |= {"stated": round(one.stated, 1), "came_true": round(one.measured, 1)}
     return _line(shown, False, id=one.strategy, score=one.measured)
 
 

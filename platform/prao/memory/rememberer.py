@@ -14,6 +14,7 @@ from prao.domain.memory_questions import Stores
 from prao.domain.memory_scope import NOBODY, Scope
 from prao.domain.memory_writes import (
     AddEpisode,
+    BeginRecall,
     MemoryWrite,
     Review,
     ScoreConfidence,
@@ -30,6 +31,7 @@ from prao.memory.replay.kinds import applies, kind_of
 from prao.models.embeddings import Embedder
 from prao.state.connection import Connection
 from prao.state.memory_backing import MemoryBacking
+from prao.state.memory_writes import recall_began
 from prao.state.procedures import Procedures
 
 _ECHOES = ("recall", "read_result")
@@ -55,12 +57,14 @@ class Rememberer:
         policy = definition.agent.memory
         if not (policy and policy.budget):
             return Recollection(), []
+        began = recall_began(self._connection, self._connection.keys(run.tenant), run.id, run.waits)
         try:
-            found = recollect(self.for_call(run, definition, None, now), run, policy.budget)
+            found = recollect(self.for_call(run, definition, None, now), run, policy.budget, began or now)
         except NewerFormat as error:
             return Recollection(unavailable=str(error)), []
+        writes: list[MemoryWrite] = [] if began else [BeginRecall(waits=run.waits, at=now)]
         shown = [line["id"] for line in found.trace.get("procedures", [])]
-        return found, [ShowProcedures(ids=shown)] if shown else []
+        return found, [*writes, ShowProcedures(ids=shown)] if shown else writes
 
     def learned_plan(
         self, run: RunState, definition: Definition

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any
 
 from prao.domain.chat import Chat, ModelBusy, ModelRefused, Reply
 from prao.domain.definitions import Definition
@@ -66,18 +65,13 @@ class Reflection:
         author = Author(run.id, f"reflection {state.calls}", run.signal.subject, state.tainted, now)
         backing = MemoryBacking(self.connection, self.stores, Scope.of(run.tenant, definition))
         memory = Memory(backing, definition, author)
-        lessons = Lessons(run, state, self._corrections(run), memory)
+        lessons = Lessons(run, state, Beside(self.connection, keys.run(run.id)).trace(), memory)
         reply = self.chat.ask(model, lessons.prompt, timeout=_TIMEOUT)
         lessons.keep(reply.text)
         # The run may have been forgotten or erased while the model thought.
         kept = memory.writes if self.runs.load(run.id, run.tenant) else []
         spent = stats.commands(keys, state, Changes(spent=_cost(reply)), now, self.settings.retention)
         return [*commands_for(keys, run.id, kept, now), *spent]
-
-    def _corrections(self, run: Run) -> list[Any]:
-        trace = Beside(self.connection, self.connection.keys(run.tenant).run(run.id)).trace()
-        answers = [entry.data for entry in trace if entry.type in ("resolved", "retried")]
-        return [{key: value for key, value in answer.items() if value and key != "by"} for answer in answers]
 
 
 def _cost(reply: Reply) -> Spending:

@@ -9,10 +9,18 @@ from prao.domain.memory_questions import Lane
 from prao.domain.memory_writes import MemoryWrite
 from prao.state import lists, procedures
 from prao.state.calibration import score_confidence
-from prao.state.connection import Command
+from prao.state.connection import Command, Connection
 from prao.state.keys import Keys
 from prao.state.outbox import Item, Removal, enqueue, ring, routine_box, space_box
 from prao.state.reviews import request_review
+
+_RECALL_HOLDS_FOR = 3_600
+
+
+def recall_began(connection: Connection, keys: Keys, run_id: str, waits: int) -> float | None:
+    """The time of the run's `BeginRecall`, if that was within the last hour."""
+    at = connection.call("GET", keys.of("recalled", run_id, str(waits)))
+    return float(at) if at else None
 
 
 def commands_for(keys: Keys, run_id: str, writes: Sequence[MemoryWrite], now: float) -> list[Command]:
@@ -46,6 +54,9 @@ def commands_for(keys: Keys, run_id: str, writes: Sequence[MemoryWrite], now: fl
                 commands += procedures.add_procedure(keys, write)
             case kinds.ShowProcedures():
                 commands += procedures.show_procedures(keys, run_id, write)
+            case kinds.BeginRecall():
+                key = keys.of("recalled", run_id, str(write.waits))
+                commands.append(["SET", key, repr(write.at), "EX", _RECALL_HOLDS_FOR])
             case kinds.ScoreProcedure():
                 commands += procedures.score_procedure(keys, write, now)
             case kinds.ScoreConfidence():

@@ -23,8 +23,8 @@ class Selection:
     ranges: tuple[tuple[str, float | None, float | None], ...] = ()
     ids: Sequence[str] | None = None
     without_vector: str | None = None
-    unless_tagged: Sequence[str] = ()
-    """Leaves out the points that have all of these tags."""
+    unless: tuple["Selection", ...] = ()
+    """Leaves out the points that are in any of these."""
 
     def having(self, key: str, *values: str) -> Self:
         return replace(self, one_of=(*self.one_of, (key, values)))
@@ -32,8 +32,8 @@ class Selection:
     def between(self, key: str, least: float | None, most: float | None) -> Self:
         return replace(self, ranges=(*self.ranges, (key, least, most)))
 
-    def left_out(self) -> "Selection":
-        return Selection(one_of=tuple(("tags", [tag]) for tag in self.unless_tagged))
+    def without(self, *others: "Selection") -> Self:
+        return replace(self, unless=(*self.unless, *others))
 
 
 class Nearest(NamedTuple):

@@ -169,8 +169,7 @@ def _filter(selection: Selection) -> edge.Filter:
     must_not: list[edge.ConditionType] = []
     if selection.without_vector:
         must_not.append(edge.HasVectorCondition(selection.without_vector))
-    if selection.unless_tagged:
-        must_not.append(_filter(selection.left_out()))
+    must_not += map(_filter, selection.unless)
     return edge.Filter(must=must, must_not=must_not or None)
 
 

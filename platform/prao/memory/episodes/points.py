@@ -18,6 +18,7 @@ from prao.domain.durations import in_utc
 from prao.domain.episodes import Episode, EpisodeWrite
 from prao.domain.errors import InvalidInput
 from prao.memory.episodes.backend import WORDS, Point, Selection
+from prao.memory.episodes.gists import gist
 from prao.memory.episodes.words import episode_terms, label, words_in
 
 EPISODE, DIGEST, FROM_A_RUN = "episode", "digest", "from a run"
@@ -74,6 +75,10 @@ def run_tag(run_id: str) -> str:
     return key("run", run_id)
 
 
+def gist_tag(episode: Episode) -> str:
+    return key("gist", gist(episode))
+
+
 def tags(episode: Episode) -> list[str]:
     named = values(episode)
     run = [] if episode.run_id is None else [FROM_A_RUN, run_tag(episode.run_id)]
@@ -109,7 +114,7 @@ def searchable(id: str, episode: Episode, payload: Mapping[str, Any]) -> Point:
 
 def episode_point(write: EpisodeWrite) -> Point:
     episode = Episode(**write.model_dump(exclude={"space", "arrival"}))
-    thread = (write.space, write.subject, write.run_id)
+    thread, alike = (write.space, write.subject, write.run_id), gist_tag(episode)
     payload = {
         "space": key(write.space),
         "thread": key(*thread),
@@ -118,7 +123,8 @@ def episode_point(write: EpisodeWrite) -> Point:
         "bundle": key(write.space, write.subject, write.untrusted, write.outcome, f"{write.at:%Y-%m}"),
         "arrival": write.arrival,
         "size": len(write.model_dump_json().encode()) + 100 * len(write.fields),
-        "tags": [EPISODE, *tags(episode)],
+        "gist": alike,
+        "tags": [EPISODE, alike, *tags(episode)],
     }
     return searchable(point_id(write.space, write.subject, write.id), episode, payload)
 

@@ -149,8 +149,7 @@ def _filter(selection: Selection) -> models.Filter:
     must_not: list[models.Condition] = []
     if selection.without_vector:
         must_not.append(models.HasVectorCondition(has_vector=selection.without_vector))
-    if selection.unless_tagged:
-        must_not.append(_filter(selection.left_out()))
+    must_not += map(_filter, selection.unless)
     return models.Filter(must=must, must_not=must_not or None)
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from threading import Lock
 from typing import Any
 
 from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
 from prao.domain.errors import InvalidInput
-from prao.memory.episodes import digests, exporting, points
+from prao.domain.memory_questions import RecallForPrompt
+from prao.memory.episodes import digests, distinct, exporting, points
 from prao.memory.episodes.backend import Backend, Nearest, Point, Selection, fetch, latest, scan
 from prao.memory.episodes.ranking import Weights, rank
 from prao.memory.episodes.rates import Where, rates
@@ -41,13 +42,13 @@ class Episodes:
     def add(self, writes: Sequence[EpisodeWrite]) -> None:
         """Store the episodes durably. After a failure, add them all again."""
         for batch in points.batches(map(points.episode_point, writes), _BATCH):
-            distinct = {point.id: point for point in batch}
+            by_id = {point.id: point for point in batch}
             self._vectors.check()
-            embedded = self._vectors.embedded(list(distinct.values()))  # The slow part holds up nobody.
+            embedded = self._vectors.embedded(list(by_id.values()))  # The slow part holds up nobody.
             with self._writing():
                 self._vectors.check()
                 self._backend.put(embedded)
-                self._digests.release(list(distinct))
+                self._digests.release(list(by_id))
 
     def recall(
         self,
@@ -68,28 +69,30 @@ class Episodes:
         if since is not None:
             among = among.between("at", points.micros(since), None)
         if without_actions_of:
-            among = replace(
-                among, unless_tagged=[points.run_tag(without_actions_of), points.field_tag("tool")]
-            )
+            actions = [points.run_tag(without_actions_of), points.field_tag("tool")]
+            among = among.without(points.tagged(Selection(), actions))
         self._vectors.check()
-        query = query[:_LONGEST_QUERY].encode(errors="replace").decode()
         if not limit:
             return []
         if not query.strip():
             return list(map(points.episode_of, latest(self._backend, among, ["episode", "text"], limit)))
-        meaning = Nearest(self._vectors.name, self._vectors.embed([query])[0])
-        ranked = rank(
-            self._backend,
-            query,
-            meaning,
-            scope=scope,
-            among=among,
-            now=points.micros(now),
-            limit=limit,
-            weights=self.weights,
-        )
+        ranked = self._ranking(query, scope, now)(among, limit)
         found = {p.id: p for p in fetch(self._backend, among, [id for id, _ in ranked], ["episode", "text"])}
         return [points.episode_of(found[id], score) for id, score in ranked if id in found]
+
+    def for_prompt(self, asked: RecallForPrompt) -> list[Episode]:
+        """The most similar and the newest episodes. One that stands for repeats has their `count`."""
+        self._vectors.check()
+        ranking = self._ranking(asked.query, points.visible(asked.spaces, asked.subject), asked.now)
+        return distinct.for_prompt(self._backend, ranking, asked)
+
+    def _ranking(self, query: str, scope: Selection, now: datetime) -> distinct.Rank:
+        query = query[:_LONGEST_QUERY].encode(errors="replace").decode()
+        if not query.strip():
+            return lambda among, limit: []
+        meaning = Nearest(self._vectors.name, self._vectors.embed([query])[0])
+        ranking = partial(rank, self._backend, query, meaning, scope=scope, now=points.micros(now))
+        return lambda among, limit: ranking(among=among, limit=limit, weights=self.weights)
 
     def rates(
         self,
