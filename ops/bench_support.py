@@ -34,6 +34,11 @@ def cpu_seconds(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:2])
 
 
+def shared_start(request: str, following: str) -> float:
+    """The share of a request that the next one starts with, which a provider can take from its cache."""
+    return len(os.path.commonprefix([request, following])) / len(request)  # noqa: RUF071 - these are no paths
+
+
 @dataclass
 class Bench:
     folder: Path
