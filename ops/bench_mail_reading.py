@@ -7,16 +7,18 @@ FOLDER holds email-bounces, email-mime and email-replies, each with `messages/` 
 
 import argparse
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from email.message import EmailMessage
 from itertools import chain
 from pathlib import Path
 
-from prao.toolkit.inbound_mail.files import messages_in
-from prao.toolkit.inbound_mail.history import without_history
-from prao.toolkit.inbound_mail.mime import Mail
-from prao.toolkit.inbound_mail.rules import rule_on
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.support.built_in.reply_watcher.files import messages_in
+from tests.support.built_in.reply_watcher.history import without_history
+from tests.support.built_in.reply_watcher.mime import Mail
+from tests.support.built_in.reply_watcher.rules import rule_on
 
 Mark = tuple[str, str, bool]
 """What is measured, on which file, and whether it was right."""

@@ -9,6 +9,7 @@ observability agent, one for each file. Then each series in turn is left out of 
 import argparse
 import json
 import math
+import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,11 +19,13 @@ from pathlib import Path
 from typing import Any
 
 from prao.runtime.folders.catalog import BUILT_IN
+from prao.tables import Spelling
 from prao.testing import Harness
-from prao.toolkit.metrics.detector import DEFAULT, detect
-from prao.toolkit.metrics.files import read_series
-from prao.toolkit.metrics.series import Series
-from prao.toolkit.tables import Spelling
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.support.built_in.observability.detector import DEFAULT, detect
+from tests.support.built_in.observability.files import read_series
+from tests.support.built_in.observability.series import Series
 
 FALSE_ALARM = 0.11
 CANDIDATES = [

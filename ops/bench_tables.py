@@ -32,7 +32,7 @@ def bare_csv(path: Path) -> Work:
 
 @contextmanager
 def reader(path: Path) -> Work:
-    from prao.toolkit.tables import read_table
+    from prao.tables import read_table
 
     def read() -> None:
         table = read_table(path.read_bytes(), path.name, required=COLUMNS)

@@ -21,7 +21,9 @@ from prao.domain.runs import ENDED
 from prao.domain.settings import Settings
 from prao.runtime.embedded import attached
 from prao.surfaces.cli.steps import StepPrinter
-from prao.toolkit.orders.ledger import Ledger
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.support.built_in.support.ledger import Ledger
 
 APPROVAL_ABOVE = 100
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from prao.connectors.crm.local import LocalCrm
 from prao.runtime.backups import back_up, restore
 from prao.runtime.backups.archive import FORMATS, verified
-from prao.toolkit.crm.local import LocalCrm
 from tests.support.backups import (
     check_memory,
     embeddings,  # noqa: F401

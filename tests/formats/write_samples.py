@@ -12,10 +12,10 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from prao.connectors.crm.local import LocalCrm
+from prao.connectors.crm.records import Contact
 from prao.runtime.backups import back_up
 from prao.runtime.embedded.redis_server import RedisServer
-from prao.toolkit.crm.local import LocalCrm
-from prao.toolkit.crm.records import Contact
 from tests.support.backups import site, stock
 from tests.support.episodes import serving_embeddings
 

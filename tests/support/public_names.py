@@ -2,12 +2,11 @@
 
 import inspect
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 from typer.main import get_command
 
-import prao
-import prao.testing
 from prao.domain.agents import Agent
 from prao.domain.memory import Memory
 from prao.domain.runs import Usage
@@ -17,11 +16,12 @@ from prao.surfaces.http.app import create_app
 from prao.testing.cases import Written
 
 SNAPSHOT = Path(__file__).with_suffix(".txt")
+MODULES = ("prao", "prao.testing", "prao.kit", "prao.tables", "prao.addresses")
 
 
 def public_names() -> set[str]:
     names = {f"setting PRAO_{name.upper()}" for name in Settings.model_fields}
-    for module in (prao, prao.testing):
+    for module in map(import_module, MODULES):
         for name in module.__all__:
             names.update(_in_python(f"{module.__name__}.{name}", getattr(module, name)))
     names.update(_in_python("Memory", Memory), _in_python("Usage", Usage))

@@ -10,7 +10,6 @@ from prao import Conflict, InvalidInput
 from prao.domain.definitions import Definition
 from prao.runtime.folders import catalog as catalog_module
 from prao.runtime.folders import examples, scaffold
-from prao.toolkit.index import find_tool, tool_names
 from tests.support.agent_folders import catalog_of, loaded, problems, write
 
 
@@ -228,11 +227,6 @@ def test_tools_come_from_entry_points_last(tmp_path, monkeypatch):
     write(tmp_path, files | {"b/agent.yaml": "name: b\ntools: [wrong, bad]"})
     assert [tool() for tool in loaded(tmp_path).tools.values()] == [1, 2, 33]
     assert "which is no @tool" in problems(tmp_path, "b") and "not_there" in problems(tmp_path, "b")
-
-
-def test_every_name_in_the_toolkit_index_is_a_tool():
-    assert [find_tool(name).spec.name for name in tool_names()] == tool_names()
-    assert find_tool("unheard_of") is None
 
 
 def test_examples_are_inherited_and_the_agents_own_come_first(tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from prao.toolkit.tables import BadFile, Spelling, read_table, write_csv
+from prao.tables import BadFile, Spelling, read_table, write_csv
 
 CLEAN = "category,budget,actual\nCafé,1200.50,-300\nTravel,2000,2500.25\n"
 ROWS = [("Café", Decimal("1200.50"), -300), ("Travel", 2000, Decimal("2500.25"))]

@@ -11,6 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from prao.domain.values import fingerprint
+from prao.runtime.built_in import holds_built_in_tools
 
 packages: dict[str, Path] = {}
 """The folders imported so far, by the name of their package."""
@@ -50,7 +51,9 @@ class _Finder:
 
 
 class _Loader(SourceFileLoader):
-    def get_code(self, fullname: str) -> CodeType:
+    def get_code(self, fullname: str) -> CodeType | None:
+        if holds_built_in_tools(packages[self.name.partition(".")[0]]):
+            return super().get_code(fullname)  # every worker loads all of these, and compiling them is slow
         # No bytecode cache: it would litter the folder, and miss an edit made within the same second.
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 

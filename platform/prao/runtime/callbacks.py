@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import httpx
 from standardwebhooks.webhooks import Webhook
 
+from prao.addresses import Allowed, Pin, PrivateAddress, pins
 from prao.domain.errors import RetryLater, ToolError
-from prao.toolkit.web.addresses import Allowed, Pin, PrivateAddress, pins
 
 _TIMEOUT = 15
 

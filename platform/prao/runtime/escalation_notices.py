@@ -63,7 +63,7 @@ def _matter(escalation: Escalation) -> list[str]:
 def _by_slack(
     notice: Notice, escalation: Escalation, settings: AgentSettings, channel: str, key: str
 ) -> dict[str, str]:
-    from prao.toolkit.slack import Slack
+    from prao.connectors.slack import Slack
 
     _require(settings.resolved, "slack_token")
     slack, about = Slack(settings.resolved), notice.about
@@ -89,7 +89,7 @@ def _by_email(
     settings: Mapping[str, Any], address: str, text: str, commands: str, key: str
 ) -> dict[str, str]:
     """SMTP cannot say whether an earlier attempt landed, so a repeat has the same Message-ID."""
-    from prao.toolkit.smtp import CONNECTION, send_mail
+    from prao.connectors.mail import CONNECTION, send_mail
 
     _require(settings, *CONNECTION)
     title, _, body = f"{text}\n{commands}".partition("\n\n")

@@ -5,7 +5,7 @@ from typing import Any
 
 from prao.domain.schemas import Schema
 from prao.domain.values import parse_json, shortened
-from prao.toolkit.tables import numbers
+from prao.tables import numbers
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number"}

@@ -1,1 +1,1 @@
-"""Built-in tools."""
+"""The tools that are part of the framework."""

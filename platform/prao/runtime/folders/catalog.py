@@ -8,17 +8,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-import prao
 from prao.domain.settings import Settings
+from prao.runtime.built_in import BUILT_IN
 from prao.runtime.django_setup import set_up_django
 from prao.runtime.folders.faults import Problems
 from prao.runtime.folders.inheritance import AgentFolder
 from prao.runtime.folders.loading import LoadedAgent, load_agent
 
 log = logging.getLogger(__name__)
-
-_PACKAGE = Path(prao.__file__).resolve().parent
-BUILT_IN = _PACKAGE / "agents" if (_PACKAGE / "agents").is_dir() else _PACKAGE.parents[1] / "agents"
 
 # A folder with either of the last two is meant as an agent, and is told that it lacks the first.
 _SIGNS_OF_AN_AGENT = ("agent.yaml", "agent.yml", "instructions.md")

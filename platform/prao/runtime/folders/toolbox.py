@@ -4,6 +4,7 @@ import inspect
 import logging
 import traceback
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from prao.domain.agents import Agent, ToolRule
 from prao.domain.errors import InvalidInput, PraoError, suggest
 from prao.domain.tools import Tool
 from prao.runtime.agent_modules import import_tools
+from prao.runtime.built_in import holds_built_in_tools, tool_homes
 from prao.runtime.folders.documents import Document
 from prao.runtime.folders.faults import Fault, Problems
 from prao.toolkit.index import META_TOOLS, find_tool, tool_names
@@ -31,7 +33,11 @@ class Toolbox:
         """The tools that each entry of `tools:` stands for."""
         self._written: dict[str, Any] = {}
         for folder in reversed(folders):
-            self._written |= _written_in(folder)
+            written = _written_in(folder)
+            if holds_built_in_tools(folder):
+                # These are found through the index, so that an MCP server's tool can take the place of one.
+                written = {name: value for name, value in written.items() if name not in tool_homes()}
+            self._written |= written
         document.refuse(self._add_servers(agent, document))
         document.refuse(self._add_named(agent))
 
@@ -73,7 +79,7 @@ class Toolbox:
     def _find(self, name: str) -> Tool[..., Any]:
         written = self._written.get(name)
         try:
-            found = written if isinstance(written, Tool) else find_tool(name) or _installed(name)
+            found = written if isinstance(written, Tool) else built_in_tool(name) or _installed(name)
             if found and found.spec:
                 return found
         except (Exception, SystemExit) as error:
@@ -81,8 +87,19 @@ class Toolbox:
         if callable(written):
             raise InvalidInput(f'"{name}" in tools.py is not a tool. Put @tool(effect=…) above it')
         own = [key for key, value in self._written.items() if isinstance(value, Tool)]
-        known = {*own, *self.tools, *tool_names(), *entry_points(group="prao.tools").names}
+        known = {*own, *self.tools, *tool_names(), *tool_homes(), *entry_points(group="prao.tools").names}
         raise InvalidInput(f'unknown tool "{name}". {suggest(name, known)}')
+
+
+def built_in_tool(name: str) -> Tool[..., Any] | None:
+    """The tool of that name that comes with prao: the framework's, a connector's or a built-in agent's."""
+    home = tool_homes().get(name)
+    if home is None:
+        return find_tool(name)
+    found: Tool[..., Any] = getattr(
+        import_tools(home) if isinstance(home, Path) else import_module(home), name
+    )
+    return found
 
 
 def _written_in(folder: Path) -> dict[str, Any]:

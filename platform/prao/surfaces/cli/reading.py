@@ -19,7 +19,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    from prao.toolkit.tables import decode_text
+    from prao.tables import decode_text
 
     return decode_text(read_bytes(path), str(path), encoding, note)
 

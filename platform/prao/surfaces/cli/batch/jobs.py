@@ -16,9 +16,9 @@ from prao.surfaces.cells import kinds_of, typed
 from prao.surfaces.cli.reading import read_text
 from prao.surfaces.cli.terminal import note
 from prao.surfaces.wording import counted, one_line
-from prao.toolkit.tables.faults import BadLine
-from prao.toolkit.tables.headers import plain_name
-from prao.toolkit.tables.sheets import Row, read_sheet
+from prao.tables.faults import BadLine
+from prao.tables.headers import plain_name
+from prao.tables.sheets import Row, read_sheet
 
 Job = dict[str, Any]
 """Arguments for `Client.submit`."""

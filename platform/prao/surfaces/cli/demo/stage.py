@@ -1,5 +1,6 @@
 """A Redis and workers that belong to the demo alone, in a folder that goes with them."""
 
+import json
 import os
 import sys
 import time
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from prao.client.client import Client
 from prao.domain.errors import Unavailable
@@ -15,7 +17,6 @@ from prao.domain.settings import Settings
 from prao.runtime.embedded.home import last_words
 from prao.runtime.embedded.redis_server import RedisServer
 from prao.runtime.embedded.tether import Tethered
-from prao.toolkit.orders.ledger import Ledger
 
 LEASE = 3
 _MODEL_SETTINGS = ("PRAO_MODEL", "PRAO_PRICES")
@@ -30,10 +31,10 @@ class Stage:
     _env: dict[str, str]
     workers: list[Tethered] = field(default_factory=list)
 
-    @property
-    def payouts(self) -> Ledger:
+    def payouts(self) -> list[dict[str, Any]]:
         """The shop's own record, which the refund tool writes and the engine never reads."""
-        return Ledger(self.folder / "refunds.jsonl")
+        file = self.folder / "refunds.jsonl"
+        return [json.loads(line) for line in file.read_bytes().splitlines()] if file.exists() else []
 
     def start_worker(self, fault: str = "") -> Tethered:
         """It sends itself SIGKILL on reaching the point `fault`."""

@@ -4,6 +4,7 @@ import sys
 import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 
 import typer
 
@@ -76,8 +77,10 @@ class Story:
     def refunds(self) -> int:
         """Tells what the shop's own file holds for this order, whatever the run says."""
         order_id = self._ticket.order_id
-        found = [each for each in self._stage.payouts.all() if each.order_id == order_id]
-        listed = ", ".join(f"{each.id}, {each.amount:,.2f} {each.currency}" for each in found)
+        found = [each for each in self._stage.payouts() if each["order_id"] == order_id]
+        listed = ", ".join(
+            f"{each['id']}, {Decimal(each['amount']):,.2f} {each['currency']}" for each in found
+        )
         tell("payouts", f"order {order_id}: {listed or 'nothing'}")
         return len(found)
 

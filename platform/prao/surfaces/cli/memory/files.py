@@ -69,7 +69,7 @@ def _rows(
     path: Path, required: Sequence[str], optional: Sequence[str], day_first: bool | None
 ) -> list[dict[str, Any]]:
     """An empty cell is left out. Cells are text, but for times, confidences and outcomes of true or false."""
-    from prao.toolkit.tables import BadFile, Spelling, read_table
+    from prao.tables import BadFile, Spelling, read_table
 
     wanted: dict[str, Sequence[str]] = dict.fromkeys([*required, *optional], ())
     table = read_table(

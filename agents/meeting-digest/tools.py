@@ -1,0 +1,123 @@
+"""Reading a meeting, and writing its digest."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from prao import ToolContext, ToolError, tool
+from prao.connectors.hours import zone_named
+from prao.kit import suggest
+
+from .action_items import ActionItem, recall_action_items, store, track_action_item
+from .digest import Digest
+from .formats import read_cues
+from .highlights import highlights
+from .notes import Notes
+from .rules import notes_by_rules
+from .transcript import Cue, Transcript
+from .transcription import is_recording, transcribe
+
+__all__ = ["read_transcript", "recall_action_items", "track_action_item", "write_digest"]
+
+_STORED = "prao-transcript.json"
+_DAY_IN_NAME = re.compile(r"(?<!\d)(20\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)")
+_BY_RULES = "rules found the items by their English wording, and the summary is sentences from the meeting."
+
+
+@tool(effect="read", timeout=900)
+def read_transcript(
+    ctx: ToolContext, part_size: Annotated[int, Field(ge=1_000, le=80_000)] = 12_000
+) -> dict[str, Any]:
+    """Read the job's files in order as one meeting, or else its text. Recordings are transcribed.
+
+    The result has the speakers, and the text in parts of `part_size` characters.
+    """
+    data, names = ctx.signal.data, ctx.signal.data.get("files") or []
+    if not names and not ctx.signal.text.strip():
+        raise ToolError("There is no transcript. Attach one with --file, or give it as the job's text.")
+    cues = [cue for name in names for cue in _cues(ctx, name)] or read_cues(
+        ctx.signal.text.encode(), "The text"
+    )
+    stated = _stated_day(data.get("date"), names)
+    day = stated or ctx.now.astimezone(zone_named(ctx.settings.get("timezone"))).date()
+    title = data.get("title") or ctx.signal.subject or (PurePath(names[0]).stem if names else "Meeting")
+    transcript = Transcript(title=title, day=day, cues=cues, part_size=part_size)
+    ctx.attach(_STORED, transcript.model_dump_json())
+    return {
+        "id": transcript.id,
+        "title": title,
+        "date": day,
+        "weekday": f"{day:%A}",
+        "speakers": transcript.speakers,
+        "cues": len(cues),
+        "caveats": [] if stated else [f"The meeting is taken to be on {day}. If it was not, give data.date."],
+        "parts": transcript.parts(),
+    }
+
+
+def _cues(ctx: ToolContext, name: str) -> list[Cue]:
+    raw = ctx.read_file(name)
+    return transcribe(raw, name, ctx.settings) if is_recording(name) else read_cues(raw, name)
+
+
+def _stated_day(given: object, names: list[str]) -> date | None:
+    """Zoom and Teams put the day in a file's name."""
+    if given:
+        try:
+            return date.fromisoformat(str(given)[:10])
+        except ValueError:
+            raise ToolError(f"data.date is {given!r}. Write the meeting's day as YYYY-MM-DD.") from None
+    for year, _, month, day in _DAY_IN_NAME.findall(" ".join(names)):
+        with suppress(ValueError):
+            return date(int(year), int(month), int(day))
+    return None
+
+
+@tool(effect="read", kind="analysis", timeout=120)
+def write_digest(
+    ctx: ToolContext,
+    notes: list[Notes | None] | None = None,
+    summary: str | None = None,
+    earlier: list[ActionItem] | None = None,
+    known: list[ActionItem] | None = None,
+    caveats: list[str] | None = None,
+) -> dict[str, Any]:
+    """Check the notes on each part against the transcript, and write digest.md. Call read_transcript first.
+
+    Whatever has no quotation in the transcript is refused. Rules take the notes that are missing.
+    `earlier` and `known` are what recall_action_items gave.
+    """
+    transcript = Transcript.model_validate_json(ctx.read_file(_STORED))
+    digest, caveats = Digest(transcript, earlier or []), list(caveats or [])
+    for part, each in enumerate(notes or [notes_by_rules(transcript)]):
+        if each is None:
+            caveats.append(f"The model's notes on part {part + 1} were unusable, so rules read that part.")
+        digest.add(part, each or notes_by_rules(transcript).within(transcript.parts()[part]))
+    for item_id in ctx.signal.data.get("done", []):
+        if item_id in digest.earlier:
+            digest.close(item_id, "Closed with the job.")
+        else:
+            caveats.append(f"No open item has the id {item_id}. {suggest(item_id, digest.earlier)}")
+    store(ctx, list(digest.earlier.values()))
+
+    if not notes:
+        caveats.append(f"No model read this meeting: {_BY_RULES}")
+    summary = summary or "\n".join([each.summary for each in notes or [] if each] or highlights(transcript))
+    heading = f"{transcript.title}, {transcript.day}"
+    ctx.attach("digest.md", digest.markdown(heading, summary, caveats))
+    filed = {item.id: item.model_dump(include={"ticket", "in_calendar", "status"}) for item in known or []}
+    return {
+        "meeting": heading,
+        "summary": summary,
+        "decisions": digest.decisions,
+        "action_items": digest.shown_items(),
+        "follow_up": digest.follow_up(),
+        "refused": digest.refused,
+        "notes": caveats,
+        "message": digest.message(heading if notes else f"{heading} (picked out by rules)", summary),
+        "to_track": [item.model_copy(update=filed.get(item.id)) for item in digest.action_items],
+    }

@@ -1,0 +1,116 @@
+"""The audit's tools. Each takes the decision log as `rulings`, and works on the run's one scan."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from prao import ToolContext, ToolError, tool
+from prao.kit import MAX_ITEMS, shortened
+
+from . import reports
+from .candidates import Candidate, Scan, scan
+from .rulings import Answer, Docket, Ruling, Verdict
+
+_SARIF, _MARKDOWN = "audit.sarif", "audit.md"
+_SAMPLES = 8
+_MOST_RULES = 60
+"""So many rulings, with their reasons, fit the decision log."""
+_MOST_LISTED = 200
+
+
+@tool(effect="read", kind="analysis", timeout="10m")
+def scan_code(ctx: ToolContext, rulings: Sequence[Ruling], path: str | None = None) -> dict[str, Any]:
+    """Scan a folder within the roots, and the job's source and SARIF files. No code is run.
+
+    `rules` are those that could be settled for the whole project with one ruling, each with samples.
+    """
+    found = scan(ctx, path)
+    found.keep(ctx)
+    docket, by_rule = Docket(ctx, found, rulings), defaultdict(list)
+    for candidate in (unruled := docket.unruled()):
+        by_rule[candidate.rule].append(candidate)
+    # A few samples must not clear every use of a dangerous call, nor one sample all that follow.
+    general = [
+        alike
+        for rule, alike in by_rule.items()
+        if len(alike) > 1 and not docket.has_ruling(rule) and all(each.level != "error" for each in alike)
+    ]
+    general = sorted(general, key=len, reverse=True)[: max(_MOST_RULES - len(rulings), 0)]
+    return {
+        "opened": docket.opened_files(),
+        "unruled": len(unruled),
+        "rules": [{"number": number, "about": _about(alike)} for number, alike in enumerate(general)],
+    }
+
+
+def _about(alike: Sequence[Candidate]) -> dict[str, Any]:
+    spread = alike[:: -(-len(alike) // _SAMPLES)]
+    samples = [f"{each.place}: {each.code}" for each in spread]
+    return {"rule": alike[0].rule, "says": alike[0].message, "places": len(alike), "samples": samples}
+
+
+@tool(effect="read", kind="analysis")
+def list_unruled(ctx: ToolContext, rulings: Sequence[Ruling]) -> list[dict[str, str]]:
+    """After scan_code: the candidates that no ruling settles, gravest first and at most 1,000, with code."""
+    return [
+        {"id": each.id, "place": each.place, "rule": each.rule, "says": each.message, "code": each.excerpt}
+        for each in Docket(ctx, Scan.of(ctx), rulings).unruled()[:MAX_ITEMS]
+    ]
+
+
+@tool(effect="read", kind="analysis", timeout="5m")
+def write_audit_report(
+    ctx: ToolContext,
+    rulings: Sequence[Ruling],
+    ids: Sequence[str] = (),
+    answers: Sequence[Answer | None] = (),
+) -> dict[str, Any]:
+    """Write audit.sarif and audit.md, and remember the files that are settled.
+
+    `answers` are the verdicts on the candidates with these `ids`. A ruling outranks an answer.
+    """
+    found = Scan.of(ctx)
+    docket = Docket(ctx, found, rulings)
+    verdicts = {
+        id: Verdict(ruling=answer.ruling, reason=shortened(answer.reason, 300), basis="case")
+        for id, answer in zip(ids, answers, strict=False)
+        if answer
+    }
+    verdicts |= {each.id: verdict for each in found.candidates if (verdict := docket.verdict(each))}
+    docket.remember(verdicts)
+    unruled = [each for each in found.candidates if each.id not in verdicts]
+    ruled = [each for each in found.candidates if each.id in verdicts]
+    findings = [each for each in ruled if verdicts[each.id].ruling == "finding"]
+    counts = {"findings": len(findings), "accepted": len(ruled) - len(findings), "unruled": len(unruled)}
+    summary = f"Files: {len(found.hashes):,}. " + " ".join(f"{n.title()}: {c:,}." for n, c in counts.items())
+    notes = [f"{path} was not scanned. {why}" for path, why in found.unread.items()]
+    if found.other_files:
+        notes.append(f"Files that are not Python, and that no SARIF names: {found.other_files:,}.")
+    ctx.attach(_SARIF, json.dumps(reports.sarif(found, verdicts), indent=1))
+    ctx.attach(_MARKDOWN, reports.markdown(found, verdicts, rulings, [summary, *notes]))
+    if max(len(findings), len(unruled)) > _MOST_LISTED:
+        notes.append(f"Only {_MOST_LISTED} of a kind are listed here. {_MARKDOWN} has all.")
+    return {
+        "project": found.project,
+        "sarif": _SARIF,
+        "files": len(found.hashes),
+        "counts": counts,
+        "findings": [_row(each, verdicts[each.id].reason) for each in findings[:_MOST_LISTED]],
+        "unruled": [_row(each, "") for each in unruled[:_MOST_LISTED]],
+        "notes": notes[:_MOST_LISTED],
+    }
+
+
+def _row(candidate: Candidate, reason: str) -> dict[str, Any]:
+    named = candidate.model_dump(include={"path", "line", "rule", "level"})
+    return {"id": candidate.id, **named, "why": reason or candidate.message}
+
+
+@tool(effect="read", kind="analysis")
+def check_audit_report(ctx: ToolContext, sarif: str, rulings: Sequence[Ruling]) -> dict[str, int]:
+    """Read the run's file `sarif` back. Fails if it leaves a candidate out or goes against a ruling."""
+    found = Scan.of(ctx)
+    if faults := list(reports.disagreements(json.loads(ctx.read_file(sarif)), found, rulings)):
+        raise ToolError(f"The report is wrong: {'; '.join(faults[:5])}. Write it again.")
+    return {"candidates": len(found.candidates), "rulings": len(rulings)}

@@ -1,0 +1,134 @@
+"""Jira Cloud, through version 3 of its REST API. Settings: `jira_url`, `jira_email` and `jira_token`."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from prao import RetryLater, ToolContext, ToolError, tool
+from prao.kit import fingerprint, shortened
+
+if TYPE_CHECKING:
+    import httpx
+
+_SETTINGS = ("jira_url", "jira_email", "jira_token")
+_LONGEST_SUMMARY = 255
+_ADVICE = {
+    401: "Check jira_email, and that jira_token is a current API token of that account.",
+    403: "Give the account of jira_email permission in this project.",
+    404: "Check the key, jira_url, and that the account of jira_email may see the project.",
+}
+
+Project = Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*$")]
+IssueKey = Annotated[str, Field(pattern=r"^[A-Z][A-Z0-9_]*-\d+$")]
+
+
+@tool(effect="irreversible", targets=["project"], requires=_SETTINGS, timeout=30)
+def create_jira_issue(
+    ctx: ToolContext,
+    project: Project,
+    summary: Annotated[str, Field(pattern=r"\S")],
+    description: Annotated[str, Field(max_length=20_000)] = "",
+    issue_type: str = "Task",
+    due: date | None = None,
+) -> dict[str, str]:
+    """File an issue in the Jira project with this key, such as OPS. Cannot be undone. The text is plain."""
+    fields = {
+        "project": {"key": project},
+        "issuetype": {"name": issue_type},
+        "summary": " ".join(summary.split())[:_LONGEST_SUMMARY],
+        "description": _document(description),
+        "labels": [_label(ctx)],
+    }
+    dated = fields | ({"duedate": due.isoformat()} if due else {})
+    reply = _send(ctx.settings, "POST", "issue", json={"fields": dated})
+    if due and reply.status_code == 400 and "duedate" in _complaints(reply):
+        # Many projects have no due date on their form.
+        fields["description"] = _document(f"{description}\nDue {due.isoformat()}.")
+        reply = _send(ctx.settings, "POST", "issue", json={"fields": fields})
+    return _named(ctx.settings, _result(reply)["key"])
+
+
+@create_jira_issue.reconcile
+def _find_created(ctx: ToolContext, **_: Any) -> dict[str, str]:
+    label = _label(ctx)
+    search = {"jql": f'labels = "{label}"', "fields": ["key"], "maxResults": 1}
+    for issue in _result(_send(ctx.settings, "POST", "search/jql", json=search))["issues"]:
+        return _named(ctx.settings, issue["key"])
+    # Jira's search lags behind its writes, so finding nothing never shows that nothing was filed.
+    raise RetryLater(f"Jira's search shows no issue with the label {label}.", after=15)
+
+
+@tool(effect="read", timeout=30)
+def get_jira_issue(ctx: ToolContext, key: IssueKey) -> dict[str, Any]:
+    """Look up a Jira issue, such as OPS-12: summary, status, assignee, due date and whether it is done."""
+    wanted = {"fields": "summary,status,assignee,duedate"}
+    fields = _result(_send(ctx.settings, "GET", f"issue/{key}", params=wanted))["fields"]
+    return _named(ctx.settings, key) | {
+        "summary": fields["summary"],
+        "status": fields["status"]["name"],
+        "done": fields["status"]["statusCategory"]["key"] == "done",
+        "assignee": (fields.get("assignee") or {}).get("displayName"),
+        "due": fields.get("duedate"),
+    }
+
+
+def _label(ctx: ToolContext) -> str:
+    return f"prao-{fingerprint(ctx.idempotency_key)}"
+
+
+def _named(settings: Mapping[str, Any], key: str) -> dict[str, str]:
+    return {"key": key, "url": f"{settings['jira_url'].rstrip('/')}/browse/{key}"}
+
+
+def _document(text: str) -> dict[str, Any]:
+    """In the Atlassian Document Format, whose text nodes hold no markup."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    paragraphs = [{"type": "paragraph", "content": [{"type": "text", "text": line}]} for line in lines]
+    return {"type": "doc", "version": 1, "content": paragraphs}
+
+
+def _send(settings: Mapping[str, Any], method: str, path: str, **request: Any) -> "httpx.Response":
+    import httpx
+
+    if unset := [name for name in _SETTINGS if not settings.get(name)]:
+        raise ToolError(f"Jira is not connected. Set {' and '.join(unset)}.")
+    site, login = settings["jira_url"].rstrip("/"), (settings["jira_email"], settings["jira_token"].strip())
+    try:
+        return httpx.request(method, f"{site}/rest/api/3/{path}", auth=login, timeout=25, **request)
+    except (httpx.UnsupportedProtocol, httpx.InvalidURL):
+        raise ToolError(
+            f"jira_url is {site}. Set it to an address like https://acme.atlassian.net."
+        ) from None
+    except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        raise RetryLater(f"Jira at {site} could not be reached: {error}. Check jira_url.") from error
+
+
+def _result(reply: "httpx.Response") -> Any:
+    status = reply.status_code
+    if status == 429:
+        raise RetryLater(
+            "Jira's rate limit is reached. Call it less often.", reply.headers.get("Retry-After")
+        )
+    if status >= 500:
+        trouble = f"Jira answered {status}. See status.atlassian.com."
+        writes = reply.request.method == "POST" and reply.url.path.endswith("/issue")
+        raise OSError(trouble) if writes else RetryLater(trouble, reply.headers.get("Retry-After"))
+    if not reply.is_success:
+        said = shortened(" ".join(f"{name}: {why}" for name, why in _complaints(reply).items()), 500)
+        advice = _ADVICE.get(
+            status, "Check jira_url, the project's key, its issue types and required fields."
+        )
+        raise ToolError(f"Jira refused the request with {status}. {said} {advice}".replace("  ", " "))
+    return reply.json()
+
+
+def _complaints(reply: "httpx.Response") -> dict[str, str]:
+    """By field."""
+    try:
+        said = reply.json()
+    except ValueError:
+        return {}
+    general = " ".join(said.get("errorMessages", []))
+    return ({"Jira says": general} if general else {}) | dict(said.get("errors", {}))

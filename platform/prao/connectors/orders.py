@@ -1,0 +1,52 @@
+"""An order and a refund, whichever service holds them."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import Literal, Protocol
+
+from prao.kit import Record
+
+
+def plain(name: str) -> str:
+    """People write one order as `#W12`, `w12` and ` W12`."""
+    return name.strip().removeprefix("#").casefold()
+
+
+@dataclass(frozen=True)
+class Order:
+    id: str
+    status: str
+    paid: Decimal
+    currency: str
+    refunded: Decimal = Decimal(0)
+    customers: tuple[str, ...] = ()
+    """The names of the one customer: an address, an id."""
+    since: date | None = None
+    """When it was delivered or, where that is not known, placed."""
+    items: list[dict[str, str | float]] = field(default_factory=list)
+    payment: str | None = None
+    """Its charge or payment intent at Stripe."""
+
+    def belongs_to(self, customer: str) -> bool:
+        return plain(customer) in map(plain, self.customers)
+
+    def money(self, amount: Decimal) -> str:
+        return f"{amount:,.{max(2, -int(amount.normalize().as_tuple().exponent))}f} {self.currency}"
+
+
+class Refund(Record):
+    id: str
+    order_id: str
+    amount: Decimal
+    currency: str
+    state: Literal["recorded", "sent"]
+    """`recorded` is on a list for someone to pay. `sent` has been accepted by the payment service."""
+    key: str | None = None
+    """The idempotency key of the call that made it."""
+
+
+class Orders(Protocol):
+    def order(self, order_id: str) -> Order | None: ...
+
+    def orders_of(self, customer: str) -> list[Order]: ...

@@ -1,0 +1,26 @@
+"""Tables as people really have them. Light enough to import at the top of a tool's module.
+
+table = read_table(raw, "deals.csv", {"amount": ["value"], "closed": ["close date"]}, required=["amount"])
+for line, amount, closed in zip(table.lines, table.decimals("amount"), table.dates("closed")): ...
+"""
+
+from prao.tables.decoding import decode_text
+from prao.tables.faults import BadFile
+from prao.tables.numbers import CURRENCY
+from prao.tables.numbers import parse as parse_number
+from prao.tables.reading import read_table
+from prao.tables.table import Spelling, Table
+from prao.tables.workbooks import is_workbook
+from prao.tables.writing import write_csv
+
+__all__ = [
+    "CURRENCY",
+    "BadFile",
+    "Spelling",
+    "Table",
+    "decode_text",
+    "is_workbook",
+    "parse_number",
+    "read_table",
+    "write_csv",
+]

@@ -1,0 +1,107 @@
+"""Numbers as people and accountants write them. The decimal mark is decided for a whole column."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from prao.tables.faults import BadCell
+
+MISSING = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "n.a.", "nan", "null", "none"})
+
+CURRENCY = (
+    r"(?:[A-Z]{0,3}[$£¥\u20a0-\u20bf]|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|SEK|NOK|DKK|PLN|CZK|HUF|RON"
+    r"|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB|UAH|ILS|AED|SAR|THB|IDR|MYR|PHP|VND|TWD|NGN|KES|EGP|ARS|CLP|COP"
+    r"|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp|RM|R|lei|\u0440\u0443\u0431\.?|円|元|원)"
+)
+_SIGNS = r"[-+(\s]*"
+_WRITTEN = re.compile(
+    rf"({_SIGNS})({CURRENCY})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)([eE][+-]?\d{{1,2}})?(?:[.,]-{{0,2}})?"
+    rf"([)\s]*)({CURRENCY}|%)?([-)\s]*)"
+)
+_CENTS = re.compile(r"-?\d{1,30}\.\d\d?")
+_DASH_FOR_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
+_NEGATIVE = {"": False, "+": False, "-": True, "()": True, "(-)": True}
+_LOOK_ALIKES = str.maketrans("\u2212\u2013\u2019", "--'")
+
+
+def _digits(mark: str, other: str) -> re.Pattern[str]:
+    # Groups of two are Indian: 12,34,567.
+    grouped = rf"[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
+    return re.compile(rf"({grouped}|\d*)(?:[{mark}](\d+))?")
+
+
+_DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
+_UNGROUPED = str.maketrans("", "", ".,' ")
+
+
+class Exact(str):
+    """A workbook's numeric cell. Its point is decimal, however the text around it is spelled."""
+
+    __slots__ = ()
+
+
+class Written(NamedTuple):
+    """What a cell means if the decimal mark is a point, and if it is a comma."""
+
+    cell: str
+    point: Decimal | None
+    comma: Decimal | None
+    currency: str = ""
+
+
+def parse(cell: str) -> Written | None:
+    """None if it is no number."""
+    if isinstance(cell, Exact) or cell.isdecimal():
+        return Written(cell, value := Decimal(cell), value)
+    if _CENTS.fullmatch(cell):  # most cells, for a fraction of the work
+        return Written(cell, Decimal(cell), None)
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_LOOK_ALIKES)
+    if not (found := _WRITTEN.fullmatch(text.removeprefix("'")) if len(text) < 64 else None):
+        zero = _DASH_FOR_ZERO.fullmatch(text)
+        return zero and Written(cell, Decimal(0), Decimal(0), zero[1] or zero[2])
+    opening, before, inner, digits, exponent, closing, after, last = found.groups("")
+    if (negative := _NEGATIVE.get("".join((opening + inner + closing + last).split()))) is None:
+        return None
+    readings: list[Decimal | None] = []
+    for pattern in _DIGITS.values():
+        if parts := pattern.fullmatch(digits):
+            value = Decimal(f"{parts[1].translate(_UNGROUPED)}.{parts[2] or ''}{exponent}")
+            value = value / 100 if after == "%" else value
+            readings.append(-value if negative else value)
+        else:
+            readings.append(None)
+    point, comma = readings
+    return None if point is comma is None else Written(cell, point, comma, before or after.strip("%"))
+
+
+def parse_column(cells: Iterable[str]) -> list[Written | None]:
+    """None where there is no value. Raises BadCell."""
+    column = []
+    for cell in cells:
+        if not (written := parse(cell)) and cell.lower() not in MISSING:
+            raise BadCell(cell, "is not a number. Correct it, or leave the cell empty")
+        column.append(written)
+    return column
+
+
+def evident_mark(column: Iterable[Written | None]) -> str | None:
+    """The decimal mark, from the first number that can be read in only one way."""
+    telling = next((one for one in column if one and (one.point is None or one.comma is None)), None)
+    return telling and ("," if telling.point is None else ".")
+
+
+def value_of(written: Written, mark: str | None, separator: str) -> Decimal:
+    """Raises BadCell if it goes against the column's `mark`, or needs one and there is none."""
+    cell, point, comma, currency = written
+    if point != comma and not mark:
+        if currency and ("," in cell or currency in ("€", "EUR")):
+            mark = "." if "," in cell else ","  # such prices have no third decimal place
+        elif separator == ",":
+            mark = "."
+        else:
+            raise BadCell(cell, f'could be {point} or {comma}. Set `decimal` to "." or ","')
+    if (value := comma if mark == "," else point) is None:
+        raise BadCell(cell, f'does not fit a column whose decimal mark is "{mark}". Write them all alike')
+    return value

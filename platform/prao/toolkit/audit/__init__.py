@@ -1,1 +1,0 @@
-"""A security audit: a scanner finds candidates, they are ruled on, and code checks the report."""

@@ -1,1 +1,0 @@
-"""Research: searching, reading, and citations that code has checked."""

@@ -1,1 +1,0 @@
-"""Watching pages and feeds: what they offer, what has really changed, and a digest of it."""
