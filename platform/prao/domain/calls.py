@@ -40,6 +40,8 @@ class Kept(Record):
     head: str = ""
     size: int = 0
     """Of the value as JSON, where it is kept beside the run."""
+    decimals: str = ""
+    """Which of its strings were Decimals: see `results.decimals_in`."""
 
 
 class CallRecord(Record):
@@ -112,6 +114,8 @@ class Settlement(Record):
 
     result: Any = None
     error: str | None = None
+    decimals: str = ""
+    """As for `Kept`."""
 
     @property
     def status(self) -> CallStatus:

@@ -14,15 +14,15 @@ from prao.domain.errors import InvalidInput, RetryLater, ToolError, UnknownAgent
 from prao.domain.expressions import Scope
 from prao.domain.jobs import new_id
 from prao.domain.memory import MemoryWrite
+from prao.domain.results import decimals_in, recorded, with_decimals
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Arguments, Tool
 from prao.domain.transitions import Go
-from prao.domain.values import MIB, checked, shortened
+from prao.domain.values import shortened
 from prao.guards import budget
 from prao.guards.verdicts import Verdict
 from prao.loop.turn import MissingTool, Turn
 
-MAX_RESULT = 10 * MIB
 _TIME_TO_KILL = 5
 
 
@@ -52,7 +52,7 @@ class Ready:
         self.conclude(
             turn,
             settlement.status,
-            settlement.result,
+            with_decimals(settlement.result, settlement.decimals),
             error=settlement.error,
             trusted=options.trusted,
             from_model=recalled,
@@ -164,7 +164,8 @@ class Invocation:
 
     def _settlement(self, value: Any) -> Settlement:
         try:
-            return Settlement(result=self._mask(checked(value, f"The result of {self._name}", MAX_RESULT)))
+            result = recorded(value, f"The result of {self._name}", self._mask)
+            return Settlement(result=result, decimals=decimals_in(result))
         except InvalidInput as error:
             told = self._mask(str(error))
             # A write that returns something odd has still been made.

@@ -6,12 +6,12 @@ from typing import Any
 from prao.domain.endings import give_back_quota
 from prao.domain.errors import InvalidInput
 from prao.domain.expressions import ExpressionError, holds
+from prao.domain.results import MAX_RESULT
 from prao.domain.schemas import mismatch
 from prao.domain.transitions import End, Go, Next
 from prao.domain.values import checked, leaves, shortened
 from prao.guards import budget, provenance
 from prao.loop import exits
-from prao.loop.calling import MAX_RESULT
 from prao.loop.turn import Turn
 from prao.planners.walking import Walker
 

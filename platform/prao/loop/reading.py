@@ -33,7 +33,7 @@ def _collect(turn: Turn, call: Ready, invocation: Invocation) -> Go | None:
             turn.spend(usd=options.usd)
         # A result that refers to a file would be of no use to another run.
         if options.cache and not invocation.attached:
-            turn.changes.cached.append((_cache_name(turn, call), result.result, options.cache))
+            turn.changes.cached.append((_cache_name(turn, call), dict(result), options.cache))
     call.settle(turn, result)
     return None
 
@@ -49,7 +49,7 @@ def _from_cache(turn: Turn, call: Ready) -> bool:
             verdict="replay",
             why="It is cached.",
         )
-        call.settle(turn, Settlement(result=hit[0]))
+        call.settle(turn, Settlement(**hit[0]))
     return hit is not None
 
 
@@ -61,4 +61,4 @@ def _cache_name(turn: Turn, call: Ready) -> str:
         if context_parameter(call.tool.function)
         else []
     )
-    return fingerprint(run.version, call.tool.name, call.args.shown, sees)
+    return fingerprint("settlement", run.version, call.tool.name, call.args.shown, sees)

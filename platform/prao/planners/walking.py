@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from prao.domain.calls import Kept, Outcome, Pending
 from prao.domain.expressions import Expression, ExpressionError, expressions_in, fill, holds, items_of
 from prao.domain.plans import Step
+from prao.domain.results import decimals_in
 from prao.domain.scratchpad import Loop
 from prao.state.workspace import Workspace
 
@@ -128,6 +129,10 @@ class Walker:
         self.run.loops_begun += 1
         name = f"loop{self.run.loops_begun}"
         self.space.changes.values |= {f"{name}.item.{number}": item for number, item in enumerate(items)}
+        marks = enumerate(map(decimals_in, items))
+        self.space.changes.values |= {
+            f"{name}.item.{number}.decimals": each for number, each in marks if each
+        }
         by_model = self._from_model(step.expressions("for_each"))
         loop = Loop(name=name, size=len(items), by_model=by_model, tolerant=step.on_error == "continue")
         self.run.cursor.loops.append(loop)

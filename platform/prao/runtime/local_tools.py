@@ -1,7 +1,5 @@
 """The tools' code, as this process has it."""
 
-import asyncio
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -13,9 +11,10 @@ from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Tool, context_parameter
 from prao.loop.turn import MissingTool
 from prao.runtime import logs
-from prao.runtime.django_setup import fresh_connections, with_own_connections
+from prao.runtime.django_setup import fresh_connections
 from prao.runtime.folders import Catalog
 from prao.runtime.tenant_settings import settings_for
+from prao.runtime.tool_bodies import Body
 from prao.runtime.tool_threads import ToolThreads
 from prao.toolkit.index import META_TOOLS, find_tool
 
@@ -63,7 +62,8 @@ class LocalTools:
                 return call_in_subprocess(getattr(tool, "original", tool), function, values, ctx, timeout)
             name = context_parameter(function)
             with logs.about(ctx.run_id), fresh_connections():
-                result = function(**values, **({name: ctx} if name else {}))
-                return asyncio.run(with_own_connections(result)) if inspect.isawaitable(result) else result
+                return Body.of(tool, function, timeout).run(
+                    function, {**values, **({name: ctx} if name else {})}
+                )
 
         return self._threads.start(f"{ctx.agent}.{tool.name}", call, timeout)

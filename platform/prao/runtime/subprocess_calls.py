@@ -21,6 +21,7 @@ from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Tool
 from prao.runtime import agent_modules
 from prao.runtime.subprocess_child import Address
+from prao.runtime.tool_bodies import Body
 
 # Reads a pipe that only we hold open, and kills its process group when that closes, however we end.
 # A thread in the child could not: a tool that never lets go of the GIL would keep it from running.
@@ -43,7 +44,14 @@ def call_in_subprocess(
     with ours, theirs, _child(theirs, timeout) as (child, timed_out), suppress(EOFError, OSError):
         # Two messages: the values may be of classes that only the first makes importable.
         ours.send((sys.path, agent_modules.packages))
-        ours.send((address, dict(values), context | {"settings": dict(ctx.settings)}))
+        ours.send(
+            (
+                address,
+                Body.of(tool, function, timeout),
+                dict(values),
+                context | {"settings": dict(ctx.settings)},
+            )
+        )
         while (message := ours.recv())[0] == "ask":
             ours.send(_answer(kept, *message[1]))
         kind, outcome = message

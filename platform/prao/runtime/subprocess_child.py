@@ -1,7 +1,5 @@
 """The program that `call_in_subprocess` starts: it makes one call, and asks its parent for the rest."""
 
-import asyncio
-import inspect
 import os
 import sys
 import threading
@@ -13,11 +11,12 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from prao.domain.errors import RetryLater, ToolError
+from prao.domain.results import recorded
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import context_parameter
-from prao.domain.values import MIB, checked
 from prao.runtime.agent_modules import add_package
 from prao.runtime.django_setup import set_up_django
+from prao.runtime.tool_bodies import Body
 
 CONTEXT, MEMORY = 0, 1
 """The parent's objects go by number. Each list that memory gives out takes the next."""
@@ -77,13 +76,13 @@ def _call(channel: Connection, parent: _Parent) -> Any:
     for package, folder in packages.items():
         add_package(package, folder)
     set_up_django()
-    address, values, context = channel.recv()
+    address, body, values, context = channel.recv()
     function = getattr(getattr(import_module(address.module), address.tool), address.role)
     if name := context_parameter(function):
         memory: Any = _Remote(parent, MEMORY)
         values[name] = _RemoteContext(**context, memory=memory, parent=parent)
-    result = function(**values)
-    return checked(asyncio.run(result) if inspect.iscoroutine(result) else result, "The result", 10 * MIB)
+    assert isinstance(body, Body)
+    return recorded(body.run(function, values), "The result")
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import Context
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -28,7 +29,7 @@ class ToolThreads:
 
         def work() -> None:
             try:
-                future.set_result(call())
+                future.set_result(Context().run(call))  # so that no context variable outlives its call
             except BaseException as error:  # sys.exit() in a tool ends the call, not the worker
                 future.set_exception(error)
             with self._lock:

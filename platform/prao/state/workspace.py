@@ -9,6 +9,7 @@ from prao.domain.calls import SUCCEEDED, CallRecord, Kept, Outcome
 from prao.domain.definitions import Definition
 from prao.domain.durations import moment
 from prao.domain.expressions import Expression, Scope
+from prao.domain.results import decimals_in, with_decimals
 from prao.domain.secrets import AgentSettings
 from prao.domain.spending import Spending
 from prao.domain.transitions import Changes
@@ -58,11 +59,11 @@ class Workspace:
     def keep(self, name: str, value: Any) -> Kept:
         text = as_json(value)
         if len(text) <= _IN_PLACE:
-            return Kept(value=value)
+            return Kept(value=value, decimals=decimals_in(value))
         self.changes.values[name] = value
         if len(text) > 2 * HEAD:
             self.changes.values[f"{name}.head"] = text[:HEAD]
-        return Kept(name=name, head=shortened(value, 160), size=len(text))
+        return Kept(name=name, head=shortened(value, 160), size=len(text), decimals=decimals_in(value))
 
     def heads(self, kept: Sequence[Kept]) -> list[str]:
         """Values as JSON, each cut to `HEAD` if it is much longer, without fetching all of it."""
@@ -79,7 +80,7 @@ class Workspace:
 
     def fetch(self, kept: Sequence[Kept]) -> list[Any]:
         large = iter(self.values([each.name for each in kept if each.name]))
-        return [next(large) if each.name else each.value for each in kept]
+        return [with_decimals(next(large) if each.name else each.value, each.decimals) for each in kept]
 
     def calls(self, after: int = 0) -> list[CallRecord]:
         stored = self.beside.calls(range(after + 1, self.run.calls + 1))
@@ -107,7 +108,7 @@ class Workspace:
         }
         if loops := self.run.cursor.loops:
             name = f"{loops[-1].name}.item.{loops[-1].item if item_number is None else item_number}"
-            scope["item"] = lambda _: self.values([name])[0]
+            scope["item"] = lambda _: with_decimals(*self.values([name, f"{name}.decimals"]))
         return scope | more
 
     def _steps(self, expression: Expression) -> dict[str, Any]:
@@ -128,4 +129,7 @@ class Workspace:
     def _calls(self, expression: Expression) -> list[dict[str, Any]]:
         calls = self.calls()
         results = self.fetch([call.result if "result" in expression.source else Kept() for call in calls])
-        return [call.public(result).model_dump() for call, result in zip(calls, results, strict=True)]
+        return [
+            call.public(None).model_dump() | {"result": result}
+            for call, result in zip(calls, results, strict=True)
+        ]
