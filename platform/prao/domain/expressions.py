@@ -10,12 +10,15 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from prao.domain.cel.cost import is_cheap, size_of
+from prao.domain.cel.evaluation import Failure, compiled, evaluate
+from prao.domain.cel.narrowing import Narrowed
+from prao.domain.cel.processes import MAX_VALUE, evaluate_apart
 from prao.domain.errors import PraoError
+from prao.domain.results import decimals_in, with_decimals
 from prao.domain.values import MIB, as_text, map_strings, shortened
 
 MAX_ITEMS = 1_000
-_MOST_FILLED = 12 * MIB
-"""Room for the largest result that a tool may give, and a little around it."""
 _MODEL_LENGTH = 500
 _MACROS = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter|range)(\s|//.*)*\(")
 _PATH = re.compile(r"\w+(\.\w+)*")
@@ -34,28 +37,30 @@ Scope = Mapping[str, Any | Callable[["Expression"], Any]]
 class Expression:
     source: str
     variables: frozenset[str]
-    _program: Any
-    _functions: dict[str, Callable[..., Any]]
 
     def value(self, scope: Scope) -> Any:
-        import cel
-
         given = {name: scope[name] for name in self.variables if name in scope}
         variables = {name: part(self) if callable(part) else part for name, part in given.items()}
         if _PATH.fullmatch(self.source):
             # Looked up here, since CEL would convert all that is around the value, and shuffle its keys.
             with suppress(KeyError, TypeError):
-                found = reduce(getitem, self.source.split("."), variables)
-                return to_jsonable_python(found, inf_nan_mode="null")
+                return _copy(reduce(getitem, self.source.split("."), variables))
         try:
-            value = self._program.execute(cel.Context(variables, self._functions))
-            return to_jsonable_python(value, inf_nan_mode="null")
-        except KeyError as error:
-            raise ExpressionError(f"`{self.source}` reads {error}, which is not there") from None
-        except BaseException as error:  # a panic in CEL's Rust code is no Exception
-            if isinstance(error, KeyboardInterrupt | SystemExit):
-                raise
-            raise ExpressionError(f"`{self.source}` failed: {shortened(str(error), 300)}") from None
+            return self._evaluate(variables)
+        except Failure as failure:
+            raise ExpressionError(f"`{self.source}` {failure}") from None
+
+    def _evaluate(self, variables: dict[str, Any]) -> Any:
+        size = size_of(variables)
+        if not size.has_decimals and is_cheap(self.source, size):
+            return evaluate(self.source, variables, has_decimals=False)
+        narrowed = Narrowed(self.source, variables)
+        size = size_of(narrowed.variables)
+        if is_cheap(self.source, size):
+            value = evaluate(narrowed.source, narrowed.variables, has_decimals=size.has_decimals)
+        else:
+            value = evaluate_apart(narrowed.source, narrowed.variables)
+        return narrowed.restored(value)
 
     @property
     def step_fields(self) -> set[tuple[str, str]]:
@@ -65,25 +70,23 @@ class Expression:
         return {(dotted or quoted, field) for dotted, quoted, field in _STEP.findall(self.source)}
 
     def check_written_by_model(self) -> None:
-        # Evaluation holds the GIL, so a loop that a model wrote could stop every thread in the worker.
         if len(self.source) > _MODEL_LENGTH:
             raise ExpressionError(f"an expression is longer than the limit of {_MODEL_LENGTH} characters")
         if macro := _MACROS.search(self.source):
             raise ExpressionError(f"`{self.source}` uses {macro[1]}(); the only macro allowed is has()")
 
 
+def _copy(value: Any) -> Any:
+    return with_decimals(to_jsonable_python(value, inf_nan_mode="null"), decimals_in(value))
+
+
 @lru_cache(maxsize=2048)
 def parse(source: str) -> Expression:
-    import cel
-    from cel.stdlib import STDLIB_FUNCTIONS
-
     try:
-        program = cel.compile(source)
+        program, _ = compiled(source)
     except ValueError as error:
         raise ExpressionError(f"`{shortened(source, 200)}` is not valid CEL: {_first_line(error)}") from None
-    named = set(program.functions())
-    functions = {name: code for name, code in STDLIB_FUNCTIONS.items() if name.rpartition(".")[2] in named}
-    return Expression(source, frozenset(program.variables()), program, functions)
+    return Expression(source, frozenset(program.variables()))
 
 
 def _first_line(error: Exception) -> str:
@@ -127,15 +130,13 @@ def _parts(template: str) -> Iterator[str | Expression]:
 def fill(template: Any, scope: Scope) -> Any:
     """Fill in every `${…}`, once. A string that is one expression keeps the value's type."""
 
-    room = _MOST_FILLED
+    room = MAX_VALUE
 
     def value_of(expression: Expression) -> Any:
         nonlocal room
         value = expression.value(scope)
         if (room := room - len(as_text(value))) < 0:
-            raise ExpressionError(
-                f"what is filled in comes to more than the limit of {_MOST_FILLED // MIB} MiB"
-            )
+            raise ExpressionError(f"what is filled in comes to more than the limit of {MAX_VALUE // MIB} MiB")
         return value
 
     def filled(text: str) -> Any:

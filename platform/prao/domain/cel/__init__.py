@@ -1,0 +1,1 @@
+"""Evaluating CEL within bounds. The library holds the GIL, has no time limit, and knows no Decimal."""
