@@ -125,6 +125,10 @@ class AsyncClient:
         entries = partial(self._client.trace, id, follow=follow, after=after)
         return Listing(entries, at_once=1 if follow else 100)
 
+    def stream(self, id: str, *, after: int = 0) -> Listing[TraceEntry]:
+        """As `Client.stream`, for `async for`."""
+        return Listing(partial(self._client.stream, id, after=after), at_once=1)
+
     async def files(self, id: str) -> dict[str, bytes]:
         return await _off_loop(lambda: dict(self._client.files(id)))
 

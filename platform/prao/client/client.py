@@ -31,6 +31,7 @@ from prao.state.connection import Connection
 from prao.state.keys import Keys
 from prao.state.scheduler import Hint
 from prao.state.store import Store
+from prao.state.streams import StreamReader
 
 if TYPE_CHECKING:
     from prao.client.broker import Broker
@@ -101,23 +102,25 @@ class Client:
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
         """Past the seq `after`. With `follow`, also new ones, until it has ended or needs a person."""
-        key = self._locate(id)
         if follow:
-            return following.follow_trace(self._store, key, after)
-        return iter(self._store.beside(key).trace(after))
+            return (entry for entry in self.stream(id, after=after) if not entry.is_text)
+        return iter(self._store.beside(self._locate(id)).trace(after))
+
+    def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
+        """Follow a run until it ends or needs a person, with a model's text between the trace's entries.
+
+        An entry of type `text` has the next piece in `data["text"]`. One of type `void` says that the text of
+        the model's last reply does not count. `after` is the `seq` of the last entry that you already have.
+        """
+        return following.follow(self._store, self._reader(id, after))
 
     def prompts(self, id: str) -> list[Prompt]:
-        """Exactly what the model was sent, call by call."""
-        beside = self._store.beside(self._locate(id))
-        own = beside.values([entry.data["prompt"] for entry in beside.trace() if entry.type == "model_call"])
-        prefixes = beside.values([each["prefix"] for each in own])
-        return [Prompt(user=each["user"], **prefix) for each, prefix in zip(own, prefixes, strict=True)]
+        """Return exactly what the model was sent, call by call, less the content of images and PDFs."""
+        return self._store.transcripts.prompts(self._keys, self._store.beside(self._locate(id)))
 
     def replies(self, id: str) -> list[Reply]:
-        """The text and the tool calls that the model answered each of those prompts with."""
-        beside = self._store.beside(self._locate(id))
-        own = beside.values([entry.data["prompt"] for entry in beside.trace() if entry.type == "model_call"])
-        return [Reply(**each.get("reply", {})) for each in own]
+        """Return the text and the tool calls that the model answered each of those prompts with."""
+        return self._store.transcripts.replies(self._store.beside(self._locate(id)))
 
     def files(self, id: str) -> Mapping[str, bytes]:
         """Those given with the job, and those that its tools attached."""
@@ -309,6 +312,9 @@ class Client:
 
     def _publish(self, hint: Hint) -> None:
         self._broker.publish(hint)
+
+    def _reader(self, run_id: str, after: int) -> StreamReader:
+        return StreamReader(self._store.connection, self._locate(run_id), after)
 
     def _locate(self, run_id: str) -> str:
         return self._store.runs.locate(self._keys, run_id)

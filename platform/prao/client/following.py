@@ -10,6 +10,7 @@ from prao.domain.errors import NotFound
 from prao.domain.runs import ENDED, TraceEntry
 from prao.state.keys import Keys
 from prao.state.store import Store
+from prao.state.streams import StreamReader
 
 _SETTLED = (*ENDED, "escalated")
 _TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -54,14 +55,13 @@ def _await_arrival(store: Store, keys: Keys, run_id: str, deadline: float) -> st
         raise NotThereYet(f"{error} If it was sent with send_task, no worker has taken it yet.") from None
 
 
-def follow_trace(store: Store, key: str, seen: int = 0) -> Iterator[TraceEntry]:
+def follow(store: Store, reader: StreamReader) -> Iterator[TraceEntry]:
+    key = reader.key
     with store.runs.watching(f"{key}:trace") as changes:
         while True:
             # Read first, so that the entries which settled it are not missed.
             settled = _is_settled(store, key)
-            for entry in store.beside(key).trace(after=seen):
-                seen = entry.seq
-                yield entry
+            yield from reader.read()
             if settled:
                 return
             changes.get_message(timeout=_RECHECK)

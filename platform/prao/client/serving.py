@@ -13,6 +13,7 @@ from prao.domain.signals import Emitted
 from prao.domain.webhooks import Delivery
 from prao.state.changes import Changes
 from prao.state.sessions import Sessions
+from prao.state.streams import StreamReader
 from prao.state.tokens import Tokens
 
 _QUIET = 15
@@ -76,7 +77,8 @@ class ServingClient(Client):
 
     def news(self, id: str, after: int) -> tuple[str, list[TraceEntry]]:
         """The run's status, and its entries past the seq `after`."""
-        return self._news(self._locate(id), after)
+        key = self._locate(id)
+        return self._status(key), self._store.beside(key).trace(after)
 
     async def settled(self, id: str, timeout: float) -> Run:
         """The run once it has ended or needs a person, or else as it is when the time is up."""
@@ -89,20 +91,23 @@ class ServingClient(Client):
                 await bell.wait(min(left, _QUIET))
         return await asyncio.to_thread(self.get, id)
 
-    async def follow(self, id: str, after: int = 0) -> AsyncGenerator[tuple[str, list[TraceEntry]], None]:
+    async def follow(
+        self, id: str, after: int = 0, *, text: bool = False
+    ) -> AsyncGenerator[tuple[str, list[TraceEntry]], None]:
         """The run's status and its new entries, until it ends. In a quiet spell there are no entries."""
         key = await asyncio.to_thread(self._locate, id)
+        reader = StreamReader(self._store.connection, key, after)
         with self.changes.watching(f"{key}:trace") as bell:
             while not self.changes.closed:
-                status, entries = await asyncio.to_thread(self._news, key, after)
-                yield status, entries
+                status, entries = await asyncio.to_thread(lambda: (self._status(key), reader.read()))
+                yield status, [entry for entry in entries if text or not entry.is_text]
                 if status in ENDED:
                     return
-                after += len(entries)
                 await bell.wait(_QUIET)
 
-    def _news(self, key: str, after: int) -> tuple[str, list[TraceEntry]]:
-        # The status first, so that the entries which brought it about are not missed.
-        if (status := self._store.runs.status(key)) is None:
+    def _status(self, key: str) -> str:
+        """Read it before the trace, so that the entries which brought it about are not missed."""
+        status = self._store.runs.status(key)
+        if status is None:
             raise NotFound("The run has expired, or was erased.")
-        return status, self._store.beside(key).trace(after)
+        return status

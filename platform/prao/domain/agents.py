@@ -12,6 +12,7 @@ from prao.domain.schedules import check_cron, check_timezone
 from prao.domain.schemas import Schema
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+DEFAULT_CONTEXT = 50_000
 
 Name = Annotated[str, Field(pattern=NAME)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -122,8 +123,10 @@ class Limits(Config):
     """In one cycle, before the circuit breaker opens."""
     repeats: Annotated[Count, Field(ge=1)] = 3
     """Like calls by a model in one cycle, before the run is `stuck`."""
-    tokens: Count = 200_000
-    """For a run and its children together."""
+    tokens: Count | None = None
+    """For a run and its children together. By default, 200,000 plus `context` for each of `model_calls`."""
+    context: Annotated[Count, Field(ge=1)] | None = None
+    """Tokens in one request. By default 50,000, or less where the model's window is smaller."""
     usd: Dollars | None = None
     """For a run and its children. Each model then needs a price."""
     time: Period = 15 * 60
@@ -134,6 +137,12 @@ class Limits(Config):
     """Runs at work at once, across the fleet."""
     on_limit: Literal["fail", "escalate"] = "fail"
     """What becomes of a run at a limit."""
+
+    @property
+    def token_limit(self) -> int:
+        """Each request repeats the transcript, so the default has room for that."""
+        default = 200_000 + self.model_calls * (self.context or DEFAULT_CONTEXT)
+        return default if self.tokens is None else self.tokens
 
 
 class Perception(Config):

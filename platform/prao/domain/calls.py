@@ -42,6 +42,8 @@ class Kept(Record):
     """Of the value as JSON, where it is kept beside the run."""
     decimals: str = ""
     """Which of its strings were Decimals: see `results.decimals_in`."""
+    digest: str = ""
+    """Likewise, to tell whether two such values are equal."""
 
 
 class CallRecord(Record):
@@ -58,6 +60,13 @@ class CallRecord(Record):
     """The tool is marked `trusted`."""
     vouched: list[str] = []
     """Values in the result that come from a person, or from another trusted place."""
+    checked: list[str] = []
+    """The arguments' values that the tool vouches for."""
+    files: list[str] = []
+    """Those that it attached, by the names that a model knows them by."""
+    nothing_found: bool = False
+    edit: str | None = None
+    """What a person changed before approving it, in words."""
 
     @property
     def id(self) -> str:
@@ -81,6 +90,8 @@ class Outcome(Record):
     error: str | None = None
     by_model: bool = False
     """A model had a hand in the result, so a target taken from it counts as the model's choice."""
+    informs: bool = False
+    """Its error is news for the model that chose the call, and no divergence."""
 
 
 class Reservation(Record):
@@ -116,6 +127,10 @@ class Settlement(Record):
     error: str | None = None
     decimals: str = ""
     """As for `Kept`."""
+    nothing_found: bool = False
+    """The error is an answer: the tool looked, and there is none."""
+    files: list[str] = []
+    """The names of those that it attached."""
 
     @property
     def status(self) -> CallStatus:
@@ -154,6 +169,7 @@ class Pending(Scratch):
     """A meta tool has passed the guards, and is under way."""
     tries: int = 0
     approval: Approval | None = None
+    edit: str | None = None
     intent: Intent | None = None
     """Set while it is not known whether the write happened."""
     absent_at: float = 0
@@ -171,7 +187,7 @@ class Pending(Scratch):
 
     def record(self, status: CallStatus, **fields: Any) -> CallRecord:
         planned = {"number": self.number, "step": self.step, "tool": self.tool, "args": self.args}
-        return CallRecord(status=status, by_model=self.by_model, **planned | fields)
+        return CallRecord(status=status, by_model=self.by_model, edit=self.edit, **planned | fields)
 
     def in_doubt(self) -> CallRecord:
         assert self.intent

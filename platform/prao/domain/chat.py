@@ -8,6 +8,7 @@ from pydantic import Field
 from prao.domain.agents import ModelSettings
 from prao.domain.errors import PraoError
 from prao.domain.records import Record
+from prao.domain.spending import Spending
 
 
 class ToolOffer(Record):
@@ -84,6 +85,17 @@ class Reply(Record):
     cached_tokens: int = 0
     usd: float | None = None
     """None when the model's price is unknown."""
+
+
+class HeldReply(Record):
+    """A reply that has been paid for, kept until its step commits in case that is taken again."""
+
+    question: str
+    reply: Reply
+    spent: Spending
+    """All that the step had spent by then."""
+    about: dict[str, Any]
+    """For the trace."""
 
 
 class ModelError(PraoError):

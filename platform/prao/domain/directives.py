@@ -37,6 +37,7 @@ class Judge(Ask):
 @dataclass(frozen=True)
 class HandOver:
     summary: str
+    reply: str | None
 
 
 @dataclass(frozen=True)

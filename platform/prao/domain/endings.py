@@ -37,7 +37,8 @@ def transition(
             (now, phase, "escalated", escalation.model_dump(include={"id", "reason", "summary"}))
         )
         facts = {"escalation_id": escalation.id, "reason": escalation.reason}
-        _announce(run, changes, "run.escalated", escalation.summary, facts)
+        reply = {"reply": escalation.reply} if escalation.reply else {}
+        _announce(run, changes, "run.escalated", escalation.summary, facts, **reply)
     return Transition(run, follows, changes, now)
 
 
@@ -65,6 +66,8 @@ def _said(run: RunState, output: Kept | None, changes: Changes) -> list[dict[str
     unsaid = (run.signal, *run.signal.messages)[run.messages_kept :]
     run.messages_kept += len(unsaid)
     said = [{"from": "person", "text": shortened(message.text or message.data, _SAID)} for message in unsaid]
+    if run.reply:
+        said.append({"from": "agent", "text": shortened(run.reply, _SAID)})
     if output:
         reply = changes.values.get(output.name or "", output.head or output.value)
         said.append({"from": "agent", "text": shortened(reply, _SAID)})

@@ -40,6 +40,10 @@ class ToolError(PraoError):
     """Raised by a tool: nothing happened. Say what failed, why, and what to try."""
 
 
+class NothingFound(ToolError):
+    """Raised by a read: it looked, and there is none. For a model, that is an answer and costs no replan."""
+
+
 class RetryLater(PraoError):
     """Raised by a tool: nothing happened, and the same call may work `after` this long."""
 

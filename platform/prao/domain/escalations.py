@@ -50,6 +50,8 @@ class Escalation(Record):
     summary: str
     need: str = ""
     """The end of the summary: what is missing, without what was tried."""
+    reply: str | None = None
+    """What the sender is told meanwhile."""
     call: Call | None = None
     question: str | None = None
     choices: list[Any] | None = None

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
 """The version on every record in Redis. Raise it when an older release could misread one."""
+RUN_FORMAT = 2
+"""The version on a run that has a transcript, or other state that a reader of version 1 would drop."""
 
 
 class _Model(BaseModel):

@@ -50,6 +50,8 @@ class Run(Record):
     signal: Signal
     score: float | None = None
     output: Any = None
+    reply: str | None = None
+    """What the sender is to be told meanwhile, if the agent gave that as it handed the job to a person."""
     failure: Failure | None = None
     waiting_for: str | None = None
     escalation_id: str | None = None
@@ -70,3 +72,8 @@ class TraceEntry(Record):
     phase: str
     type: str
     data: dict[str, Any] = {}
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is of type `text` or `void`, which only a stream has, and not the trace."""
+        return self.type in ("text", "void")

@@ -11,10 +11,11 @@ from prao.domain.agents import Limits
 from prao.domain.calls import Kept, Outcome, Pending
 from prao.domain.decisions import Decision
 from prao.domain.plans import Step
-from prao.domain.records import Record, Scratch
+from prao.domain.records import FORMAT, RUN_FORMAT, Record, Scratch
 from prao.domain.runs import Failure
 from prao.domain.signals import Signal
 from prao.domain.spending import NOTHING, Spending
+from prao.domain.transcript import Transcript
 
 
 class Loop(Scratch):
@@ -75,7 +76,8 @@ class RunState(Scratch):
     """The plan is a model's native tool calls, whose arguments hold no expressions."""
     reasoning: str = ""
     last_plan: str = ""
-    """How far the plan before this one got, for the prompt."""
+    """How far the plan before this one got, until the model has been told."""
+    transcript: Transcript | None = None
     cursor: Cursor = Field(default_factory=Cursor)
     checkpoint: Cursor = Field(default_factory=Cursor)
     """Just past the last step that changed something. A playbook that must think again starts here."""
@@ -102,6 +104,10 @@ class RunState(Scratch):
     """There has been a divergence since the last wait."""
     corrected: bool = False
     """A person has edited, rejected or guided."""
+    corrections: dict[str, str] = {}
+    """What a person did about a call, by a fingerprint of its tool and targets."""
+    looked_up: list[str] = []
+    """Fingerprints of the targets that a model has had its one chance to look up."""
 
     waits: int = 0
     consumed: list[str] = []
@@ -119,10 +125,17 @@ class RunState(Scratch):
     escalations: int = 0
     asked: str | None = None
     """The reason of the escalation that the run stopped on."""
+    reply: str | None = None
+    """What the sender was told when the job was last handed to a person."""
     output: Kept | None = None
     vouched: list[str] = []
     """The values in a child's output that its parent can trust."""
     failure: Failure | None = None
+
+    @property
+    def format(self) -> int:
+        """As low as it can be, so that a fleet in the middle of an upgrade shares most runs."""
+        return RUN_FORMAT if self.transcript or self.corrections or self.reply else FORMAT
 
     @property
     def unread(self) -> bool:

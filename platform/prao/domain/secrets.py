@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -66,13 +66,14 @@ def hide_password(url: str) -> str:
 
 @dataclass(frozen=True)
 class Masker:
-    _pattern: re.Pattern[str] | None
+    _pattern: re.Pattern[str] | None = field(repr=False)
+    _spellings: Sequence[str] = field(default=(), repr=False)
 
     @classmethod
     def of(cls, secrets: Iterable[str]) -> "Masker":
         spellings = {text for secret in secrets if len(secret) >= _SHORTEST for text in _spellings(secret)}
         longest_first = sorted(spellings, key=len, reverse=True)
-        return cls(re.compile("|".join(map(re.escape, longest_first))) if spellings else None)
+        return cls(re.compile("|".join(map(re.escape, longest_first))) if spellings else None, longest_first)
 
     def __call__(self, value: Any) -> Any:
         if self._pattern is None:
@@ -82,6 +83,18 @@ class Masker:
         if isinstance(value, list):
             return [self(child) for child in value]
         return self._pattern.sub(MASK, value) if isinstance(value, str) else value
+
+    def split(self, text: str) -> tuple[str, str]:
+        """For text that comes in pieces: what can be masked now, and an end that could begin a secret."""
+        if self._pattern is None:
+            return text, ""
+        starts = range(max(0, len(text) - len(self._spellings[0])), len(text))
+        begun = (at for at in starts if any(each.startswith(text[at:]) for each in self._spellings))
+        at = next(begun, len(text))
+        at = next(
+            (found.start() for found in self._pattern.finditer(text) if found.start() < at < found.end()), at
+        )
+        return text[:at], text[at:]
 
 
 def _spellings(secret: str) -> set[str]:

@@ -61,6 +61,8 @@ class Settings(BaseSettings):
     """Keeps installations apart on shared servers, and names the default queue."""
     retention: Duration = 30 * 86_400
     """How long an ended run is kept."""
+    conversation_timeout: Duration = 86_400
+    """After this long with no message, a subject's next job begins a new conversation."""
     lease: Annotated[Duration, Field(ge=1)] = 10
     """How long a worker may be silent before another takes over its steps."""
     log_format: Literal["text", "json"] = "text"

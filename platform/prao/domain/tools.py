@@ -39,6 +39,7 @@ class ToolOptions(Record):
     repeatable: bool = False
     trusted: bool = False
     targets: list[str] | None = None
+    vouches: list[str] = []
     subprocess: bool = False
     requires: list[str] = []
 
@@ -98,11 +99,10 @@ class Tool(Generic[P, R]):
     def spec(self) -> ToolSpec:
         parameters = self._signature.model_json_schema(schema_generator=_Untitled)
         parameters.pop("title")
-        for target in self.options.targets or []:
-            if target not in (names := parameters["properties"]):
-                raise InvalidInput(
-                    f'{self.name} has no argument "{target}" to target. {suggest(target, names)}'
-                )
+        names = parameters["properties"]
+        for verb, named in (("target", self.options.targets or []), ("vouch for", self.options.vouches)):
+            for name in set(named) - set(names):
+                raise InvalidInput(f'{self.name} has no argument "{name}" to {verb}. {suggest(name, names)}')
         return ToolSpec(
             **self.options.model_dump(),
             name=self.name,
@@ -164,6 +164,7 @@ def tool(
     repeatable: bool = False,
     trusted: bool = False,
     targets: Sequence[str] | None = None,
+    vouches: Sequence[str] = (),
     subprocess: bool = False,
     requires: Sequence[str] = (),
 ) -> Callable[[Callable[P, R]], Tool[P, R]]:
@@ -191,6 +192,7 @@ def tool(
             "repeatable": repeatable,
             "trusted": trusted,
             "targets": targets,
+            "vouches": vouches,
             "subprocess": subprocess,
             "requires": requires,
         }

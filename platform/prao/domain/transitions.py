@@ -84,8 +84,8 @@ class Changes:
     """Shares of quotas to give back, each with its call's id."""
     cached: list[tuple[str, Any, float]] = field(default_factory=list)
     """Results to cache: fingerprint, result, seconds."""
-    said: list[dict[str, str]] = field(default_factory=list)
-    """For the conversation's history."""
+    said: list[dict[str, str]] | None = None
+    """For the conversation's history, as one of its runs ends."""
     threshold: float | None = None
     spent: Spending = NOTHING
     counts: dict[str, float] = field(default_factory=lambda: defaultdict(float))

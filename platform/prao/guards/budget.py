@@ -63,8 +63,8 @@ def unpriced(space: Workspace, model: str, prices: dict[str, dict[str, float]]) 
 def _over(spent: Spending, limits: Limits, kind: CallKind, count: int, paid: bool) -> str | None:
     if getattr(spent, kind) + count > (limit := getattr(limits, kind)):
         return f"its {kind.replace('_', ' ')} (limits.{kind} is {limit})"
-    if kind == "model_calls" and spent.tokens >= limits.tokens:
-        return f"its tokens ({spent.tokens:,} used; limits.tokens is {limits.tokens:,})"
+    if kind == "model_calls" and spent.tokens >= limits.token_limit:
+        return f"its tokens ({spent.tokens:,} used; limits.tokens is {limits.token_limit:,})"
     if paid and limits.usd is not None and spent.usd >= limits.usd:
         return f"its money (${spent.usd:.4f} spent; limits.usd is {limits.usd:g})"
     if spent.seconds >= limits.time:

@@ -1,5 +1,6 @@
 """Which tools an agent may call, with which arguments, and on whose word. A rule that fails, fails closed."""
 
+import re
 from collections.abc import Sequence
 
 from prao.domain.agents import ToolRule
@@ -56,6 +57,17 @@ def denial(rules: Sequence[ToolRule], scope: Scope) -> Verdict | None:
                 "deny_when", "deny", f"The call is denied because its rule cannot be checked: {error}."
             )
     return None
+
+
+def what_to_read_again(space: Workspace, rules: Sequence[str | bool]) -> str:
+    """A model still sees what earlier runs of its conversation read, but a rule's `calls` does not."""
+    sources = [rule for rule in rules if isinstance(rule, str) and "calls" in condition(rule).variables]
+    if not (sources and space.run.earlier):
+        return ""
+    words = set(re.findall(r"[\w-]+", " ".join(sources)))
+    reads = [name for name, spec in space.definition.tools.items() if name in words and spec.effect == "read"]
+    advice = f" Call {' and '.join(reads)} again first." if reads else ""
+    return f" The rule sees only the calls made since the latest signal.{advice}"
 
 
 def approval(rules: Sequence[ToolRule], effect: Effect, scope: Scope) -> Verdict:

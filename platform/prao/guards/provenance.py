@@ -4,17 +4,23 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from prao.domain.calls import SUCCEEDED, CallRecord, Kept, Pending
 from prao.domain.plans import walk
 from prao.domain.tools import Tool
-from prao.domain.values import as_json, leaves, shortened
+from prao.domain.values import as_json, as_text, fingerprint, leaves, shortened
 from prao.guards.verdicts import Verdict
 from prao.state.workspace import Workspace
 
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
+
+
+class _Target(NamedTuple):
+    argument: str
+    value: str
+    is_key: bool
 
 
 def check(space: Workspace, pending: Pending, tool: Tool[..., Any], args: dict[str, Any]) -> Verdict | None:
@@ -25,21 +31,60 @@ def check(space: Workspace, pending: Pending, tool: Tool[..., Any], args: dict[s
     if options.targets is None and options.effect == "irreversible":
         why = f"The run has read untrusted text, and {tool.name} names no targets that could be checked."
         return Verdict("provenance", "ask", why)
-    # An argument left to its default was chosen by the tool's author.
-    chosen = {name: args[name] for name in options.targets or [] if name in pending.chosen}
-    targets = [(name, value, False) for name, target in chosen.items() for value in leaves(target)]
-    # In a map, such as amounts by account, the keys are what matters. The names of a record's fields are not.
-    if keys := [(name, key, True) for name, target in chosen.items() for key in _keys(target)]:
-        fields = set(_fields(tool.spec.parameters))
-        targets += [each for each in keys if each[1] not in fields]
+    targets = _chosen_targets(pending, tool, args)
     if not targets:
         return None
-    trusted = cache(lambda with_keys: trusted_values(space, with_keys=with_keys))
-    for name, value, is_key in targets:
-        if value not in trusted(is_key):
-            why = f"A model chose {name}={shortened(value, 200)!r}, which no trusted place holds."
-            return Verdict("provenance", "ask", f"{why} {_source(space, value)}")
+    for name, value in _untrusted(space, targets):
+        why = f"A model chose {name}={shortened(value, 200)!r}, which no trusted place holds."
+        return Verdict("provenance", "ask", f"{why} {_source(space, value)}")
     return Verdict("provenance", "allow", "Every target equals a value from a trusted place.")
+
+
+def chance_to_look_up(
+    space: Workspace, pending: Pending, tool: Tool[..., Any], args: dict[str, Any]
+) -> Verdict | None:
+    """Once for each value, a model is told which tool could vouch for it, before a person is asked."""
+    advice, marks = [], []
+    for name, value in _untrusted(space, _chosen_targets(pending, tool, args)):
+        vouchers = _vouchers(space, name)
+        tried = any(call.tool in vouchers and value in leaves(call.args) for call in space.calls())
+        marks.append(fingerprint(value)[:12])
+        if not (pending.by_model and vouchers) or tried or marks[-1] in space.run.looked_up:
+            return None
+        advice.append(f"{name} {as_json(shortened(value, 200))} with {' or '.join(vouchers)}")
+    if not advice:
+        return None
+    space.run.looked_up += marks
+    why = (
+        f"A target has not been checked yet. First look up {', and '.join(advice[:10])}. "
+        "If that confirms it, make this call again. Without that, it goes to a person."
+    )
+    return Verdict("provenance", "deny", why)
+
+
+def _vouchers(space: Workspace, target: str) -> list[str]:
+    """The reads that vouch for an argument of this name, or else for one that is no other write's target."""
+    specs = space.definition.tools.values()
+    reads = [spec for spec in specs if spec.effect == "read" and spec.vouches]
+    taken = {name for spec in specs for name in spec.targets or []}
+    return [spec.name for spec in reads if target in spec.vouches] or [
+        spec.name for spec in reads if not taken.issuperset(spec.vouches)
+    ]
+
+
+def _chosen_targets(pending: Pending, tool: Tool[..., Any], args: dict[str, Any]) -> list[_Target]:
+    # An argument left to its default was chosen by the tool's author.
+    chosen = {name: args[name] for name in tool.options.targets or [] if name in pending.chosen}
+    targets = [_Target(name, value, False) for name, target in chosen.items() for value in leaves(target)]
+    # In a map, such as amounts by account, the keys are what matters. The names of a record's fields are not.
+    keys = [_Target(name, key, True) for name, target in chosen.items() for key in _keys(target)]
+    fields = set(_fields(tool.spec.parameters)) if keys else set()
+    return targets + [each for each in keys if each.value not in fields]
+
+
+def _untrusted(space: Workspace, targets: list[_Target]) -> Iterator[tuple[str, str]]:
+    trusted = cache(lambda with_keys: trusted_values(space, with_keys=with_keys))
+    return ((name, value) for name, value, is_key in targets if value not in trusted(is_key))
 
 
 def _fields(schema: Any) -> Iterator[str]:
@@ -51,30 +96,53 @@ def _fields(schema: Any) -> Iterator[str]:
 
 
 def trusted_values(space: Workspace, *, with_keys: bool = False) -> set[str]:
-    run = space.run
-    trusted = run.signal.trusted_values() | set(leaves(space.settings.open)) | set(_in_playbook(space))
+    """Of this run, and of the earlier runs of its conversation for as long as they are kept."""
+    trusted = set(leaves(space.settings.open)) | set(_in_playbook(space))
     if with_keys:
-        sent = [each.data for each in (run.signal, *run.signal.messages) if not each.origin.untrusted]
-        trusted.update(_keys([sent, space.settings.open]))
-    calls = space.calls()
+        trusted.update(_keys(space.settings.open))
+    signal = space.run.signal
+    # Whoever can name any subject must not gain that subject's trust by doing so.
+    inherits = bool(space.run.earlier) and signal.subject in signal.trusted_values()
+    planted: list[str] = []
+    for each in space.earlier:
+        theirs = _trusted_in(each, planted, with_keys)
+        trusted |= theirs if inherits else set()
+    return trusted | _trusted_in(space, planted, with_keys)
+
+
+def _trusted_in(space: Workspace, planted: list[str], with_keys: bool) -> set[str]:
+    """Adds to `planted` what a model has had the run write."""
+    run, calls = space.run, space.calls()
+    trusted = run.signal.trusted_values()
+    if with_keys:
+        trusted.update(
+            _keys([each.data for each in (run.signal, *run.signal.messages) if not each.origin.untrusted])
+        )
     # "Never write to X", said of a call that was refused, is no word in favour of X.
     said = [word.strip("\"'()<>[],;:.!?") for note in run.guidance for word in note.split()]
     trusted |= _without_echoes(said, list(leaves([call.args for call in calls if call.status == "denied"])))
     results = space.fetch(
         [call.result if call.trusted and call.status in SUCCEEDED else Kept() for call in calls]
     )
-    planted: list[str] = []
     for call, result in zip(calls, results, strict=True):
         trusted.update(call.vouched)
+        # What a model has stored somewhere does not become trusted by being read back, or looked up.
+        trusted.update(
+            value for value in call.checked if not any(same_spelling(value, each) for each in planted)
+        )
         given = [*leaves(call.args), *_keys(list(call.args.values()))]
-        # What a model has stored somewhere does not become trusted by being read back.
-        if call.effect != "read" and run.model_had_a_hand:
+        if call.effect != "read" and call.status not in ("denied", "failed") and run.model_had_a_hand:
             planted += given
         if result is not None:
             trusted |= _without_echoes(
                 [result, [*_keys(result)]] if with_keys else result, [*planted, *given]
             )
     return trusted
+
+
+def same_spelling(one: Any, other: Any) -> bool:
+    """Apart from case, spacing, punctuation and encoding."""
+    return "".join(_tokens(as_text(one))) == "".join(_tokens(as_text(other)))
 
 
 def _without_echoes(result: Any, arguments: list[str]) -> set[str]:
@@ -109,21 +177,26 @@ def _in_playbook(space: Workspace) -> Iterator[str]:
 
 def _source(space: Workspace, value: str) -> str:
     """Where a person can look to see how the value got in."""
-    signal, calls = space.run.signal, space.calls()
-    places: list[tuple[str, Any]] = [
-        ("the signal's text", signal.text),
-        ("the signal's untrusted data", signal.data),
-    ]
-    places += [("a later message", [message.text, message.data]) for message in signal.messages]
-    results = space.fetch([call.result for call in calls])
-    places += [(_described(call), [result, call.error]) for call, result in zip(calls, results, strict=True)]
-    places.append(("recalled memory", space.values(["recalled"])[0]))
     needle = as_json(value)[1:-1].casefold()
-    for place, content in places:
-        text = as_json(content)
-        if (at := text.casefold().find(needle)) >= 0:
-            return f"It appears in {place}: …{text[max(0, at - 80) : at + min(len(needle), 200) + 80]}…"
-    return "It appears nowhere in what the run has read."
+    for each in (space, *reversed(space.earlier)):
+        for place, content in _read_by(each):
+            text = as_json(content)
+            at = text.casefold().find(needle)
+            if at >= 0:
+                where = place if each is space else f"{place} of the earlier run {each.run.id}"
+                return f"It appears in {where}: …{text[max(0, at - 80) : at + min(len(needle), 200) + 80]}…"
+    return "It appears nowhere in the text that the run has read."
+
+
+def _read_by(space: Workspace) -> Iterator[tuple[str, Any]]:
+    signal, calls = space.run.signal, space.calls()
+    yield "the signal's text", signal.text
+    yield "the signal's untrusted data", signal.data
+    yield from (("a later message", [message.text, message.data]) for message in signal.messages)
+    for call, result in zip(calls, space.fetch([call.result for call in calls]), strict=True):
+        if call.status != "denied":  # whose error is ours, and quotes the target
+            yield _described(call), [result, call.error]
+    yield "recalled memory", space.values(["recalled"])[0]
 
 
 def _described(call: CallRecord) -> str:

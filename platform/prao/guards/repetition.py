@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from prao.domain.calls import SUCCEEDED, CallRecord, Pending, spelled
-from prao.domain.values import as_json
+from prao.domain.values import as_json, fingerprint
 from prao.guards.verdicts import Verdict
 from prao.state.workspace import Workspace
 
@@ -16,19 +16,41 @@ _FILLER = frozenset(
         our please s search show tell that the this to up us was we what which with you your""",
     )
 )
+_RECENT = 8
+"""Times `limits.repeats`: how many calls back a reworded one is looked for."""
 _WORD = re.compile(r"\w+(?:[./@:-]\w+)*[+#]*")
 
 
+def _name(pending: Pending) -> str:
+    return f"asked.{fingerprint(pending.tool, pending.args)}"
+
+
+def _chosen(batch: Sequence[Pending]) -> list[Pending]:
+    """The later items of a for_each were not chosen anew."""
+    return [pending for pending in batch if pending.by_model and not pending.item]
+
+
+def mark(space: Workspace, batch: Sequence[Pending]) -> None:
+    """Keep the numbers of equal calls together, so that a circle of any length is found with one read."""
+    for pending in _chosen(batch):
+        (numbers,) = space.values([_name(pending)])
+        space.changes.values[_name(pending)] = [*(numbers or []), pending.number][
+            -space.agent.limits.repeats :
+        ]
+
+
 def stuck(space: Workspace, batch: Sequence[Pending]) -> Verdict | None:
-    run, limits = space.run, space.agent.limits
-    # The later items of a for_each were not chosen anew.
-    chosen = [pending for pending in batch if pending.by_model and not pending.item]
+    run, limits, chosen = space.run, space.agent.limits, _chosen(batch)
     if not chosen or run.calls - run.cycle_start <= limits.repeats:
         return None
-    earlier = [call for call in space.calls(run.cycle_start) if call.by_model]
+    since = max(run.cycle_start, chosen[0].number - 1 - _RECENT * limits.repeats)
+    equal = {number for numbers in space.values(list(map(_name, chosen))) for number in numbers or []}
+    older = space.beside.calls([number for number in equal if run.cycle_start < number <= since])
+    earlier = [call for call in (*older, *space.calls(since)) if call.by_model]
     for place, pending in enumerate(chosen):
-        same_tool = [call for call in earlier if call.tool == pending.tool]
-        repeats = _repeats(pending.args, same_tool)
+        repeats = _repeats(pending.args, [call for call in earlier if call.tool == pending.tool])
+        if pending.tool == "wait":
+            repeats = [call for call in repeats if call.number > _last_news(earlier)]
         twins = sum(each.tool == pending.tool and alike(each.args, pending.args) for each in chosen[:place])
         # A call that keeps failing is about to open the breaker, whose report says more.
         failing = repeats and repeats[-1].status not in SUCCEEDED and run.cycle_replans >= limits.replans
@@ -41,17 +63,36 @@ def stuck(space: Workspace, batch: Sequence[Pending]) -> Verdict | None:
     return None
 
 
+def _answer(call: CallRecord) -> tuple[Any, ...]:
+    return call.result.digest or call.result.head, as_json(call.result.value), call.error
+
+
+def _is_poll(call: CallRecord) -> bool:
+    return call.effect == "read" and call.status == "done" and call.tool not in ("emit", "delegate")
+
+
 def _repeats(args: dict[str, Any], calls: Sequence[CallRecord]) -> list[CallRecord]:
     """Calls that are alike, or reworded more freely and that all brought back the same."""
     related = [call for call in calls if alike(args, call.args, loosely=True)]
-    if (
-        len(
-            {(call.result.size, call.result.head, as_json(call.result.value), call.error) for call in related}
-        )
-        == 1
-    ):
+    if len(set(map(_answer, related))) == 1:
         return related
-    return [call for call in related if alike(args, call.args)]
+    same = [call for call in related if alike(args, call.args)]
+    # Polling is no circle while it brings news: only the calls with the latest answer count.
+    if same and _is_poll(same[-1]) and same[-1].args | args == same[-1].args:  # which has the defaults too
+        return [call for call in same if call.args != same[-1].args or _answer(call) == _answer(same[-1])]
+    return same
+
+
+def _last_news(calls: Sequence[CallRecord]) -> int:
+    """The number of the last read that brought an answer which it had not given before."""
+    seen: dict[str, set[tuple[Any, ...]]] = {}
+    last = 0
+    for call in filter(_is_poll, calls):
+        answers = seen.setdefault(fingerprint(call.tool, call.args), set())
+        if answers and _answer(call) not in answers:
+            last = call.number
+        answers.add(_answer(call))
+    return last
 
 
 def alike(one: Any, other: Any, *, loosely: bool = False) -> bool:

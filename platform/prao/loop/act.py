@@ -1,5 +1,7 @@
 """Act: pass the next calls through the guards, and make them."""
 
+from dataclasses import replace
+
 from prao.domain.calls import Pending
 from prao.domain.errors import InvalidInput
 from prao.domain.transitions import Go, Next
@@ -7,6 +9,7 @@ from prao.guards import budget, permission, repetition
 from prao.loop import course, directing, exits, gate, reading, settling
 from prao.loop.calling import Ready, rules_for, tool_for
 from prao.loop.turn import Turn
+from prao.planners.model import unquoted
 from prao.toolkit.meta import DIRECTING
 
 
@@ -34,7 +37,7 @@ def _within_limits(turn: Turn, waiting: list[Pending]) -> Next | None:
     if verdict := repetition.stuck(turn, new):
         turn.note_verdict(new[0], verdict)
         turn.run.setbacks = [verdict.why]
-        course.drop_plan(turn, "it repeated itself")
+        course.drop_plan(turn, "you have made nearly the same call too often")
         return exits.hand_over(turn, "stuck", verdict.why)
     specs = [
         spec for pending in new if (spec := turn.definition.tools.get(pending.tool)) and spec.kind != "meta"
@@ -45,6 +48,7 @@ def _within_limits(turn: Turn, waiting: list[Pending]) -> Next | None:
         turn.spend(tool_calls=len(specs))
     for pending in new:
         pending.counted = True
+    repetition.mark(turn, new)
     return None
 
 
@@ -64,12 +68,15 @@ def _admit(turn: Turn, pending: Pending) -> Ready | None:
         turn.conclude(pending, "failed", error=fault)
         return None
     tool = tool_for(turn, pending.tool)
+    if pending.by_model:
+        pending.args = unquoted(pending.args, tool.spec.parameters)
     try:
         call = Ready(pending, tool, tool.bind(pending.args), rules_for(turn, pending))
     except InvalidInput as error:
         turn.conclude(pending, "failed", error=str(error))
         return None
     if verdict := permission.denial(call.rules, call.scope(turn)):
-        call.refuse(turn, verdict)
+        advice = permission.what_to_read_again(turn, [rule.deny_when for rule in call.rules])
+        call.refuse(turn, replace(verdict, why=verdict.why + advice))
         return None
     return call

@@ -1,13 +1,15 @@
 """What a person's answer, or the lack of one, does to a run."""
 
 from dataclasses import replace
+from typing import Any
 
-from prao.domain.calls import Approval
+from prao.domain.calls import Approval, Pending
 from prao.domain.escalations import EXPIRED, Resolution
 from prao.domain.jobs import job_for, new_id
 from prao.domain.signals import Signal
 from prao.domain.transitions import End, Next
-from prao.domain.values import leaves, shortened
+from prao.domain.values import as_json, leaves, shortened
+from prao.guards import replay
 from prao.loop import course, exits, settling
 from prao.loop.turn import Turn
 
@@ -46,9 +48,12 @@ def take(turn: Turn, answer: Resolution) -> Next | None:
             pending, edits = waiting[0], answer.args or {}
             assert pending.approval
             shown = pending.approval
+            _record_edit(turn, pending, shown.args, edits, who)
             pending.args = pending.args | edits
             pending.approval = Approval(args=shown.args | edits, over_quota=shown.over_quota, by=who)
         case "reject":
+            assert waiting[0].approval
+            replay.mark_corrected(turn, waiting[0].tool, [waiting[0].approval.args], f"{who} rejected it")
             turn.conclude(waiting[0], "denied", error=f"Rejected by {who}{noted}")
         case "answer":
             gathered = waiting[0].tool == "judge" and waiting[0].item is not None
@@ -67,6 +72,23 @@ def take(turn: Turn, answer: Resolution) -> Next | None:
                     pending, "denied", error="Rejected, because the request expired with no answer."
                 )
     return None
+
+
+def _record_edit(
+    turn: Turn, pending: Pending, shown: dict[str, Any], edits: dict[str, Any], who: str
+) -> None:
+    def brief(value: Any) -> str:
+        return shortened(as_json(value), 200)
+
+    changed = [
+        f"{name} from {brief(shown.get(name))} to {brief(value)}"
+        for name, value in edits.items()
+        if value != shown.get(name)
+    ]
+    if changed:
+        did = f"{who} changed {' and '.join(changed)}"
+        pending.edit = f"Before approving it, {did}. That is their decision: do not make up the difference."
+        replay.mark_corrected(turn, pending.tool, [shown, shown | edits], did)
 
 
 def _pass_on_unread(turn: Turn) -> None:

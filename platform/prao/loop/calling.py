@@ -10,7 +10,7 @@ from prao.domain import backoff, undoing
 from prao.domain.agents import ToolRule
 from prao.domain.calls import CallStatus, Pending, Settlement
 from prao.domain.durations import moment, spoken
-from prao.domain.errors import InvalidInput, RetryLater, ToolError, UnknownAgent
+from prao.domain.errors import InvalidInput, NothingFound, RetryLater, ToolError, UnknownAgent
 from prao.domain.expressions import Scope
 from prao.domain.jobs import new_id
 from prao.domain.memory import MemoryWrite
@@ -18,10 +18,11 @@ from prao.domain.results import decimals_in, recorded, with_decimals
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Arguments, Tool
 from prao.domain.transitions import Go
-from prao.domain.values import shortened
-from prao.guards import budget
+from prao.domain.values import leaves, shortened
+from prao.guards import budget, provenance
 from prao.guards.verdicts import Verdict
 from prao.loop.turn import MissingTool, Turn
+from prao.planners.references import reference
 
 _TIME_TO_KILL = 5
 
@@ -56,7 +57,20 @@ class Ready:
             error=settlement.error,
             trusted=options.trusted,
             from_model=recalled,
+            informs=settlement.nothing_found,
+            nothing_found=settlement.nothing_found,
+            checked=[] if settlement.error else self._vouched_for(settlement.result),
+            files=[reference(turn, name) for name in settlement.files],
         )
+
+    def _vouched_for(self, result: Any) -> list[str]:
+        """The checked arguments, also as the result spells them: "1001" for "#1001"."""
+        values = []
+        for name in self.tool.options.vouches:
+            given = self.args.shown.get(name)
+            echo = result.get(name) if isinstance(result, dict) else None
+            values += leaves([given, echo if provenance.same_spelling(given, echo) else None])
+        return sorted(set(values))
 
     def refuse(self, turn: Turn, verdict: Verdict) -> None:
         turn.note_verdict(self.pending, verdict)
@@ -152,11 +166,13 @@ class Invocation:
     def _interpret(self, future: Future[Any]) -> Result:
         error = future.exception()
         if error is None:
-            return self._settlement(future.result())
+            return self._settlement(future.result()).model_copy(update={"files": list(self.attached)})
         told = shortened(self._mask(str(error).encode(errors="backslashreplace").decode()), 2_000)
         if isinstance(error, RetryLater):
             return Later(told or f"{self._name} asked to be tried again later", error.after)
         if isinstance(error, ToolError):
+            if isinstance(error, NothingFound) and not self._writes:
+                return Settlement(error=told or "There is none.", nothing_found=True)
             return Settlement(error=told or f"{self._name} failed, and gave no reason.")
         # A request that was cut off may still be on its way through the service.
         killed = self._killable and isinstance(error, TimeoutError)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from prao.domain.clauses import false_clause
 from prao.domain.endings import give_back_quota
 from prao.domain.errors import InvalidInput
 from prao.domain.expressions import ExpressionError, holds
@@ -10,7 +11,7 @@ from prao.domain.results import MAX_RESULT
 from prao.domain.schemas import mismatch
 from prao.domain.transitions import End, Go, Next
 from prao.domain.values import checked, leaves, shortened
-from prao.guards import budget, provenance
+from prao.guards import budget, permission, provenance
 from prao.loop import exits
 from prao.loop.turn import Turn
 from prao.planners.walking import Walker
@@ -33,13 +34,13 @@ def next_calls(turn: Turn) -> Next | None:
     return Go("act")
 
 
-def diverge(turn: Turn, why: str) -> Next:
-    """`run.batch` holds the calls that went wrong, if any did."""
+def diverge(turn: Turn, why: str, *, output: Any = None) -> Next:
+    """`run.batch` holds the calls that went wrong, if any did. `output` is one that was refused."""
     run, playbook = turn.run, turn.agent.playbook
-    why = shortened(why, 1_500)
+    why = shortened(why, 1_800)
     run.setbacks = [*run.setbacks, why][-_SETBACKS_KEPT:]
     run.diverged, run.shaken, run.draft = True, True, None
-    turn.note("diverged", why=why)
+    turn.note("diverged", why=why, output=output)
     if spent := budget.out_of_time(turn):  # which is what cuts a read short
         return exits.at_limit(turn, spent, resume="reason")
     policy = playbook.on_divergence if playbook and run.planner == "playbook" else "model"
@@ -92,7 +93,7 @@ def finish(turn: Turn, output: Any) -> Next:
     run, agent = turn.run, turn.agent
     if refusal := _refusal(turn, output):
         run.batch = []
-        return diverge(turn, refusal)
+        return diverge(turn, refusal, output=_sample(output))
     if run.planner == "model" and agent.model.final and not run.draft and budget.has_model_call(turn):
         run.draft = turn.keep("draft", output)
         return Go("reason")
@@ -100,6 +101,13 @@ def finish(turn: Turn, output: Any) -> Next:
         values = set(leaves(output))
         run.vouched = sorted(values & provenance.trusted_values(turn) if run.tainted else values)
     return End(turn.claim.phase, "succeeded", output=turn.keep("output", output), yields=agent.conversation)
+
+
+def _sample(output: Any) -> str | None:
+    try:
+        return shortened(output, 2_000)
+    except ValueError:  # which is why it was refused
+        return None
 
 
 def _refusal(turn: Turn, output: Any) -> str | None:
@@ -111,8 +119,11 @@ def _refusal(turn: Turn, output: Any) -> str | None:
     if fault := mismatch(output, agent.output_schema, "output"):
         return f"The finish was refused, because the output does not fit output_schema: {fault}."
     try:
-        if not holds(agent.done_when, turn.scope(output=output)):
-            return f"The finish was refused, because done_when is false: `{agent.done_when}`."
+        scope = turn.scope(output=output)
+        if not holds(agent.done_when, scope):
+            clause = false_clause(agent.done_when, scope)
+            advice = permission.what_to_read_again(turn, [clause])
+            return f"The finish was refused, because done_when is false. This must hold: `{clause}`.{advice}"
     except ExpressionError as error:
         return f"The finish was refused, because done_when cannot be checked: {error}."
     return None

@@ -12,7 +12,7 @@ from prao.domain.values import as_json
 from prao.loop import course, exits, questions, teamwork, waiting
 from prao.loop.calling import Ready
 from prao.loop.turn import Turn
-from prao.state.workspace import HEAD
+from prao.planners.rereading import read_again
 
 _NOTES = 6_000
 
@@ -43,6 +43,7 @@ def follow(turn: Turn, calls: Sequence[Ready]) -> Next | None:
 def _follow_one(turn: Turn, call: Ready, directive: directives.Directive) -> Next | None:
     run, pending = turn.run, call.pending
     result: Any = None
+    files: list[str] = []
     if isinstance(directive, directives.Judge | directives.Ask) and pending.by_model:
         _refuse_patterns(directive.schema)
     match directive:
@@ -54,10 +55,12 @@ def _follow_one(turn: Turn, call: Ready, directive: directives.Directive) -> Nex
             return questions.ask(turn, directive)
         case directives.Finish(output=output):
             return course.finish(turn, output)
-        case directives.HandOver(summary=summary):
-            run.batch, run.diverged = [], True
+        case directives.HandOver(summary=summary, reply=reply):
+            run.batch, run.diverged, run.reply = [], True, reply or run.reply
             run.setbacks = [f"The job was handed to a person: {summary}"]
-            return exits.hand_over(turn, "handoff", f"It hands the job over: {summary.rstrip('.')}.")
+            return exits.hand_over(
+                turn, "handoff", f"It hands the job over: {summary.rstrip('.')}.", reply=reply
+            )
         case directives.Emit():
             result = teamwork.emit(turn, pending, directive)
         case directives.Decide():
@@ -69,13 +72,15 @@ def _follow_one(turn: Turn, call: Ready, directive: directives.Directive) -> Nex
                 )
             run.notes.append(text)
         case directives.ReadResult():
-            result = _page(turn, directive)
+            result, files = read_again(turn, directive.call, directive.offset)
         case directives.SetThreshold(threshold=threshold):
             low, high = turn.agent.perceive.allowed
             if not low <= threshold <= high:
                 raise ToolError(f"The threshold must stay between {low:g} and {high:g} (perceive.bounds).")
             turn.changes.threshold = threshold
-    turn.conclude(pending, "done", result, from_model=isinstance(directive, directives.ReadResult))
+    turn.conclude(
+        pending, "done", result, from_model=isinstance(directive, directives.ReadResult), files=files
+    )
     return None
 
 
@@ -94,18 +99,3 @@ def _decide(turn: Turn, directive: directives.Decide) -> None:
         turn.changes.decisions |= {each.key: None for each in before if each not in run.decisions} | {
             new.key: new
         }
-
-
-def _page(turn: Turn, directive: directives.ReadResult) -> dict[str, Any]:
-    if directive.call == "signal":
-        text = as_json(turn.run.signal.for_expressions())
-    else:
-        number = directive.call.removeprefix("c")
-        found = turn.beside.calls([int(number)]) if number.isdecimal() and len(number) < 10 else []
-        if not found:
-            raise ToolError(
-                f'There is no call "{directive.call[:40]}". Give an id from the list of calls, such as c1.'
-            )
-        text = as_json(turn.fetch([found[0].result])[0])
-    end = directive.offset + HEAD
-    return {"text": text[directive.offset : end], "next_offset": end if end < len(text) else None}

@@ -26,11 +26,15 @@ def at_limit(turn: Turn, why: str, *, resume: Phase | None = None) -> Next:
     return fail(turn, "limit", f"{why} {advice}", resume=resume)
 
 
-def hand_over(turn: Turn, reason: Reason, why: str, *, resume: Phase = "reason") -> Escalate:
+def hand_over(
+    turn: Turn, reason: Reason, why: str, *, resume: Phase = "reason", reply: str | None = None
+) -> Escalate:
     advice = (
         "Retry it, with a note if you can point the way; finish it with a result of your own; or abort it."
     )
-    return ask(turn, reason, f"{why} {advice}", resume=resume, answer_schema=turn.agent.output_schema)
+    return ask(
+        turn, reason, f"{why} {advice}", resume=resume, answer_schema=turn.agent.output_schema, reply=reply
+    )
 
 
 def ask(turn: Turn, reason: Reason, need: str, *, resume: Phase = "act", **details: Any) -> Escalate:

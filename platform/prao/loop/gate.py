@@ -49,8 +49,16 @@ def _clear(turn: Turn, call: Ready) -> Next | None:
         return None
 
     rule = permission.approval(call.rules, options.effect, call.scope(turn))
-    verdicts = [each for each in (provenance.check(turn, pending, call.tool, shown), earlier, rule) if each]
+    second = replay.after_correction(turn, pending, call.tool, shown) or earlier
+    source = provenance.check(turn, pending, call.tool, shown)
     approval = pending.approval
+    if source and source.verdict == "ask" and not (approval or second or rule.verdict == "ask"):
+        advice = provenance.chance_to_look_up(turn, pending, call.tool, shown)
+        if advice:
+            turn.note_verdict(pending, advice)
+            call.conclude(turn, "denied", error=advice.why, informs=True)
+            return None
+    verdicts = [each for each in (source, second, rule) if each]
     if approval and approval.args != shown:
         verdicts.append(
             Verdict("needs_approval", "ask", "Its arguments are no longer those that were shown.")

@@ -4,6 +4,7 @@ from prao.domain.calls import SUCCEEDED, Outcome, Pending
 from prao.domain.expressions import ExpressionError, holds
 from prao.domain.remembering import Action
 from prao.domain.transitions import Go, Next
+from prao.domain.values import shortened
 from prao.loop import course
 from prao.loop.turn import Turn
 from prao.planners.walking import Walker
@@ -19,9 +20,17 @@ def observe(turn: Turn) -> Next:
     for pending, outcome in outcomes:
         walker.record(pending.step, outcome, pending.item, stands=pending.survives(outcome))
     run.batch = [pending for pending, _ in wrong]
-    if wrong:
-        told = (f"{pending.tool} ({pending.id}): {outcome.error}" for pending, outcome in wrong[:3])
+    faults = [(pending, outcome) for pending, outcome in wrong if not outcome.informs]
+    if faults:
+        each = max(100, 1_400 // len(faults))
+        told = (
+            shortened(f"{pending.tool} ({pending.id}): {outcome.error}", each) for pending, outcome in faults
+        )
         return course.diverge(turn, " ".join(told))
+    if wrong:  # the model has something to take in before the rest of its plan makes sense
+        turn.note("observed", calls=[pending.id for pending, _ in outcomes])
+        course.drop_plan(turn, f"of what {wrong[0][0].tool} said")
+        return Go("reason")
     if all(pending.expect is None for pending, _ in outcomes):
         turn.note("observed", calls=[pending.id for pending, _ in outcomes])
     changed = (

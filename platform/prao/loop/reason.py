@@ -10,11 +10,12 @@ from prao.domain.transitions import End, Go, Next
 from prao.domain.values import shortened
 from prao.guards import budget, permission
 from prao.loop import course, exits
-from prao.loop.consulting import consult
+from prao.loop.consulting import consult, prompt_name
+from prao.loop.streaming import void
 from prao.loop.turn import Turn
-from prao.planners.context import planning_prompt
-from prao.planners.model import Proposal, Unusable, read_reply
-from prao.state.conversations import history
+from prao.planners.context import Context
+from prao.planners.model import Proposal, read_reply
+from prao.state.conversations import earlier_ids
 from prao.state.decisions import subject_decisions
 
 
@@ -24,6 +25,7 @@ def reason(turn: Turn) -> Next:
         _read_messages(turn)
     _load_decisions(turn)
     if run.planner is None:
+        _join_conversation(turn)
         _choose_planner(turn)
     return _ask_model(turn) if run.planner == "model" else _follow_written_plan(turn)
 
@@ -36,6 +38,8 @@ def _read_messages(turn: Turn) -> None:
     run.begin_cycle()
     if run.planner == "model":
         course.drop_plan(turn, "a new message came")
+        if run.transcript and run.transcript.finished:
+            void(turn, "A new message came before the answer was given.")
     elif not run.diverged:
         give_back_quota(run, turn.changes)
         run.rewind()
@@ -49,6 +53,13 @@ def _load_decisions(turn: Turn) -> None:
         own = [each for each in run.decisions if each.run_id == run.id and not ruling_on(standing, each.key)]
         run.decisions = standing + own
         run.tainted |= any(decision.untrusted for decision in standing)
+
+
+def _join_conversation(turn: Turn) -> None:
+    run = turn.run
+    if turn.agent.conversation and run.signal.subject and not run.parent_id:
+        timeout = turn.world.settings.conversation_timeout
+        run.earlier = earlier_ids(turn.store.connection, turn.keys, run, timeout)
 
 
 def _choose_planner(turn: Turn) -> None:
@@ -102,26 +113,43 @@ def _ask_model(turn: Turn) -> Next:
         turn.changes.counts["recall_score"] += max(each["score"] for each in episodes)
     if memory.untrusted:
         turn.changes.values["recalled"] = memory.sections
-    subject = run.signal.subject
-    said = (
-        history(turn.store.connection, turn.keys, run.agent, subject)
-        if agent.conversation and subject
-        else []
-    )
-    run.tainted |= memory.untrusted or bool(said)
+    run.tainted |= memory.untrusted
 
-    prompt = planning_prompt(turn, memory, said, budget.used(turn))
-    reply = consult(turn, prompt, "final" if run.draft else "plan")
+    context = Context(turn, memory, budget.used(turn), _window(turn))
+    if context.tokens > context.ceiling:
+        return exits.at_limit(
+            turn,
+            f"The instructions, tools, request and decisions alone take about {context.tokens:,} tokens, "
+            f"and one request may have {context.ceiling:,} (limits.context, or the model's window).",
+        )
+    prompt = context.prompt()
+    reply = consult(turn, prompt, "final" if run.draft else "plan", shorten=context.lower_ceiling)
     if isinstance(reply, Next):
         return reply
+    context.record(reply, prompt_name(turn))
+    if context.compacted:
+        turn.note("compacted", tokens=context.tokens, ceiling=context.ceiling)
     run.diverged = False
-    match read_reply(reply, agent.output_schema):
-        case Finish(output=output):
-            return course.finish(turn, output)
-        case Unusable(why=why):
-            return course.diverge(turn, why)
-        case Proposal() as proposal:
-            return _adopt(turn, proposal, reply.text)
+    meaning = read_reply(reply, agent.output_schema, [tool.name for tool in prompt.tools])
+    if isinstance(meaning, Proposal):
+        return _adopt(turn, meaning, reply.text)
+    if isinstance(meaning, Finish):
+        follows = course.finish(turn, meaning.output)
+    else:
+        follows = course.diverge(turn, meaning.why)
+    if isinstance(follows, End) and follows.status == "succeeded" and run.transcript:
+        run.transcript = run.transcript.model_copy(update={"finished": True})
+    elif reply.text:
+        void(turn, "The reply is not the run's answer.")
+    return follows
+
+
+def _window(turn: Turn) -> int | None:
+    """The largest request that every one of the agent's models takes, with room left for its reply."""
+    models = turn.agent.model
+    named = filter(None, [turn.model, models.final, *models.fallback])
+    window = min(filter(None, map(turn.world.chat.window, named)), default=None)
+    return window and window - min(models.settings.max_tokens or 16_000, window // 2)
 
 
 def _adopt(turn: Turn, proposal: Proposal, reasoning: str) -> Next:

@@ -14,6 +14,7 @@ from prao.loop.act import act
 from prao.loop.observe import observe
 from prao.loop.perceive import perceive
 from prao.loop.reason import reason
+from prao.loop.streaming import void
 from prao.loop.turn import LeaseLost, MissingTool, Turn
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,10 @@ def _take_step(turn: Turn) -> Next:
     claim = turn.claim
     if claim.attempt > 1:
         turn.note("recovered", attempt=claim.attempt)
+    if claim.streamed:
+        void(turn, "The step is taken again.")
+    if claim.reply:
+        turn.spend(**dict(claim.reply.spent))
     # The answer comes first: an attempt that crashed had acted on it, and a write of that attempt is newer.
     answered = answers.take(turn, claim.answer) if claim.answer else None
     turn.run.asked = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -20,6 +21,7 @@ from prao.domain.values import shortened
 from prao.guards.verdicts import Verdict
 from prao.state.leases import Claim
 from prao.state.store import Store
+from prao.state.streams import StreamWriter
 from prao.state.workspace import Workspace
 
 
@@ -66,6 +68,10 @@ class Turn(Workspace):
         )
         self.world = world
 
+    @cached_property
+    def stream(self) -> StreamWriter:
+        return StreamWriter(self.store.connection, self.claim.lease)
+
     @property
     def model(self) -> str | None:
         return self.agent.model.loop or self.world.settings.model
@@ -84,6 +90,7 @@ class Turn(Workspace):
         *,
         error: str | None = None,
         from_model: bool = False,
+        informs: bool = False,
         **recorded: Any,
     ) -> None:
         """Record how a call came out. Observe takes it from there."""
@@ -92,12 +99,16 @@ class Turn(Workspace):
             status, result=kept, error=error, **recorded
         )
         pending.outcome = Outcome(
-            status=status, result=kept, error=error, by_model=from_model or bool(pending.chosen)
+            status=status,
+            result=kept,
+            error=error,
+            by_model=from_model or bool(pending.chosen),
+            informs=informs and pending.by_model,
         )
         pending.intent = None
         if pending.reservation and error:
             self.changes.released.append((pending.id, pending.reservation))
-        if status == "failed":
+        if status == "failed" and not informs:
             self.changes.counts["tool_errors"] += 1
         self.note(
             "called",

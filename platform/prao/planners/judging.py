@@ -3,11 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
-from prao.domain.chat import Prompt, Reply
+from prao.domain.agents import DEFAULT_CONTEXT
+from prao.domain.chat import ChatMessage, Prompt, Reply
 from prao.domain.directives import Judge
 from prao.domain.errors import InvalidInput, ToolError
 from prao.domain.schemas import mismatch, wrapped
-from prao.domain.values import MIB, as_text, checked, shortened
+from prao.domain.values import MIB, as_text, checked, leaves, shortened
+from prao.planners import media
 from prao.planners.wording import json_in, prompt_file, quoted, sections
 from prao.state.workspace import Workspace
 
@@ -24,7 +26,16 @@ def judging_prompt(space: Workspace, judge: Judge) -> Prompt:
         ("The answer must fit this schema", [quoted(judge.answer_schema, 8_000)]),
     ]
     system = prompt_file("judge.md").format(name=agent.name, instructions=agent.instructions).strip()
-    return Prompt(system=system, user=sections(parts), answer_schema=wrapped("answer", judge.answer_schema))
+    # The model is shown the images and PDFs that the input names.
+    names = sorted(set(leaves(judge.input)).intersection(space.beside.files()))
+    shown, about = media.to_show(
+        space, names, (agent.limits.context or DEFAULT_CONTEXT) // 2, rereadable=False
+    )
+    mask = space.settings.mask
+    user = mask(sections([*parts, ("Files", about)]))
+    messages = [media.with_content(space, ChatMessage(role="user", text=user, media=shown))] if shown else []
+    schema = wrapped("answer", judge.answer_schema)
+    return Prompt(system=mask(system), user=user, messages=messages, answer_schema=schema)
 
 
 def read_answer(reply: Reply, judge: Judge) -> Any:

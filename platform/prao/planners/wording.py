@@ -26,11 +26,11 @@ def cut(head: str, size: int, more: str) -> str:
 
 
 def sections(parts: Iterable[tuple[str, Iterable[str]]]) -> str:
-    filled = ((heading, "\n".join(map(_one_line, lines))) for heading, lines in parts)
+    filled = ((heading, "\n".join(map(one_line, lines))) for heading, lines in parts)
     return "\n\n".join(f"## {heading}\n{body}" for heading, body in filled if body)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return re.sub("[\n\r\v\f\x85\u2028\u2029]", lambda found: json.dumps(found[0])[1:-1], text)
 
 

@@ -17,6 +17,13 @@ def parse_calls(stored: Sequence[bytes | None]) -> list[CallRecord]:
     )
 
 
+def parse_trace(stored: Sequence[bytes], after: int) -> list[TraceEntry]:
+    return [
+        TraceEntry(seq=seq, at=moment(at), phase=phase, type=kind, data=data)
+        for seq, (at, phase, kind, data) in enumerate(map(json.loads, stored), after + 1)
+    ]
+
+
 @dataclass(frozen=True)
 class Beside:
     connection: Connection
@@ -32,11 +39,7 @@ class Beside:
         return [loads(value) for value in stored]
 
     def trace(self, after: int = 0) -> list[TraceEntry]:
-        entries = map(json.loads, self.connection.call("LRANGE", f"{self.key}:trace", after, -1))
-        return [
-            TraceEntry(seq=seq, at=moment(at), phase=phase, type=kind, data=data)
-            for seq, (at, phase, kind, data) in enumerate(entries, after + 1)
-        ]
+        return parse_trace(self.connection.call("LRANGE", f"{self.key}:trace", after, -1), after)
 
     def files(self) -> Mapping[str, bytes]:
         return _Files(self.connection, f"{self.key}:files")

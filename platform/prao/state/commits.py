@@ -36,6 +36,7 @@ class Commits:
             *changes.files.values(),
             run=lease.key,
             token=lease.token,
+            format=run.format,
             phase=transition.next.phase,
             priority=priority.level(score, new=False),
             commands=list(self._commands(lease, transition)),

@@ -130,10 +130,10 @@ def _source(name: str) -> str:
     return "\n".join([*((folder / "lib" / f"{used}.lua").read_text() for used in libraries), body])
 
 
-def check_format(version: bytes | int | str, what: str) -> None:
-    if int(version) > FORMAT:
+def check_format(version: bytes | int | str, what: str, newest: int = FORMAT) -> None:
+    if int(version) > newest:
         raise NewerFormat(
-            f"{what} is in format {int(version)}, and this prao reads up to {FORMAT}. Upgrade it."
+            f"{what} is in format {int(version)}, and this prao reads up to {newest}. Upgrade it."
         )
 
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from prao.domain.calls import Intent
+from prao.domain.chat import HeldReply
 from prao.domain.escalations import Resolution
+from prao.domain.records import RUN_FORMAT
 from prao.domain.runs import Phase
 from prao.domain.scratchpad import RunState
 from prao.domain.signals import Message, Signal
@@ -38,10 +40,14 @@ class Claim:
     """The write that the last attempt at this step had begun. That attempt never committed."""
     restored: float | None = None
     """When it came out of a backup whose source may have gone on to make its writes."""
+    reply: HeldReply | None = None
+    """What a model replied to the last attempt at this step."""
+    streamed: bool = False
+    """That attempt passed some of a model's text on."""
 
 
 def parse_run(version: bytes, state: bytes, signal: bytes, messages: list[bytes]) -> RunState:
-    check_format(version, "The run")
+    check_format(version, "The run", RUN_FORMAT)
     run = RunState.model_validate_json(b'{"signal":%b,%b' % (signal, state[1:]))
     if messages:
         later = [Message.model_validate_json(message) for message in messages]
@@ -71,7 +77,7 @@ class Leases:
         if reply is None:
             return None
         now, attempt, fields, messages = reply
-        version, state, signal, phase, since, answer, cancel, writing, restored = fields
+        version, state, signal, phase, since, answer, cancel, writing, restored, held, streamed = fields
         return Claim(
             lease,
             parse_run(version, state, signal, messages),
@@ -83,6 +89,8 @@ class Leases:
             cancel and cancel.decode(),
             writing and Intent.model_validate_json(writing),
             restored and float(restored),
+            held and HeldReply.model_validate_json(held),
+            bool(streamed),
         )
 
     def renew(self, leases: list[Lease]) -> None:

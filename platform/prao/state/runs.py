@@ -1,6 +1,6 @@
 """Reading runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +49,10 @@ class Runs:
             (status.decode(), parse_run(version, state, signal, [])) if status else None
             for status, version, state, signal in self.connection.batch(reads)
         ]
+
+    def existing(self, keys: Keys, run_ids: Collection[str]) -> set[str]:
+        found = self.connection.batch([("EXISTS", keys.run(run_id)) for run_id in run_ids])
+        return {run_id for run_id, exists in zip(run_ids, found, strict=True) if exists}
 
     def status(self, key: str) -> str | None:
         status = self.connection.call("HGET", key, "status")
@@ -129,7 +133,9 @@ class Runs:
         if status == "queued" and b"gate" in record and b"window" not in record and b"lease" not in record:
             waiting_for = f"a free slot: {run.agent} runs at most {int(record[b'slots'])} at a time"
         return Run(
-            **run.model_dump(include={"id", "agent", "tenant", "key", "score", "replans", "parent_id"}),
+            **run.model_dump(
+                include={"id", "agent", "tenant", "key", "score", "replans", "parent_id", "reply"}
+            ),
             agent_version=run.version,
             status=status,
             signal=run.signal,

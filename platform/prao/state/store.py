@@ -20,6 +20,7 @@ from prao.state.runs import Runs
 from prao.state.scheduler import Hint, Scheduler
 from prao.state.starts import Starts
 from prao.state.sweeping import Sweeping
+from prao.state.transcripts import Transcripts
 
 
 class Store:
@@ -30,6 +31,7 @@ class Store:
         self.room = Room(connection)
         self.registry = Registry(connection)
         self.runs = Runs(connection)
+        self.transcripts = Transcripts(connection)
         self.leases = Leases(connection, settings.lease)
         self.ledger = Ledger(self._scheduler)
         self.inbox = Inbox(self._scheduler)
@@ -62,7 +64,8 @@ class Store:
             *self.connection.call("ZRANGE", keys.of("events-of", subject), 0, -1),
         ]
         agents = self.registry.every_name()
-        doomed += [keys.of(kind, agent, subject) for agent in agents for kind in ("decisions", "history")]
+        kinds = ("decisions", "history", "conversation")
+        doomed += [keys.of(kind, agent, subject) for agent in agents for kind in kinds]
         self.connection.batch(
             [("UNLINK", *doomed), *(("SREM", keys.of("decided", each), subject) for each in agents)]
         )
@@ -74,6 +77,10 @@ class Store:
             if now < fresh_until:
                 return (result,)
         return None
+
+    def forgets(self, keys: Keys) -> int:
+        """How often something has been taken back from this tenant's memory."""
+        return int(self.connection.call("GET", keys.of("forgets")) or 0)
 
     def threshold(self, keys: Keys, agent: str) -> float | None:
         """What `set_threshold` last chose."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,8 @@ from prao.domain.results import decimals_in, with_decimals
 from prao.domain.secrets import AgentSettings
 from prao.domain.spending import Spending
 from prao.domain.transitions import Changes
-from prao.domain.values import as_json, shortened
+from prao.domain.values import as_json, fingerprint, shortened
+from prao.state.conversations import earlier_runs
 from prao.state.leases import Claim
 from prao.state.store import Store
 
@@ -30,6 +32,7 @@ class Workspace:
         self.run, self.agent, self.keys = claim.run, definition.agent, claim.lease.keys
         self.beside = store.beside(claim.lease.key)
         self.changes = Changes()
+        self.status = "running"
         self._load_settings = settings
         self._began = time.monotonic()
 
@@ -45,6 +48,17 @@ class Workspace:
     @cached_property
     def settings(self) -> AgentSettings:
         return self._load_settings()
+
+    @cached_property
+    def earlier(self) -> list["Workspace"]:
+        """The conversation's earlier runs that have not expired, oldest first. They are only read."""
+        spaces = []
+        for state, status in earlier_runs(self.store.connection, self.keys, self.run.earlier):
+            lease = replace(self.claim.lease, run_id=state.id, key=self.keys.run(state.id), token="")
+            claim = replace(self.claim, lease=lease, run=state)
+            spaces.append(Workspace(self.store, claim, self.definition, lambda: self.settings))
+            spaces[-1].status = status
+        return spaces
 
     def note(self, kind: str, /, **data: Any) -> None:
         """Add an entry to the trace."""
@@ -63,7 +77,13 @@ class Workspace:
         self.changes.values[name] = value
         if len(text) > 2 * HEAD:
             self.changes.values[f"{name}.head"] = text[:HEAD]
-        return Kept(name=name, head=shortened(value, 160), size=len(text), decimals=decimals_in(value))
+        return Kept(
+            name=name,
+            head=shortened(value, 160),
+            size=len(text),
+            digest=fingerprint(text)[:12],
+            decimals=decimals_in(value),
+        )
 
     def heads(self, kept: Sequence[Kept]) -> list[str]:
         """Values as JSON, each cut to `HEAD` if it is much longer, without fetching all of it."""

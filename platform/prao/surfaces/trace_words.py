@@ -45,6 +45,10 @@ def _words(entry: TraceEntry) -> str | None:
         case "model_call":
             tokens = f"{data['input_tokens']:,} tokens in, {data['output_tokens']:,} out"
             return f"asked {data['model']} ({data['purpose']}; {tokens}){_detail(data['fell_back'])}"
+        case "void":
+            return f"the text above is void{_detail(data['why'])}"
+        case "compacted":
+            return f"compacted the transcript to about {data['tokens']:,} tokens"
         case "planned":
             steps = one_line(", ".join(data["steps"]), _REASON)
             reasoning = f" ({_reason(data['reasoning'])})" if data.get("reasoning") else ""

@@ -72,10 +72,13 @@ class _Overheard:
     def __init__(self, chat: Chat, prompts: Prompts) -> None:
         self._chat, self._prompts = chat, prompts
 
-    def ask(self, model: str, prompt: Prompt, *, timeout: float) -> Reply:
+    def window(self, model: str) -> int | None:
+        return self._chat.window(model)
+
+    def ask(self, model: str, prompt: Prompt, **how: Any) -> Reply:
         self._prompts.append(prompt)
         try:
-            return self._chat.ask(model, prompt, timeout=timeout)
+            return self._chat.ask(model, prompt, **how)
         except ModelBusy as busy:
             if isinstance(
                 self._chat, Providers
@@ -153,10 +156,10 @@ class Harness(Client):
                 break
         return run
 
-    def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
-        if follow:
-            self.wait(id)  # no other thread would take its steps
-        return super().trace(id, after=after)
+    def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
+        """Take the run as far as it can go, and return its trace with the model's text."""
+        self.wait(id)  # no other thread would take its steps
+        return iter(self._reader(id, after).read())
 
     def advance(self, duration: float | str) -> None:
         """Move the clock, stopping at each timer, deadline and tick on the way."""

@@ -33,7 +33,10 @@ class ScriptedChat:
             lines = iter(script)
             self._next_line = lambda _: next(lines, ModelRefused("The model's script has no line left."))
 
-    def ask(self, model: str, prompt: Prompt, *, timeout: float) -> Reply:
+    def window(self, model: str) -> int | None:
+        return None
+
+    def ask(self, model: str, prompt: Prompt, **how: Any) -> Reply:
         line = self._next_line(prompt)
         if isinstance(line, Exception):
             raise line

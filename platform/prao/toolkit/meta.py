@@ -73,9 +73,12 @@ def ask_human(
 
 
 @meta
-def escalate(summary: str) -> directives.HandOver:
-    """Hand the job to a person, when you cannot or may not do it. Say what you tried and what is missing."""
-    return directives.HandOver(summary)
+def escalate(summary: str, reply: str | None = None) -> directives.HandOver:
+    """Hand the job to a person, when you cannot or may not do it.
+
+    `summary` tells that person what you tried and what is missing. `reply` is what the sender gets meanwhile.
+    """
+    return directives.HandOver(summary, reply)
 
 
 @meta
@@ -113,13 +116,16 @@ def decide(
 
 @meta
 def note(text: Annotated[str, Field(max_length=1_000)]) -> directives.Note:
-    """Write a finding down for later in this job, since old results leave the prompt."""
+    """Write a finding down for later in this job, since old results are cut down to a line."""
     return directives.Note(text)
 
 
 @meta
 def read_result(call: str, offset: Annotated[int, Field(ge=0)] = 0) -> directives.ReadResult:
-    """Read on in a long result, from character `offset`. `call` is a call's id, such as c3, or "signal"."""
+    """Read on in a long result, from character `offset`.
+
+    `call` is a call's id such as c3, or "signal", or the name of an image or a PDF.
+    """
     return directives.ReadResult(call, offset)
 
 

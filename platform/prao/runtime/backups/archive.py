@@ -19,7 +19,13 @@ from prao.domain.records import Record
 from prao.memory.episodes import backend as episodes
 from prao.memory.facts import store as facts
 
-FORMATS = {"backup": 1, "records": records.FORMAT, "episodes": episodes.FORMAT, "facts": facts.FORMAT}
+FORMATS = {
+    "backup": 1,
+    "records": records.FORMAT,
+    "runs": records.RUN_FORMAT,
+    "episodes": episodes.FORMAT,
+    "facts": facts.FORMAT,
+}
 """Of the file itself, and of what it carries."""
 REDIS = "redis"
 

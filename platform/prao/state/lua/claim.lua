@@ -23,6 +23,7 @@ end
 return {
   stamp(now),
   attempts,
-  call('HMGET', run, 'format', 'state', 'signal', 'phase', 'since', 'answer', 'cancel', 'writing', 'restored'),
+  call('HMGET', run, 'format', 'state', 'signal', 'phase', 'since', 'answer', 'cancel', 'writing', 'restored', 'reply',
+    'streamed'),
   messages and call('LRANGE', run .. ':messages', 0, -1) or {},
 }

@@ -1,6 +1,6 @@
 -- Writes all that a step came to, if its worker still holds the lease.
 -- uses: scheduling, starting
--- given: run, token, phase, priority, commands, files, jobs, events, and what comes next:
+-- given: run, token, format, phase, priority, commands, files, jobs, events, and what comes next:
 --   (nothing)                              the next step is offered at once
 --   rest {status, waiting_for, till, interruptible, log, after, children, escalation}
 --   ending {status, keep}
@@ -77,7 +77,8 @@ local function end_run()
 end
 
 call('HSET', run, 'state', ARGV[4], 'phase', given.phase, 'priority', given.priority, 'committed', given.token)
-call('HDEL', run, 'lease', 'attempts', 'answer', 'writing', 'window')
+call('HDEL', run, 'lease', 'attempts', 'answer', 'writing', 'window', 'reply', 'streamed')
+if given.format then call('HSET', run, 'format', given.format) end
 call('HINCRBY', run, 'seq', 1)
 call('ZREM', due, run)
 call('ZREM', lane, run) -- there if the sweeper gave up on this worker, and no other has claimed yet

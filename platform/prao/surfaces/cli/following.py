@@ -77,10 +77,11 @@ def _watch(session: Session, run_id: str, printer: StepPrinter, deadline: float)
     client = session.client
     last_step = last_look = time.monotonic()
     told = settled = False
+    reader = client._reader(run_id, printer.seen)
     while not settled and time.monotonic() < deadline:
         with suppress(TimeoutError):
             settled = bool(client.wait(run_id, timeout=_GLANCE))
-        for entry in client.trace(run_id, after=printer.seen):
+        for entry in reader.read():
             printer.show(entry)
             last_step, told = time.monotonic(), False
         if not settled and time.monotonic() - last_look > _LOOK:

@@ -29,6 +29,13 @@ def say(*pieces: Piece, indent: int = 0, aside: bool = False) -> None:
     _console(aside).print(line, soft_wrap=True)
 
 
+def write(text: str, *, indent: int, new_line: bool, aside: bool) -> None:
+    """Part of a line, as it comes."""
+    margin = " " * indent
+    shown = margin * new_line + harmless(text).replace("\n", f"\n{margin}")
+    _console(aside).print(shown, style="italic", end="", soft_wrap=True)
+
+
 def note(text: str) -> None:
     say((text, "yellow"), aside=True)
 

@@ -34,7 +34,10 @@ async def trace(
     limit: Limit = 200,
     last_event_id: Annotated[int, Header(ge=0, le=_LAST_SEQ)] = 0,
 ) -> Page[TraceEntry] | Response:
-    """With `Accept: text/event-stream`, each entry as it comes, and then the event `end`."""
+    """With `Accept: text/event-stream`, each entry as it comes, and then the event `end`.
+
+    A model's text comes between the entries, as the events `text` and `void`.
+    """
     after = last_event_id or cursor
     status, entries = await asyncio.to_thread(caller.client.news, id, after)
     if _STREAM not in request.headers.get("accept", ""):
@@ -48,9 +51,14 @@ async def trace(
 async def _events(client: ServingClient, id: str, after: int) -> AsyncIterator[str]:
     # It is too late for a status code. The reader comes back with Last-Event-ID, and is told then.
     with suppress(NotFound, Unavailable):
-        async with aclosing(client.follow(id, after)) as news:
+        async with aclosing(client.follow(id, after, text=True)) as news:
             async for status, entries in news:
-                events = "".join(f"id: {entry.seq}\ndata: {entry.model_dump_json()}\n\n" for entry in entries)
-                yield events or ": still here\n\n"
+                yield "".join(map(_event, entries)) or ": still here\n\n"
                 if status in ENDED:
                     yield f"event: end\ndata: {as_json({'status': status})}\n\n"
+
+
+def _event(entry: TraceEntry) -> str:
+    """Text comes as a named event, which a reader that only wants the trace passes over."""
+    label = f"event: {entry.type}" if entry.is_text else f"id: {entry.seq}"
+    return f"{label}\ndata: {entry.model_dump_json()}\n\n"

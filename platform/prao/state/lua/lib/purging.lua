@@ -3,7 +3,7 @@ local function purge(run)
   local home, status, indexes = unpack(call('HMGET', run, 'home', 'status', 'indexes'))
   for index in string.gmatch(indexes .. ' runs:status:' .. status, '%S+') do call('ZREM', home .. index, run) end
   for _, key in ipairs(call('SMEMBERS', run .. ':owns')) do call('UNLINK', key) end
-  for name in string.gmatch('trace calls values files effects messages children awaited family callbacks owns', '%a+') do
+  for name in string.gmatch('trace text calls values files effects messages children awaited family callbacks owns', '%a+') do
     call('UNLINK', run .. ':' .. name)
   end
   call('UNLINK', run)

@@ -1,0 +1,66 @@
+"""A model's text on its way to whoever follows the run. Its pieces are kept for an hour."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from prao.domain.chat import HeldReply
+from prao.domain.durations import moment
+from prao.domain.runs import TraceEntry
+from prao.domain.values import as_json
+from prao.state.beside import parse_trace
+from prao.state.connection import Connection
+from prao.state.leases import Lease
+
+_KEPT_FOR = 3_600
+
+
+class StreamWriter:
+    """For one step."""
+
+    def __init__(self, connection: Connection, lease: Lease) -> None:
+        self._connection, self._lease = connection, lease
+        self._count = 0
+        self._unsent: list[tuple[int, str]] = []
+
+    def add(self, kind: str, **data: Any) -> None:
+        self._count += 1
+        self._unsent.append((self._count, f"{as_json(kind)},{as_json(data)}"))
+
+    def flush(self, reply: HeldReply | None = None) -> bool:
+        """Returns False if another worker has taken the step over."""
+        if not (self._unsent or reply):
+            return True
+        held = reply and reply.model_dump_json(exclude_defaults=True)
+        fence = {"run": self._lease.key, "token": self._lease.token}
+        ours = self._connection.script("stream", pieces=self._unsent, keep=_KEPT_FOR, reply=held, **fence)
+        self._unsent = []
+        return bool(ours)
+
+
+@dataclass
+class StreamReader:
+    """Reads on from where it last stopped."""
+
+    connection: Connection
+    key: str
+    seq: int = 0
+    _piece: int = 0
+
+    def read(self) -> list[TraceEntry]:
+        """New trace entries, with the text between them. A piece of text has the `seq` that it follows."""
+        trace, pieces = self.connection.batch(
+            [
+                ("LRANGE", f"{self.key}:trace", self.seq, -1),
+                ("ZRANGEBYSCORE", f"{self.key}:text", f"({self._piece}", "+inf", "WITHSCORES"),
+            ]
+        )
+        entries = parse_trace(trace, self.seq)
+        text = [
+            TraceEntry(seq=seq, at=moment(at), phase=phase, type=kind, data=data)
+            for at, seq, phase, kind, data in map(json.loads, pieces[::2])
+            if seq >= self.seq
+        ]
+        self.seq += len(entries)
+        self._piece = int(pieces[-1]) if pieces else self._piece
+        return sorted(entries + text, key=lambda entry: entry.seq)
