@@ -3,7 +3,6 @@
 It also has the types that a `ToolContext` hands to a tool, such as `Signal`, `Memory` and `Episode`.
 """
 
-from prao.domain.buttons import Button
 from prao.domain.commands import command as cli_command
 from prao.domain.durations import Duration, in_utc
 from prao.domain.durations import seconds as parse_duration
@@ -31,7 +30,6 @@ __all__ = [
     "MAX_FILE",
     "MAX_ITEMS",
     "MIB",
-    "Button",
     "Config",
     "Duration",
     "Episode",

@@ -16,7 +16,7 @@ from prao.surfaces.http.app import create_app
 from prao.testing.cases import Written
 
 SNAPSHOT = Path(__file__).with_suffix(".txt")
-MODULES = ("prao", "prao.testing", "prao.kit", "prao.tables", "prao.addresses")
+MODULES = ("prao", "prao.testing", "prao.kit", "prao.tables", "prao.addresses", "prao.plugins")
 
 
 def public_names() -> set[str]:

@@ -9,7 +9,7 @@ from urllib.error import URLError
 from pydantic import Field
 
 from prao import RetryLater, ToolContext, ToolError, tool
-from prao.kit import Button
+from prao.plugins import Button
 
 _URL = "https://slack.com/api/"
 _SECTION = 3_000

@@ -3,9 +3,19 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
 
 from prao.domain.durations import Duration
+from prao.domain.errors import suggest
 from prao.domain.plans import Playbook
 from prao.domain.records import Config
 from prao.domain.schedules import check_cron, check_timezone
@@ -193,7 +203,14 @@ class Trigger(Config):
         return self
 
 
+_RECIPIENT_KEYS = ("slack", "email", "approvers")
+
+
 class Recipient(Config):
+    """One notifier's name as a key, with whom it tells. Installed packages can add to `slack` and `email`."""
+
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": {"type": "string"}})
+
     slack: str | None = None
     """A channel."""
     email: str | None = None
@@ -201,9 +218,35 @@ class Recipient(Config):
     approvers: list[str] = []
     """The ids of the Slack users who may answer with the message's buttons."""
 
+    # Not pydantic's extra keys, which are dropped when a stored definition is read leniently.
+    others: SkipJsonSchema[dict[str, Any]] = Field(default_factory=dict, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_others(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        known = {key: value for key, value in written.items() if key in _RECIPIENT_KEYS}
+        return known | {"others": {key: value for key, value in written.items() if key not in known}}
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {**dump(self), **self.others}
+
+    @property
+    def notifier(self) -> str:
+        return next(iter(self.others), "slack" if self.slack else "email")
+
     @model_validator(mode="after")
     def _is_one_address(self) -> Self:
-        if bool(self.slack) == bool(self.email):
+        others = self.others
+        for key, to in others.items():
+            if self.slack or self.email or len(others) > 1:
+                hint = suggest(key, _RECIPIENT_KEYS)
+                raise ValueError(f'unknown key "{key}", or a second notifier in one entry. {hint}')
+            if not (isinstance(to, str) and to):
+                raise ValueError(f"`{key}` takes text, in quotes if it begins with # or looks like a number")
+        if not others and bool(self.slack) == bool(self.email):
             raise ValueError('write either {slack: "#channel"}, with the quotes, or {email: ADDRESS}')
         if self.email and not re.fullmatch(r"[^\s@,;<>]+@[^\s@,;<>]+", self.email):
             raise ValueError("`email` takes one address, such as ops@example.com")

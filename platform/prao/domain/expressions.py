@@ -100,6 +100,7 @@ def condition(source: str) -> Expression:
 
 
 def holds(rule: str | bool, scope: Scope) -> bool:
+    """Evaluate the CEL condition `rule` with the variables in `scope`. Raises ExpressionError."""
     value = rule if isinstance(rule, bool) else condition(rule).value(scope)
     if not isinstance(value, bool):
         raise ExpressionError(f"`{rule}` gave {shortened(value, 80)}, not true or false")

@@ -66,6 +66,8 @@ def hide_password(url: str) -> str:
 
 @dataclass(frozen=True)
 class Masker:
+    """Hides secrets in text: `Masker.of(secrets)(text)`."""
+
     _pattern: re.Pattern[str] | None = field(repr=False)
     _spellings: Sequence[str] = field(default=(), repr=False)
 

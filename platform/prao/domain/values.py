@@ -63,14 +63,17 @@ def parse_json(text: str) -> Any:
 
 
 def as_json(value: Any) -> str:
+    """Return `value` as compact JSON. It may hold dates, decimals and pydantic models."""
     return to_json(value).decode()
 
 
 def as_text(value: Any) -> str:
+    """Return `value` itself if it is a string, and otherwise its JSON."""
     return value if isinstance(value, str) else as_json(value)
 
 
 def shortened(value: Any, limit: int) -> str:
+    """Return `value` as text of at most `limit` characters, which ends in "…" if it was cut."""
     text = as_text(value)
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 

@@ -1,29 +1,57 @@
-"""What is said of an escalation in Slack and by email."""
+"""What is said of an escalation, and handing that to the notifier that the agent names."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from datetime import timedelta
-from typing import Any
-
+from prao import plugins
 from prao.domain.buttons import SHOWN_ARGUMENTS, buttons_for
 from prao.domain.commands import MOST_CHOICES, command, ways_to_resolve
-from prao.domain.errors import RetryLater, ToolError
+from prao.domain.entry_points import make_plugin
+from prao.domain.errors import RetryLater
 from prao.domain.escalations import Escalation
 from prao.domain.secrets import AgentSettings
 from prao.domain.values import shortened
 from prao.state.notices import Notice
 
-_CLOCKS_DIFFER = timedelta(minutes=10)
+NOTIFIERS = "prao.notifiers"
 _NO_APPROVER = "You are not one of this agent's approvers, so nothing was done. Ask someone who is."
+
+
+def notifier_named(name: str) -> plugins.Notifier:
+    found: plugins.Notifier = make_plugin(NOTIFIERS, name, plugins.Notifier)
+    return found
 
 
 def send(notice: Notice, escalation: Escalation, settings: AgentSettings) -> dict[str, str]:
     """Returns what identifies the message, if a new one was sent."""
-    recipient, key = escalation.notify[notice.about.number], f"{escalation.id}-{notice.about.number}"
-    if "slack" in recipient:
-        return _by_slack(notice, escalation, settings, recipient["slack"], key)
-    text, commands = map(settings.mask, _words(escalation, notice.about.tenant))
-    return _by_email(settings.resolved, recipient["email"], text, commands, key)
+    about = notice.about
+    [(way, to)] = [entry for entry in escalation.notify[about.number].items() if entry[0] != "approvers"]
+    notifier = notifier_named(way)
+    if unset := [name for name in notifier.requires if not settings.resolved.get(name)]:
+        # Worth another attempt, which may fall to a worker that has it.
+        raise RetryLater(f"This worker has no {' or '.join(unset)}. Set it, and restart the worker.")
+
+    def saying(text: str, commands: str = "") -> plugins.Notice:
+        return plugins.Notice(
+            to=to,
+            text=settings.mask(text),
+            commands=settings.mask(commands),
+            key=f"{escalation.id}-{about.number}",
+            attempt=notice.attempt,
+            escalation_id=escalation.id,
+            run_id=escalation.run_id,
+            created_at=escalation.created_at,
+            settings=settings.resolved,
+            buttons=buttons_for(escalation, about.tenant, about.number) if commands else (),
+        )
+
+    if about.kind == "ask":
+        receipt = notifier.send(saying(*_words(escalation, about.tenant))) or {}
+        # A receipt is stored, and shown in the trace. It is found again by its recipient.
+        return {str(name): settings.mask(str(value)) for name, value in receipt.items()} | {way: to}
+    for receipt in (each for each in escalation.notified if each.get(way) == to):
+        if about.kind == "update":
+            notifier.update(saying(_closing_words(escalation)), receipt)
+        else:
+            notifier.refuse(saying(_NO_APPROVER), receipt, about.user)
+    return {}
 
 
 def _words(escalation: Escalation, tenant: str | None) -> tuple[str, str]:
@@ -58,46 +86,3 @@ def _matter(escalation: Escalation) -> list[str]:
     if escalation.call:
         parts.append(f"Call: {escalation.call.tool} {shortened(escalation.call.args, SHOWN_ARGUMENTS)}")
     return parts
-
-
-def _by_slack(
-    notice: Notice, escalation: Escalation, settings: AgentSettings, channel: str, key: str
-) -> dict[str, str]:
-    from prao.connectors.slack import Slack
-
-    _require(settings.resolved, "slack_token")
-    slack, about = Slack(settings.resolved), notice.about
-    if about.kind != "ask":
-        for posted in (each for each in escalation.notified if each.get("slack") == channel):
-            if about.kind == "update":
-                slack.update(posted["channel"], posted["ts"], settings.mask(_closing_words(escalation)), key)
-            else:
-                slack.whisper(posted["channel"], about.user, _NO_APPROVER)
-        return {}
-    # An earlier attempt may have landed. An app that may not read the channel cannot look for it, and then
-    # a notice twice is better than none.
-    with suppress(ToolError):
-        since = escalation.created_at - _CLOCKS_DIFFER
-        if notice.attempt > 1 and (found := slack.find(channel, key, since=since)):
-            return found
-    text, commands = map(settings.mask, _words(escalation, about.tenant))
-    buttons = buttons_for(escalation, about.tenant, about.number)
-    return slack.post(channel, text, key, code=commands, buttons=buttons)
-
-
-def _by_email(
-    settings: Mapping[str, Any], address: str, text: str, commands: str, key: str
-) -> dict[str, str]:
-    """SMTP cannot say whether an earlier attempt landed, so a repeat has the same Message-ID."""
-    from prao.connectors.mail import CONNECTION, send_mail
-
-    _require(settings, *CONNECTION)
-    title, _, body = f"{text}\n{commands}".partition("\n\n")
-    no_reply = {"Auto-Submitted": "auto-generated"}
-    return {"message_id": send_mail(settings, address, title, body, key=key, headers=no_reply)}
-
-
-def _require(settings: Mapping[str, Any], *names: str) -> None:
-    if unset := [name for name in names if not settings.get(name)]:
-        # Worth another attempt, which may fall to a worker that has it.
-        raise RetryLater(f"This worker has no {' or '.join(unset)}. Set it, and restart the worker.")

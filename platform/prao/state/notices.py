@@ -29,7 +29,7 @@ class About(NamedTuple):
     number: int
     """Its place in the escalation's `notify`."""
     kind: Literal["ask", "update", "refusal", "callback"] = "ask"
-    """An update says in Slack how it closed. A refusal tells `user` there that they are no approver."""
+    """An update says how it closed, except by email. A refusal tells `user` that they are no approver."""
     user: str = ""
 
 
@@ -75,7 +75,8 @@ class Notices:
         return str(self.connection.batch([("SET", key, fresh, "NX"), ("GET", key)])[1].decode())
 
     def asked(self, notice: Notice, receipt: dict[str, str]) -> None:
-        update = as_json(notice.about._replace(kind="update")) if "slack" in receipt else None
+        by_email = next(iter(receipt)) == "email"  # a receipt begins with its recipient
+        update = None if by_email else as_json(notice.about._replace(kind="update"))
         self.settle(notice, "notified", receipt, receipt=as_json(receipt), update=update)
 
     def settle(self, notice: Notice, kind: str, told: dict[str, Any] | None, **outcome: Any) -> None:

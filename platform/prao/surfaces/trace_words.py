@@ -1,6 +1,7 @@
 """A trace's entries, in words."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -84,10 +85,10 @@ def _words(entry: TraceEntry) -> str | None:
         case "escalated":
             return f"a person is needed ({data['reason']})"
         case "notified":
-            return f"told {one_line(data['slack'] or data['email'])}"
+            return f"told {_recipient(data)}"
         case "not_notified":
             how = "gave up telling" if data["given_up"] else "will try again to tell"
-            return f"{how} {one_line(data['slack'] or data['email'])}{_detail(data['error'])}"
+            return f"{how} {_recipient(data)}{_detail(data['error'])}"
         case "resolved":
             given = next((data[name] for name in ("args", "value", "note") if data[name] is not None), None)
             return f"{one_line(data['by'] or 'a person')} chose {data['action']}{_detail(given)}"
@@ -118,6 +119,11 @@ def _brief(value: Any) -> str:
 
 def _reason(value: Any) -> str:
     return one_line(as_text(value), _REASON)
+
+
+def _recipient(data: Mapping[str, Any]) -> str:
+    """It follows the escalation's id, under the name of its notifier."""
+    return one_line(next((to for name, to in data.items() if name != "escalation"), ""))
 
 
 def _detail(value: Any) -> str:

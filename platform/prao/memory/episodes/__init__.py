@@ -2,7 +2,9 @@
 
 from contextlib import nullcontext
 
+from prao.domain.entry_points import store_opener
 from prao.domain.settings import Settings
+from prao.memory.episodes.backend import Backend
 from prao.memory.episodes.store import Episodes, Turn
 from prao.models.embeddings import Embedder
 
@@ -14,11 +16,14 @@ def open_episodes(settings: Settings, embedder: Embedder, turn: Turn = nullconte
 
     `turn` keeps the writers of a server apart. The embedded store has only one.
     """
-    collection = f"{settings.namespace}-episodes"
-    if settings.qdrant_url:
-        from prao.memory.episodes.server import ServerBackend
+    url = settings.qdrant_url
+    open_store = store_opener("prao.episode_stores", url, server="qdrant", embedded="embedded")
+    return Episodes(
+        open_store(settings, f"{settings.namespace}-episodes"), embedder, turn if url else nullcontext
+    )
 
-        return Episodes(ServerBackend.connect(settings, collection), embedder, turn)
+
+def open_embedded(settings: Settings, collection: str) -> Backend:
     from prao.memory.episodes.edge import EdgeBackend
 
-    return Episodes(EdgeBackend(settings.home / "qdrant" / collection), embedder)
+    return EdgeBackend(settings.home / "qdrant" / collection)

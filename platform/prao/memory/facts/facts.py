@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from prao.domain.durations import in_utc
+from prao.domain.entry_points import store_opener
 from prao.domain.errors import InvalidInput
 from prao.domain.facts import Fact, FactWrite, aged
 from prao.domain.settings import Settings
@@ -154,14 +155,12 @@ class Facts:
 
 
 def open_facts(settings: Settings, embedder: "Embedder") -> Facts:
-    """Neo4j if the settings name one, or else a SQLite file in the home folder. Nothing is opened yet."""
-    store: Store
-    if settings.neo4j_url:
-        from prao.memory.facts.neo4j_store import Neo4jStore
+    """The server that the settings name, or else a SQLite file in the home folder. Nothing is opened yet."""
+    open_store = store_opener("prao.fact_stores", settings.neo4j_url, server="neo4j", embedded="embedded")
+    return Facts(open_store(settings), embedder, settings.namespace)
 
-        store = Neo4jStore(settings)
-    else:
-        from prao.memory.facts.sqlite_store import SqliteStore
 
-        store = SqliteStore(settings.home / "facts" / f"{settings.namespace}.sqlite3")
-    return Facts(store, embedder, settings.namespace)
+def open_embedded(settings: Settings) -> Store:
+    from prao.memory.facts.sqlite_store import SqliteStore
+
+    return SqliteStore(settings.home / "facts" / f"{settings.namespace}.sqlite3")

@@ -7,13 +7,15 @@ from typing import Any
 
 from prao.domain.agents import Agent, Trigger
 from prao.domain.definitions import Definition
-from prao.domain.errors import PraoError
+from prao.domain.entry_points import plugin_names
+from prao.domain.errors import PraoError, suggest
 from prao.domain.expressions import ExpressionError, items_of
 from prao.domain.plans import Location
 from prao.domain.schemas import schema_fault
 from prao.domain.settings import Settings
 from prao.models.prices import is_priced
 from prao.models.providers import check_model_name
+from prao.runtime.escalation_notices import NOTIFIERS, notifier_named
 from prao.runtime.folders.expression_checks import IN_A_RUN, Visible
 from prao.runtime.folders.faults import Fault
 from prao.runtime.folders.playbook_checks import playbook_faults
@@ -37,6 +39,7 @@ def agent_faults(definition: Definition, toolbox: Toolbox, settings: Settings) -
         if schema and (fault := schema_fault(schema)):
             yield (key,), fault
     yield from _model_faults(agent, settings)
+    yield from _notifier_faults(agent)
     yield from _secret_faults(("settings",), agent.settings)
     if agent.tenant_settings:
         try:
@@ -100,11 +103,24 @@ def _model_faults(agent: Agent, settings: Settings) -> Iterator[Fault]:
                 yield ("limits", limit), f"the price of {model} is unknown, so this cannot be kept. {remedy}"
 
 
+def _notifier_faults(agent: Agent) -> Iterator[Fault]:
+    for index, recipient in enumerate(agent.escalation.notify):
+        name, known = recipient.notifier, plugin_names(NOTIFIERS)
+        location = ("escalation", "notify", index, name)
+        if name not in known:
+            yield location, f'unknown key "{name}": no such notifier is installed. {suggest(name, known)}'
+            continue
+        try:
+            notifier_named(name)
+        except PraoError as error:
+            yield location, str(error)
+
+
 def _notice_faults(agent: Agent) -> Iterator[Fault]:
     for index, recipient in enumerate(agent.escalation.notify):
-        needed = "slack_token" if recipient.slack else "smtp_url"
-        if needed not in agent.settings and not agent.tenant_settings:
-            yield ("escalation", "notify", index), f"this notice needs `{needed}` in the agent's settings"
+        for needed in notifier_named(recipient.notifier).requires:
+            if needed not in agent.settings and not agent.tenant_settings:
+                yield ("escalation", "notify", index), f"this notice needs `{needed}` in the agent's settings"
 
 
 def _secret_faults(location: Location, value: Any) -> Iterator[Fault]:

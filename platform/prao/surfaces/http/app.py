@@ -44,7 +44,8 @@ def create_app(settings: Settings, obstacle: Obstacle = lambda: None) -> FastAPI
     )
     app.state.backend = backend
     answer_with_problems(app)
-    for part in (jobs, runs, traces, escalations, events, webhooks, fleet, memory, health, openapi):
+    for part in (jobs, runs, traces, escalations, events, fleet, memory, health, openapi):
         app.include_router(part.routes)
+    app.include_router(webhooks.installed_routes())
     app.include_router(console.routes)
     return app

@@ -1,106 +1,99 @@
-"""Webhooks from GitHub, Slack and Alertmanager: verified here, and made events in domain/webhooks.py."""
+"""A route for each installed webhook source. It checks who is calling, and delivers what the source reads."""
 
 import asyncio
-import hmac
-from contextlib import suppress
-from typing import Any, Literal
+import inspect
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import parse_qs
 
 from fastapi import APIRouter, HTTPException, Request
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
+from prao.client.serving import ServingClient
 from prao.domain.buttons import Button
+from prao.domain.entry_points import make_plugin, plugin_names
+from prao.domain.settings import Settings
 from prao.domain.signals import Emitted
-from prao.domain.webhooks import Payload, from_alertmanager, from_github, from_slack
+from prao.plugins import Challenge, Press, SignedWebhookSource, WebhookSource
 from prao.surfaces.http import bodies
 from prao.surfaces.http.access import Submitter
 from prao.surfaces.http.backend import backend_of
 
-routes = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
+log = logging.getLogger(__name__)
 
-
-class AnyPayload(BaseModel):
-    """As the platform documents it."""
-
-    model_config = ConfigDict(extra="allow")
-
-
-class Alerts(AnyPayload):
-    status: Literal["firing", "resolved"]
-    alerts: list[dict[str, Any]]
-
-
-class Challenge(BaseModel):
-    challenge: str
+_SOURCES = "prao.webhooks"
 
 
 class Pressed(BaseModel):
     resolved: bool
 
 
-class _SlackUser(BaseModel):
-    id: str
-    username: str | None = None
+@dataclass
+class _Received:
+    body: bytes
+    headers: Mapping[str, str] = field(repr=False)
+    settings: Settings
+    model: type[BaseModel]
+
+    validated = staticmethod(bodies.validated)
+
+    def payload(self) -> dict[str, Any]:
+        raw = self.body
+        in_form = raw.startswith(b"payload=") and parse_qs(raw.decode(errors="replace")).get("payload")
+        return dict(bodies.validated(self.model, bodies.parse(in_form[0] if in_form else raw)))
 
 
-def _signed(*headers: str) -> dict[str, Any]:
-    required = [
-        {"name": name, "in": "header", "required": True, "schema": {"type": "string"}} for name in headers
-    ]
-    return bodies.documented(AnyPayload) | {"parameters": required}
+def installed_routes() -> APIRouter:
+    routes = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
+    for name in plugin_names(_SOURCES):
+        try:
+            _add_route(routes, name, make_plugin(_SOURCES, name, WebhookSource))
+        except Exception as error:  # one broken package must not take the API down
+            log.error("There is no route /v1/webhooks/%s. %s", name, error)
+    return routes
 
 
-@routes.post("/github", status_code=202, openapi_extra=_signed("X-Hub-Signature-256", "X-GitHub-Event"))
-async def github(request: Request) -> Emitted:
-    """Becomes `github.EVENT`. Signed with PRAO_GITHUB_WEBHOOK_SECRET."""
-    backend, headers = backend_of(request), request.headers
-    raw, secret = await bodies.read(request), backend.settings.github_webhook_secret
-    expected = secret and f"sha256={hmac.new(secret.encode(), raw, 'sha256').hexdigest()}"
-    if not (
-        expected and hmac.compare_digest(expected.encode(), headers.get("x-hub-signature-256", "").encode())
-    ):
-        raise HTTPException(
-            401, "The signature is wrong. Set PRAO_GITHUB_WEBHOOK_SECRET to the webhook's secret."
-        )
-    delivery = from_github(headers.get("x-github-event", ""), headers.get("x-github-delivery"), _payload(raw))
-    return await asyncio.to_thread(backend.root.deliver, delivery)
+def _add_route(routes: APIRouter, name: str, source: WebhookSource) -> None:
+    async def with_token(request: Request, caller: Submitter) -> Any:
+        return await _receive(source, request, caller.client)
+
+    async def with_signature(request: Request) -> Any:
+        return await _receive(source, request, backend_of(request).root)
+
+    documented = bodies.documented(source.model)
+    if isinstance(source, SignedWebhookSource):
+        header = {"in": "header", "required": True, "schema": {"type": "string"}}
+        documented["parameters"] = [{"name": each} | header for each in source.headers]
+    routes.add_api_route(
+        f"/{name}",
+        with_signature if isinstance(source, SignedWebhookSource) else with_token,
+        methods=["POST"],
+        name=name,
+        description=inspect.cleandoc(source.__doc__ or ""),
+        status_code=200 if source.interactive else 202,
+        response_model=Emitted | Challenge | Pressed if source.interactive else Emitted,
+        openapi_extra=documented,
+    )
 
 
-@routes.post("/slack", openapi_extra=_signed("X-Slack-Signature", "X-Slack-Request-Timestamp"))
-async def slack(request: Request) -> Emitted | Challenge | Pressed:
-    """Becomes `slack.EVENT`, or resolves an escalation. Signed with PRAO_SLACK_SIGNING_SECRET."""
-    backend, raw = backend_of(request), await bodies.read(request)
-    if not _is_from_slack(request, raw, backend.settings.slack_signing_secret):
-        advice = "Set PRAO_SLACK_SIGNING_SECRET to the app's signing secret, and check the clock"
-        raise HTTPException(401, f"The signature is wrong, or over five minutes old. {advice}.")
-    match payload := _payload(raw):
-        case {"type": "url_verification"}:
-            return bodies.validated(Challenge, payload)
-        case {"type": "block_actions", "actions": [{"action_id": str(action), "value": str(value)}]} if (
-            action.startswith(Button.PREFIX)
-        ):
-            button = bodies.validated(Button, bodies.parse(value))
-            user, client = bodies.validated(_SlackUser, payload.get("user")), backend.client(button.tenant)
-            return Pressed(resolved=await asyncio.to_thread(client.press, button, user.id, user.username))
-    return await asyncio.to_thread(backend.root.deliver, from_slack(payload))
+async def _receive(source: WebhookSource, request: Request, client: ServingClient) -> BaseModel:
+    backend = backend_of(request)
+    received = _Received(await bodies.read(request), request.headers, backend.settings, source.model)
 
+    def answer() -> BaseModel:
+        signed = isinstance(source, SignedWebhookSource)
+        if isinstance(source, SignedWebhookSource) and not source.is_signed(received):
+            raise HTTPException(401, source.refusal)
+        meaning = source.read(received)
+        if isinstance(meaning, Challenge):
+            return meaning
+        if isinstance(meaning, Press):
+            button = bodies.validated(Button, bodies.parse(meaning.button))
+            # A token keeps its caller within its own tenant, whichever the button names.
+            within = backend.client(button.tenant) if signed else client
+            return Pressed(resolved=within.press(button, meaning.user, meaning.name))
+        return client.deliver(meaning)
 
-@routes.post("/alertmanager", status_code=202, openapi_extra=bodies.documented(Alerts))
-async def alertmanager(request: Request, caller: Submitter) -> Emitted:
-    """Becomes `alert.firing` or `alert.resolved`. Alertmanager signs nothing, so it sends a token."""
-    alerts = await bodies.read_as(Alerts, request)
-    return await asyncio.to_thread(caller.client.deliver, from_alertmanager(dict(alerts)))
-
-
-def _is_from_slack(request: Request, raw: bytes, secret: str | None) -> bool:
-    from slack_sdk.signature import SignatureVerifier
-
-    with suppress(ValueError, TypeError, OverflowError):  # the SDK expects headers that are well formed
-        return bool(secret) and SignatureVerifier(secret or "").is_valid_request(raw, dict(request.headers))
-    return False
-
-
-def _payload(raw: bytes) -> Payload:
-    """JSON, or JSON in the form field `payload`."""
-    in_form = raw.startswith(b"payload=") and parse_qs(raw.decode(errors="replace")).get("payload")
-    return dict(bodies.validated(AnyPayload, bodies.parse(in_form[0] if in_form else raw)))
+    return await asyncio.to_thread(answer)
