@@ -41,7 +41,8 @@ def _in_python(name, thing) -> Iterator[str]:
             f"python {name}({each}=)" for each in inspect.signature(thing).parameters if each != "self"
         )
     elif fields := getattr(thing, "model_fields", None) or getattr(thing, "__dataclass_fields__", None):
-        yield from (f"python {name}.{getattr(field, 'alias', None) or key}" for key, field in fields.items())
+        named = (getattr(field, "alias", None) or key for key, field in fields.items())
+        yield from (f"python {name}.{key}" for key in named if not key.startswith("_"))
     if inspect.isclass(thing) and not hasattr(thing, "model_fields"):
         for key, member in vars(thing).items():
             if key == "__init__":
