@@ -12,13 +12,15 @@ from prao.domain.values import MIB, checked, fingerprint
 Id = TypeVar("Id")
 
 _MOST_LABELS = 16
+_MOST_TEACHERS = 20
+"""For each learned value, how many of the runs that taught it are remembered: the latest."""
 
 
 class ListStore(Protocol):
     def seen(self, of: ListName, reader: str | None, marks: Sequence[str]) -> set[str]: ...
 
     def entries(self, of: ListName, reader: str | None, values: Sequence[str] | None) -> list[Entry]:
-        """Those with one of these values, or else all."""
+        """Those with one of these values, or else all. A value has one for each teacher, oldest first."""
 
     def names(self, kind: str, agent: str | None = None) -> list[ListName]: ...
 
@@ -64,8 +66,10 @@ class SeenList(_List):
 
     def add(self, ids: Iterable[Any]) -> None:
         if marks := [_mark(one) for one in _many(ids)]:
+            again = list(self._store.seen(self._of, self._subject, marks))
+            limits = {"keep": self._keep, "most": self._most}
             self._writer.write(
-                MarkSeen(of=self._of, subject=self._subject, marks=marks, keep=self._keep, most=self._most)
+                MarkSeen(of=self._of, subject=self._subject, marks=marks, again=again, **limits)
             )
 
 
@@ -86,7 +90,13 @@ class LearnedList(_List):
         check_label(value, "A learned value")
         if self._rails(_refusing(value)):
             return False
-        self._writer.write(Learn(of=self._of, entry=self._writer.entry(value, self._subject)))
+        entry = self._writer.entry(value, self._subject)
+        held = [
+            e for e in self._store.entries(self._of, self._subject, [value]) if e.subject == self._subject
+        ]
+        others = [e for e in held if e.run_id not in (None, entry.run_id)]
+        replaces = [e for e in held if e.run_id == entry.run_id] + others[: 1 - _MOST_TEACHERS]
+        self._writer.write(Learn(of=self._of, entry=entry, replaces=replaces))
         return True
 
     def match(self, value: str, *, scope: str | None = None) -> bool:

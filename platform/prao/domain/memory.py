@@ -229,7 +229,10 @@ class Memory:
         return self._backing.decisions(about) if about else []
 
     def forget(self, run_id: str) -> None:
-        """Take back all that a run has taught the agent. This acts at once, in a tool too."""
+        """Take back all that a run and its children have taught. This acts at once, in a tool too.
+
+        The run may be this agent's, or that of one which it shares with. What others taught too stays.
+        """
         check_label(run_id or "", "A run's id")
         self._backing.forget(run_id)
 

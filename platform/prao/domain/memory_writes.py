@@ -39,6 +39,8 @@ class MarkSeen(Record):
     of: ListName
     subject: str | None
     marks: list[str]
+    again: list[str] = []
+    """Those that were seen already. They stay when this run is forgotten."""
     keep: float
     most: int
 
@@ -57,6 +59,8 @@ class Learn(Record):
     kind: Literal["learn"] = "learn"
     of: ListName
     entry: Entry
+    replaces: list[Entry] = []
+    """Any other entry of the value stays, so that it holds when this run is forgotten."""
 
 
 class Unlearn(Record):
@@ -107,6 +111,14 @@ class ScoreConfidence(Record):
     happened: bool
 
 
+class NoteChild(Record):
+    """The run is forgotten together with any of these runs."""
+
+    kind: Literal["child"] = "child"
+    of: list[str]
+    agent: str
+
+
 class Review(Record):
     """Look at the run again once it has ended: `reflect` on what went wrong, or `study` what went right."""
 
@@ -126,6 +138,7 @@ MemoryWrite = Annotated[
     | BeginRecall
     | ScoreProcedure
     | ScoreConfidence
+    | NoteChild
     | Review,
     Field(discriminator="kind"),
 ]

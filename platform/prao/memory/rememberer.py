@@ -16,6 +16,7 @@ from prao.domain.memory_writes import (
     AddEpisode,
     BeginRecall,
     MemoryWrite,
+    NoteChild,
     Review,
     ScoreConfidence,
     ScoreProcedure,
@@ -113,13 +114,14 @@ class Rememberer:
         pending: Sequence[MemoryWrite],
         now: float,
     ) -> list[MemoryWrite]:
-        if (
-            definition.agent.memory is None
-            or status in ("ignored", "cancelled")
-            or run.planner in (None, "undo")
-        ):
+        if definition.agent.memory is None or run.planner in (None, "undo"):
             return []
         writes: list[MemoryWrite] = []
+        if run.parent_id:
+            ancestors = {run.parent_id, run.root.id if run.root else run.parent_id}
+            writes.append(NoteChild(of=sorted(ancestors), agent=run.agent))
+        if status in ("ignored", "cancelled"):
+            return writes
         if run.planner != "playbook":
             writes += [self._summary(run, definition, status, now), *self._trials(run, status, pending)]
         if status == "failed" or run.replans or run.corrected:

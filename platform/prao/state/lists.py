@@ -1,6 +1,6 @@
 """Seen and learned lists."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from prao.domain.memory_scope import visible
@@ -41,9 +41,10 @@ def mark_seen(keys: Keys, run_id: str, write: MarkSeen, now: float) -> Iterator[
         yield ["ZREMRANGEBYRANK", key, 0, -write.most - 1]
         yield from _last_at_least(key, write.keep)
     yield ["SADD", keys.of("lists", "seen"), write.of.model_dump_json()]
-    if run_id:
+    first_seen = sorted(set(write.marks) - set(write.again))
+    if run_id and first_seen:
         receipts = keys.of("seen-by", write.of.agent, run_id)
-        yield from (["RPUSH", receipts, as_json([lists, piece])] for piece in _pieces(write.marks))
+        yield from (["RPUSH", receipts, as_json([lists, piece])] for piece in _pieces(first_seen))
         yield from _last_at_least(receipts, write.keep)
 
 
@@ -63,10 +64,20 @@ def _starting(*parts: str | None) -> tuple[str, str]:
 
 def learn(keys: Keys, write: Learn | Unlearn) -> Iterator[Command]:
     key, entry = _learned_key(keys, write.of), write.entry
-    yield ["ZREMRANGEBYLEX", key, *_starting(entry.value, entry.subject)]
-    if isinstance(write, Learn):
-        yield ["ZADD", key, 0, as_json([entry.value, entry.subject, FORMAT, entry])]
+    if isinstance(write, Unlearn):
+        yield ["ZREMRANGEBYLEX", key, *_starting(entry.value, entry.subject)]
+    else:
+        yield from _dropping(key, write.replaces)
+        yield ["ZADD", key, 0, _member(entry, FORMAT)]
         yield ["SADD", keys.of("lists", "learned"), write.of.model_dump_json()]
+
+
+def _member(entry: Entry, version: int) -> str:
+    return as_json([entry.value, entry.subject, version, entry])
+
+
+def _dropping(key: str, entries: Iterable[Entry]) -> list[Command]:
+    return [["ZREM", key, *(_member(entry, v) for v in range(1, FORMAT + 1))] for entry in entries]
 
 
 def add_rails(keys: Keys, write: AddRails) -> Iterator[Command]:
@@ -91,7 +102,8 @@ class Lists:
         ranges = [("-", "+")] if values is None else [_starting(value) for value in values]
         found = self._connection.batch([["ZRANGEBYLEX", _learned_key(self._keys, of), *r] for r in ranges])
         entries = (_entry(raw) for members in found for raw in members)
-        return [entry for entry in entries if visible(entry.subject, reader)]
+        shown = (entry for entry in entries if visible(entry.subject, reader))
+        return sorted(shown, key=lambda entry: (entry.value, entry.at))
 
     def rails(self, of: ListName, among: Sequence[str]) -> set[str]:
         key = self._keys.of("rails", of.agent, of.name)
@@ -104,13 +116,16 @@ class Lists:
         )
         return sorted((of for of in known if agent in (None, of.agent)), key=lambda of: of.name)
 
-    def forget(self, agent: str, run_id: str) -> None:
-        receipts = self._keys.of("seen-by", agent, run_id)
-        marked = map(loads, self._connection.call("LRANGE", receipts, 0, -1))
+    def forget(self, agent: str, run_ids: Collection[str]) -> None:
+        receipts = [self._keys.of("seen-by", agent, run_id) for run_id in run_ids]
+        found = self._connection.batch([["LRANGE", key, 0, -1] for key in receipts])
+        marked = (loads(receipt) for of_a_run in found for receipt in of_a_run)
         commands: list[Command] = [["ZREM", key, *marks] for lists, marks in marked for key in lists]
         for of in self.names("learned", agent):
-            commands += self._unlearn(of, [e for e in self.entries(of, None, None) if e.run_id == run_id])
-        self._connection.batch([*commands, ["DEL", receipts]])
+            key = _learned_key(self._keys, of)
+            members = self._connection.call("ZRANGE", key, 0, -1)
+            commands += [["ZREM", key, raw] for raw in members if _entry(raw).run_id in run_ids]
+        self._connection.batch([*commands, ["DEL", *receipts]])
 
     def erase(self, subject: str) -> None:
         commands: list[Command] = []

@@ -11,13 +11,13 @@ from prao.domain.memory_questions import LANES, Flush, Lane, Stores
 from prao.domain.memory_scope import Scope
 from prao.domain.memory_writes import MemoryWrite
 from prao.domain.procedures import Procedure, Verdict
+from prao.state import memory_forgetting
 from prao.state.calibration import calibration
 from prao.state.connection import Connection
-from prao.state.decisions import forget_decisions, subject_decisions
+from prao.state.decisions import subject_decisions
 from prao.state.lists import Lists
 from prao.state.memory_writes import commands_for
-from prao.state.outbox import Outbox, Removal
-from prao.state.procedures import Procedures, erase_procedures
+from prao.state.procedures import Procedures
 
 _AT_ONCE = 256
 _LANE_OF: dict[str, Lane] = {"episode": "episodes", "remove": "episodes", "fact": "facts"}
@@ -34,7 +34,8 @@ class MemoryBacking:
         return self._connection.now()
 
     def spaces(self) -> list[str]:
-        return self.scope.readable(_spaces(self._connection, self.scope.tenant) if self.scope.share else [])
+        known = memory_forgetting.known_spaces(self._connection, self._keys) if self.scope.share else []
+        return self.scope.readable(known)
 
     def apply(self, writes: Sequence[MemoryWrite]) -> None:
         """In batches, each stored before the next is sent, so that a bulk load does not pile up in Redis."""
@@ -59,32 +60,15 @@ class MemoryBacking:
         return subject_decisions(self._connection, self._keys, self.scope.agent, subject)
 
     def forget(self, run_id: str) -> None:
-        for owner in {self.scope.agent, self.scope.learner}:
-            Lists(self._connection, self._keys).forget(owner, run_id)
-        self._procedures.forget(run_id)
-        forget_decisions(self._connection, self._keys, self.scope.agent, run_id)
-        _remove(
-            self._connection, self.stores, self.scope.tenant, Removal(spaces=self.spaces(), run_id=run_id)
-        )
+        spaces = memory_forgetting.forget(self._connection, self.scope, run_id)
+        for lane in LANES:
+            _flush(self.stores, lane, self.scope.tenant, spaces)
 
 
 def erase(connection: Connection, stores: Stores, tenant: str | None, subject: str) -> None:
-    Lists(connection, connection.keys(tenant)).erase(subject)
-    erase_procedures(connection, connection.keys(tenant), subject)
-    if spaces := _spaces(connection, tenant):
-        _remove(connection, stores, tenant, Removal(spaces=spaces, subject=subject))
-
-
-def _spaces(connection: Connection, tenant: str | None) -> list[str]:
-    return sorted(
-        space.decode() for space in connection.call("SMEMBERS", connection.keys(tenant).of("spaces"))
-    )
-
-
-def _remove(connection: Connection, stores: Stores, tenant: str | None, removal: Removal) -> None:
-    Outbox(connection).remove(tenant, removal)
-    for lane in LANES:
-        _flush(stores, lane, tenant, removal.spaces)
+    if spaces := memory_forgetting.erase(connection, connection.keys(tenant), subject):
+        for lane in LANES:
+            _flush(stores, lane, tenant, spaces)
 
 
 def _flush(stores: Stores, lane: Lane, tenant: str | None, spaces: list[str]) -> None:

@@ -7,6 +7,7 @@ from typing import assert_never
 from prao.domain import memory_writes as kinds
 from prao.domain.memory_questions import Lane
 from prao.domain.memory_writes import MemoryWrite
+from prao.domain.values import as_json
 from prao.state import lists, procedures
 from prao.state.calibration import score_confidence
 from prao.state.connection import Command, Connection
@@ -15,6 +16,8 @@ from prao.state.outbox import Item, Removal, enqueue, ring, routine_box, space_b
 from prao.state.reviews import request_review
 
 _RECALL_HOLDS_FOR = 3_600
+_CHILDREN_KEPT_FOR = 365 * 86_400
+"""Memory outlasts a run's record, so it keeps its own list of children."""
 
 
 def recall_began(connection: Connection, keys: Keys, run_id: str, waits: int) -> float | None:
@@ -61,6 +64,10 @@ def commands_for(keys: Keys, run_id: str, writes: Sequence[MemoryWrite], now: fl
                 commands += procedures.score_procedure(keys, write, now)
             case kinds.ScoreConfidence():
                 commands += score_confidence(keys, write)
+            case kinds.NoteChild():
+                for key in (keys.of("memory-children", ancestor) for ancestor in write.of):
+                    commands.append(["SADD", key, as_json([run_id, write.agent])])
+                    commands.append(["EXPIRE", key, _CHILDREN_KEPT_FOR])
             case kinds.Review():
                 commands += request_review(keys, write.kind, run_id, now)
             case _:

@@ -120,11 +120,11 @@ class Outbox:
         queue = self._fleet.fleet("outbox", lane)
         self._connection.script("outbox_acknowledge", queue=queue, boxes=list(boxes), done=digests)
 
-    def remove(self, tenant: str | None, removal: Removal) -> None:
-        """Leave a tombstone, drop the matching items that wait, and queue the removal for both stores."""
+    def remove(self, tenant: str | None, removals: Sequence[Removal]) -> None:
+        """Leave tombstones, drop the matching items that wait, and queue the removals for both stores."""
         keys, now = self._connection.keys(tenant), self._connection.now()
         commands: list[Command] = []
-        for space in removal.spaces:
+        for removal, space in ((one, space) for one in removals for space in one.spaces):
             stone = _tombstone(keys, space, removal.run_id, removal.subject)
             commands.append(["SET", stone, "inf" if removal.run_id else repr(now), "EX", _TOMBSTONES_LAST])
             item = Item(tenant=tenant, queued=now, removal=removal.model_copy(update={"spaces": [space]}))

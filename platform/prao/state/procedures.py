@@ -1,17 +1,18 @@
 """Procedures: a hash of them for each agent and subject, and beside each its latest outcomes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from prao.domain.durations import moment
 from prao.domain.errors import NotFound
 from prao.domain.memory_writes import AddProcedure, ScoreProcedure, ShowProcedures
 from prao.domain.procedures import OUTCOMES_KEPT, Procedure, Trial
-from prao.domain.values import fingerprint
+from prao.domain.values import as_json, fingerprint
 from prao.state.connection import Command, Connection, check_format, loads
 from prao.state.keys import Keys
 
 _LONGEST_RUN = 90 * 86_400
 _ON_A_PERSONS_WORD = 0.9
+_MOST_TEACHERS = 20
 
 
 def _shelf(keys: Keys, agent: str, subject: str | None) -> str:
@@ -22,9 +23,20 @@ def _trials(keys: Keys, agent: str, procedure_id: str) -> str:
     return keys.of("procedure-trials", agent, procedure_id)
 
 
+def _teachers(keys: Keys, agent: str, procedure_id: str) -> str:
+    """Who has taught it, each as `[run_id, untrusted]`. A client comes last, so it is never trimmed."""
+    return keys.of("procedure-teachers", agent, procedure_id)
+
+
 def add_procedure(keys: Keys, write: AddProcedure) -> Iterator[Command]:
     shelf = _shelf(keys, write.agent, write.procedure.subject)
     yield ["HSETNX", shelf, write.procedure.id, write.procedure.model_dump_json()]
+    taught = write.procedure
+    if not taught.plan:
+        teachers = _teachers(keys, write.agent, taught.id)
+        rank = repr(taught.validated_at.timestamp()) if taught.run_id else "+inf"
+        yield ["ZADD", teachers, rank, as_json([taught.run_id, taught.untrusted])]
+        yield ["ZREMRANGEBYRANK", teachers, 0, -_MOST_TEACHERS - 1]
     yield ["SADD", keys.of("procedure-shelves", write.agent), shelf]
     yield ["SADD", keys.of("procedure-agents"), write.agent]
 
@@ -80,12 +92,31 @@ class Procedures:
         old = self._find(procedure_id)
         return self._replace(old, old.model_copy(update={"status": "retired"}))
 
-    def forget(self, run_id: str) -> None:
-        taught = (one for one in self.read(None) if run_id in (one.run_id, *one.learned_from))
-        self._connection.batch(self._dropping(taught))
+    def forget(self, run_ids: Collection[str]) -> None:
+        """A procedure that another has taught too becomes that teacher's."""
+        procedures = self.read(None)
+        taught_by = self._connection.batch([["ZRANGE", self._teachers(one), 0, -1] for one in procedures])
+        commands: list[Command] = []
+        for one, teachers in zip(procedures, taught_by, strict=True):
+            gone = [raw for raw in teachers if loads(raw)[0] in run_ids]
+            commands += [["ZREM", self._teachers(one), raw] for raw in gone]
+            if not any(teacher in run_ids for teacher in (one.run_id, *one.learned_from)):
+                continue
+            remaining = [loads(raw) for raw in teachers if raw not in gone]
+            shelf = _shelf(self._keys, self._agent, one.subject)
+            # As it is stored, without the outcomes that `read` has counted in.
+            stored = self._connection.call("HGET", shelf, one.id)
+            if remaining and stored:
+                heir = dict(zip(("run_id", "untrusted"), remaining[-1], strict=True))
+                passed_on = _procedure(stored).model_copy(update=heir)
+                commands.append(["HSET", shelf, one.id, passed_on.model_dump_json()])
+            else:
+                commands += [*self._dropping([one]), ["DEL", self._teachers(one)]]
+        self._connection.batch(commands)
 
     def erase(self, subject: str) -> None:
-        dropping = self._dropping(one for one in self.read(subject) if one.subject == subject)
+        own = [one for one in self.read(subject) if one.subject == subject]
+        dropping = [*self._dropping(own), *(["DEL", self._teachers(one)] for one in own)]
         self._connection.batch([*dropping, ["SREM", self._shelves, _shelf(self._keys, self._agent, subject)]])
 
     def _find(self, procedure_id: str) -> Procedure:
@@ -107,6 +138,9 @@ class Procedures:
                 ["DEL", self._trials(one)],
             ]
         return commands
+
+    def _teachers(self, procedure: Procedure) -> str:
+        return _teachers(self._keys, self._agent, procedure.id)
 
     def _trials(self, procedure: Procedure) -> str:
         return _trials(self._keys, self._agent, procedure.id)

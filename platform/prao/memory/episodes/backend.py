@@ -1,5 +1,6 @@
 """What episodic memory asks of Qdrant, in terms that both of its Python APIs can express."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, Self
@@ -94,6 +95,11 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
+def leeway(bound: float) -> float:
+    """How far to widen a range of whole numbers, since Qdrant's server misreads the last bit of a float."""
+    return max(0.5, math.ulp(bound))
+
+
 def scan(backend: Backend, selection: Selection, keys: Sequence[str], page: int = 500) -> Iterator[Point]:
     points, start = backend.page(selection, keys, page)
     yield from points
@@ -114,6 +120,8 @@ def latest(backend: Backend, selection: Selection, keys: Sequence[str], limit: i
     if len(points) == limit:
         edge = points[-1].payload["at"]
         points = [point for point in points if point.payload["at"] > edge]
-        tied = selection.between("at", edge, edge)
+        # A server's range is a little wider than asked, so it may reach the points just after the edge.
+        near = [point.id for point in points if point.payload["at"] <= edge + 2 * leeway(edge)]
+        tied = selection.between("at", edge, edge).without(Selection(ids=near))
         points += backend.search([Search(tied, Ordered("arrival", True), limit - len(points), keys)])[0]
     return sorted(points, key=lambda point: (point.payload["at"], point.payload["arrival"]), reverse=True)

@@ -4,6 +4,7 @@ Search is exact. Building a graph index would stop the whole process for tens of
 """
 
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -19,6 +20,7 @@ import qdrant_edge as edge
 from qdrant_edge import UpdateOperation
 
 from prao.domain.errors import Unavailable
+from prao.domain.values import MIB, as_json
 from prao.memory.episodes.backend import (
     KEYWORD_KEYS,
     NUMBER_KEYS,
@@ -30,11 +32,17 @@ from prao.memory.episodes.backend import (
     Vector,
 )
 
+log = logging.getLogger(__name__)
+
 _INDEXES = {
     **dict.fromkeys(KEYWORD_KEYS, edge.PayloadSchemaType.Keyword),
     **dict.fromkeys(NUMBER_KEYS, edge.PayloadSchemaType.Float),
 }
 _FLUSH_EVERY = 5.0
+_ROOM = 64 * MIB
+"""Enough to open the store, or for it to begin a new file of 32 MiB."""
+_COPIES = 4
+"""A text goes into the log and the payload, and its words into an index."""
 _RECLAIM = "import sys, qdrant_edge; s = qdrant_edge.EdgeShard.load(sys.argv[1]); s.optimize(); s.close()"
 
 
@@ -63,7 +71,8 @@ class EdgeBackend:
             edge.Point(point.id, {name: _vector(v) for name, v in point.vectors.items()}, point.payload)
             for point in points
         ]
-        self._update(UpdateOperation.upsert_points(rows))
+        size = sum(len(as_json(point.payload)) for point in points)
+        self._update(UpdateOperation.upsert_points(rows), _COPIES * size)
 
     def set_vectors(self, name: str, vectors: Mapping[str, list[float]]) -> None:
         rows = [edge.PointVectors(point_id, {name: vector}) for point_id, vector in vectors.items()]
@@ -92,14 +101,20 @@ class EdgeBackend:
     def reclaim(self) -> None:
         # Edge holds the GIL while it works, long enough for leases to lapse, so a child process does it.
         with self._lock, self._failures():
+            # It copies all that it keeps.
+            used = sum(file.stat().st_blocks * 512 for file in self._folder.rglob("*"))
+            self._require_room(used)
             self._release()
             command = [sys.executable, "-P", "-c", _RECLAIM, str(self._folder)]
             subprocess.run(command, check=True, capture_output=True)
 
     def close(self) -> None:
-        with self._lock, self._failures():
+        with self._lock:
             self._closed = True
-            self._release()
+            try:
+                self._release()
+            except Exception as error:
+                log.warning("The episode store was not flushed, and will replay its log: %s", error)
 
     def _release(self) -> None:
         shard, self._opened = self._opened, None
@@ -107,8 +122,9 @@ class EdgeBackend:
             shard.flush()
             shard.close()
 
-    def _update(self, operation: UpdateOperation) -> None:
+    def _update(self, operation: UpdateOperation, size: int = 0) -> None:
         with self._shard() as shard:
+            self._require_room(size)
             shard.update(operation)
             # The update is in Edge's log, which is replayed after a crash. Flushing keeps that log short.
             if time.monotonic() - self._flushed > _FLUSH_EVERY:
@@ -120,13 +136,27 @@ class EdgeBackend:
         with self._lock, self._failures():
             if self._closed:
                 raise ValueError("it has been closed")
-            self._opened = self._opened or _open(self._folder)
+            if self._opened is None:
+                self._folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                self._require_room()
+                self._opened = _open(self._folder)
             yield self._opened
+
+    def _require_room(self, size: int = 0) -> None:
+        """Edge writes to sparse files that it has mapped. On a full disk that is SIGBUS, and no error."""
+        free = shutil.disk_usage(self._folder.parent).free
+        if free < _ROOM + size:
+            raise Unavailable(
+                f"The disk of the episode store in {self._folder} is full: it has {free // MIB} MiB free, "
+                f"and needs {(_ROOM + size) // MIB}. Memory's writes wait in Redis until you make room."
+            )
 
     @contextmanager
     def _failures(self) -> Iterator[None]:
         try:
             yield
+        except Unavailable:
+            raise
         except Exception as error:  # Edge has no error class of its own.
             raise Unavailable(
                 f"The episode store in {self._folder} failed: {error}. Check that no other process "
@@ -137,7 +167,6 @@ class EdgeBackend:
 def _open(folder: Path) -> edge.EdgeShard:
     # Edge would map each file twice, which adds about 100 MB of resident pages for 100,000 episodes.
     os.environ.setdefault("QDRANT_NO_MULTI_MMAP", "1")
-    folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not folder.exists():
         # Built aside and then moved, so that a crash leaves no half-made store.
         draft = folder.with_name(f"{folder.name}~")

@@ -1,8 +1,10 @@
 """The distributed back end: a Qdrant server, through qdrant-client."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import UnexpectedResponse
@@ -18,9 +20,12 @@ from prao.memory.episodes.backend import (
     Search,
     Selection,
     Vector,
+    leeway,
 )
 
 _PATIENCE = 5
+_LOWEST_VERSION = (1, 19)
+"""The first to count a word's rarity among some of the points only."""
 _INDEXES: dict[str, models.PayloadSchemaType | models.KeywordIndexParams] = {
     **dict.fromkeys(KEYWORD_KEYS, models.PayloadSchemaType.KEYWORD),
     **dict.fromkeys(NUMBER_KEYS, models.PayloadSchemaType.FLOAT),
@@ -39,6 +44,8 @@ class ServerBackend:
         try:
             client = QdrantClient(
                 settings.qdrant_url,
+                # For an address that names none. The client would use 6333 for https too.
+                port=443 if urlsplit(settings.qdrant_url or "").scheme == "https" else 6333,
                 api_key=settings.qdrant_api_key,
                 timeout=_PATIENCE,
                 check_compatibility=False,
@@ -114,6 +121,8 @@ class ServerBackend:
                 self._prepare()
                 self._prepared = True
             yield self._qdrant
+        except Unavailable:
+            raise
         except Exception as error:  # The client passes on errors from httpx, json and pydantic as they are.
             self._prepared = False
             raise Unavailable(
@@ -122,6 +131,12 @@ class ServerBackend:
 
     def _prepare(self) -> None:
         client, name = self._qdrant, self._collection
+        version = client.info().version
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _LOWEST_VERSION:
+            lowest = ".".join(map(str, _LOWEST_VERSION))
+            raise Unavailable(
+                f"The Qdrant server is {version}, and prao needs {lowest} or later. Upgrade it."
+            )
         if not client.collection_exists(name):
             words = models.SparseVectorParams(modifier=models.Modifier.IDF)
             try:
@@ -139,10 +154,17 @@ def _vector(vector: Vector) -> list[float] | models.SparseVector:
     return vector
 
 
+def _range(least: float | None, most: float | None) -> models.Range:
+    return models.Range(
+        gte=None if least is None else least - leeway(least),
+        lte=None if most is None else most + leeway(most),
+    )
+
+
 def _filter(selection: Selection) -> models.Filter:
     must: list[models.Condition] = [
         *(models.FieldCondition(key=key, match=models.MatchAny(any=list(v))) for key, v in selection.one_of),
-        *(models.FieldCondition(key=key, range=models.Range(gte=a, lte=b)) for key, a, b in selection.ranges),
+        *(models.FieldCondition(key=key, range=_range(a, b)) for key, a, b in selection.ranges),
     ]
     if selection.ids is not None:
         must.append(models.HasIdCondition(has_id=list(selection.ids)))
