@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from qdrant_client import QdrantClient
 
 from prao.domain.errors import InvalidInput, Unavailable
+from prao.domain.memory_questions import RecallForPrompt
 from prao.memory.episodes import Episodes
 from prao.memory.episodes.edge import EdgeBackend
 from prao.memory.episodes.server import ServerBackend
@@ -370,3 +371,15 @@ def test_one_runs_actions_can_be_left_out(episodes, query):
     action = {"fields": {"tool": "pay"}}
     episodes.add([write("own", run_id="r", **action), write("kept", run_id="r"), write("other", **action)])
     assert sorted(ids(episodes, query, without_actions_of="r")) == ["kept", "other"]
+
+
+def test_a_prompt_gets_repeats_once_and_none_of_its_own_runs_actions(episodes):
+    def action(run, text):
+        return write(f"{run}/c1", text, run_id=run, fields={"tool": "ship"})
+
+    episodes.add([write("lesson", "Wrap glass twice"), action("odd", "Lost"), action("own", "Held")])
+    episodes.add([action(f"r{n}", f"Shipped parcel {n}") for n in range(50)])
+    reading = {"tenant": None, "spaces": ["shop"], "subject": None, "after": None, "now": NOW}
+    asked = RecallForPrompt(**reading, query="Ship a parcel", runs=["own"], decided=None, until=NOW)
+    found = [(episode.text[:4], episode.count) for episode in episodes.for_prompt(asked)]
+    assert found == [("Wrap", 1), ("Ship", 50), ("Lost", 1)]

@@ -21,6 +21,7 @@ from prao.domain.errors import RetryLater, Unavailable
 from prao.domain.event_loops import run_on_loop
 from prao.domain.secrets import Masker, hide_password, resolve
 from prao.domain.values import as_text, fingerprint, shortened
+from prao.runtime.mcp_leniency import mend_replies
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +120,9 @@ class Session:
         try:
             async with (
                 asyncio.timeout(_START_UP) as start_up,
-                Client(transport, cache=None, validate_tool_results=False) as client,
+                Client(
+                    transport, cache=None, validate_tool_results=False, middleware=[mend_replies]
+                ) as client,
             ):
                 start_up.reschedule(None)
                 opening.set_result(client)

@@ -1,9 +1,9 @@
 """An MCP server's tools, as ordinary tools."""
 
-import json
+import logging
 import re
-from collections.abc import Mapping
-from contextlib import closing, suppress
+from collections.abc import Collection, Mapping
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,14 @@ from mcp import MCPError, types
 
 from prao.domain.agents import McpServer
 from prao.domain.errors import InvalidInput, RetryLater, ToolError, suggest
-from prao.domain.schemas import Schema, mismatch, schema_fault
+from prao.domain.schemas import Schema, mismatch
+from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Arguments, Effect, Tool, ToolOptions, ToolSpec
+from prao.domain.values import fingerprint
+from prao.runtime.mcp_results import error_of, value_of
 from prao.runtime.mcp_sessions import Session, session_with
+
+log = logging.getLogger(__name__)
 
 # How the official SDKs word an error from before the tool ran. After any other, a write may have happened.
 _REFUSAL = re.compile(
@@ -24,8 +29,11 @@ _REFUSAL = re.compile(
 _ALLOWS_MORE = {"additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if"}
 
 
-def tools_of(server: McpServer, folder: Path) -> dict[str, Tool[..., Any]]:
-    """Ask the server, which runs in `folder`, what it offers. Raises Unavailable or InvalidInput."""
+def tools_of(server: McpServer, folder: Path, taken: Collection[str] = ()) -> dict[str, "McpTool"]:
+    """Ask the server, which runs in `folder`, what it offers. Raises Unavailable or InvalidInput.
+
+    A tool gets another name if its own is among those that are `taken`.
+    """
     with closing(Session(server, folder)) as session:
         offered = {tool.name: tool for tool in session.list_tools()}
     for name in (*server.only, *server.read, *server.reversible, *server.targets):
@@ -33,20 +41,36 @@ def tools_of(server: McpServer, folder: Path) -> dict[str, Tool[..., Any]]:
             raise InvalidInput(f'The MCP server has no tool "{name}". {suggest(name, offered)}')
     if both := set(server.read) & set(server.reversible):
         raise InvalidInput(f'"{min(both)}" is under both `read` and `reversible`. Keep one.')
-    tools: dict[str, Tool[..., Any]] = {}
-    for name in dict.fromkeys(server.only) or sorted(offered):
-        tool = McpTool(offered[name], server, folder)
-        if tools.setdefault(tool.spec.name, tool) is not tool:
-            raise InvalidInput(
-                f'Two of the server\'s tools would be called "{tool.name}". Choose with `only`.'
-            )
-    return tools
+    names = _names(list(dict.fromkeys(server.only)) or sorted(offered), taken)
+    return {ours: McpTool(offered[theirs], ours, server, folder) for theirs, ours in names.items()}
+
+
+def _plain(name: str) -> str:
+    """Providers take fewer names than MCP allows."""
+    return re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64]
+
+
+def _names(offered: list[str], taken: Collection[str]) -> dict[str, str]:
+    """Our name for each tool."""
+    plain = {name: _plain(name) for name in offered}
+    names = {}
+    for name, wanted in plain.items():
+        # Of several, none gets a name by being first: it could pass to another tool, with its rules.
+        clashes = wanted in taken or (wanted != name and list(plain.values()).count(wanted) > 1)
+        names[name] = wanted
+        while clashes:
+            names[name] = f"{wanted[:57]}_{fingerprint(name, names[name])[:6]}"
+            clashes = names[name] in taken
+        if names[name] != wanted:
+            log.warning('The MCP tool "%s" is called %s, because %s is taken.', name, names[name], wanted)
+    return names
 
 
 class McpTool(Tool[..., Any]):
-    def __init__(self, offered: types.Tool, server: McpServer, folder: Path) -> None:
+    def __init__(self, offered: types.Tool, called: str, server: McpServer, folder: Path) -> None:
         self._offered, self._server, self._folder = offered, server, folder
         name = offered.name
+        self.plain_name = _plain(name)
         # Never from the server's own hints: it is not for a server to waive approval.
         effect: Effect = (
             "read" if name in server.read else "reversible" if name in server.reversible else "irreversible"
@@ -57,18 +81,16 @@ class McpTool(Tool[..., Any]):
             timeout=server.timeout,
             targets=server.targets.get(name),
         )
-        # Providers take fewer names than MCP allows.
-        super().__init__(
-            lambda **arguments: self._call(arguments),
-            options,
-            re.sub(r"[^\w-]", "_", name, flags=re.ASCII)[:64],
-        )
+
+        # An argument of the server's own may be called `ctx`.
+        def call(*, _prao_context: ToolContext = None, **arguments: Any) -> Any:  # type: ignore[assignment]
+            return self._call(arguments, _prao_context)
+
+        super().__init__(call, options, called)
 
     @cached_property
     def spec(self) -> ToolSpec:
         parameters = _closed(self._offered.input_schema)
-        if fault := schema_fault(parameters):
-            raise InvalidInput(f"The input of {self.name} is {fault}. Leave the tool out with `only`.")
         for target in self.options.targets or []:
             if target not in (names := parameters.get("properties", {})):
                 raise InvalidInput(
@@ -90,7 +112,7 @@ class McpTool(Tool[..., Any]):
                     values = with_default
         return Arguments(values, values)
 
-    def _call(self, arguments: dict[str, Any]) -> Any:
+    def _call(self, arguments: dict[str, Any], ctx: ToolContext | None) -> Any:
         session = session_with(self._server, self._folder)
         try:
             result = session.call(self._offered.name, arguments, self.options.timeout)
@@ -108,8 +130,8 @@ class McpTool(Tool[..., Any]):
                 f"The MCP server `{session.label}` failed during {self.name}: {cause}"
             ) from None
         if not result.is_error:
-            return session.mask(_value(result))
-        message = session.mask(_text(result)) or f"{self.name} failed, and its server gave no reason."
+            return session.mask(value_of(result, self.name, ctx))
+        message = session.mask(error_of(result)) or f"{self.name} failed, and its server gave no reason."
         if self.options.effect == "read" or _REFUSAL.match(message):
             raise ToolError(message)
         raise RuntimeError(message)
@@ -119,23 +141,3 @@ def _closed(schema: Schema) -> Schema:
     """Most servers pass over an unknown argument, so a misspelt one would silently get its default."""
     is_open = "properties" not in schema or not _ALLOWS_MORE.isdisjoint(schema)
     return schema if is_open else schema | {"additionalProperties": False}
-
-
-def _value(result: types.CallToolResult) -> Any:
-    if result.structured_content is not None:
-        return result.structured_content
-    text = _text(result)
-    with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(text), dict | list):
-            return parsed
-    return text
-
-
-def _text(result: types.CallToolResult) -> str:
-    def spelled(block: types.ContentBlock) -> str:
-        part = block.resource if isinstance(block, types.EmbeddedResource) else block
-        if isinstance(part, types.TextContent | types.TextResourceContents):
-            return part.text
-        return f"[{block.type}: {getattr(part, 'uri', part.mime_type)}]"
-
-    return "\n".join(map(spelled, result.content))

@@ -42,24 +42,28 @@ class Toolbox:
         document.refuse(self._add_named(agent))
 
     def _add_servers(self, agent: Agent, document: Document) -> Iterator[Fault]:
-        named = {rule.name for rule in agent.tools}
+        named = {rule.name for rule in agent.tools if rule.name}
         for index, rule in enumerate(agent.tools):
             if rule.mcp is None:
                 continue
             from prao.runtime.mcp_tools import tools_of
 
             location = ("tools", index, "mcp")
+            taken = {*self.tools, *META_TOOLS, "submit_plan", *named.intersection(self._written)}
             try:
-                offered = tools_of(rule.mcp, document.origin(location)[0].parent)
+                offered = tools_of(rule.mcp, document.origin(location)[0].parent, taken)
             except PraoError as error:
                 yield location, str(error)
                 continue
+            # A rule that names a tool must not silently miss one of two servers' tools of that name.
+            for name in sorted(
+                {tool.plain_name for tool in offered.values()} & named.intersection(self.tools)
+            ):
+                yield (
+                    location,
+                    f'two servers have a tool "{name}", which a rule names. Choose one with `only`',
+                )
             for name in offered:
-                if name in self.tools or name in META_TOOLS or (name in named and name in self._written):
-                    yield (
-                        location,
-                        f'another tool is also called "{name}". Leave the server\'s out with `only`',
-                    )
                 self.rules[name] = rule.model_copy(update={"name": name, "mcp": None})
             self.tools |= offered
             self.by_entry[index] = [name for name in offered if name not in named]
