@@ -1,42 +1,130 @@
 """Celery, as prao configures it, and the publishing of tasks by name."""
 
+import os
+import re
 import uuid
 from functools import cache
 from typing import Any
+from urllib.parse import quote
 
 from celery import Celery
+from celery.app.amqp import AMQP
 from kombu.entity import Exchange, Queue
+from kombu.pools import ProducerPool
 from pydantic_core import to_json
 
 from prao.client.address import find_redis
 from prao.domain import faults
 from prao.domain.priority import LEVELS
 from prao.domain.settings import Settings
+from prao.state.connection import WORKER_TIMEOUT
+from prao.state.redis_urls import SCHEMES, RedisUrl
 from prao.state.scheduler import Hint
 from prao.state.starts import queue_name
 
+_UNACKED = ("unacked", "unacked_index", "unacked_mutex")
 
-def celery_app(settings: Settings) -> Celery:
-    """Never the current app: the process may have a Celery app of its own."""
+
+class _OwnProducers(AMQP):  # type: ignore[misc]
+    @property
+    def producer_pool(self) -> Any:
+        return self.app.producer_pool
+
+
+class Apart(Celery):  # type: ignore[misc]
+    """An app that shares nothing with the user's own, which the same process may have.
+
+    It never becomes the current or the default app, to which `@shared_task` binds, although a worker asks it
+    to. It takes no broker, result backend or configuration from the `CELERY_*` variables.
+    """
+
+    def __init__(self, name: str, **config: Any) -> None:
+        super().__init__(
+            name,
+            fixups=[],
+            loader="app",
+            amqp=_OwnProducers,
+            config_source={"accept_content": ["json"]} | config,
+        )
+        self.backend_cls = "disabled"
+        self.url: str = config.get("broker_url", "")
+        self._producers: dict[int, Any] = {}
+        """By process, since a forked child must not use its parent's sockets."""
+
+    @property
+    def producer_pool(self) -> Any:
+        """Not from kombu's pools, which have one limit in a process: each app would resize the other's."""
+        pid, limit = os.getpid(), self.conf.broker_pool_limit
+        if pid not in self._producers:
+            pool = ProducerPool(self.connection_for_write().Pool(limit), limit=limit)  # type: ignore[no-untyped-call]
+            self._producers.setdefault(pid, pool)
+        return self._producers[pid]
+
+    @property
+    def pool(self) -> Any:
+        return self.producer_pool.connections
+
+    def close(self) -> None:
+        if producers := self._producers.pop(os.getpid(), None):
+            producers.connections.force_close_all()
+        super().close()
+
+    def set_current(self) -> None:
+        pass
+
+    def set_default(self) -> None:
+        pass
+
+    def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
+        return super().connection_for_read(self.url, **options)
+
+    def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
+        return super().connection_for_write(self.url, **options)
+
+
+def broker_config(settings: Settings, **transport_options: Any) -> dict[str, Any]:
+    """The Celery settings that say where the broker is. Raises InvalidInput."""
     url = settings.broker_url or find_redis(settings)
-    app = Celery("prao", set_as_current=False, fixups=[])
-    app.conf.update(
-        # These two outrank a CELERY_BROKER_URL that was meant for another app.
-        broker_read_url=url,
-        broker_write_url=url,
-        broker_url=url,
-        broker_transport_options={
-            "priority_steps": list(range(LEVELS)),
-            "socket_timeout": 20,  # without it, a dead connection hangs a worker for good
-            "socket_connect_timeout": 3,
-        },
+    # Without a timeout, a connection that was cut in silence hangs its thread for good.
+    options = {"socket_timeout": WORKER_TIMEOUT, "socket_connect_timeout": 3} | transport_options
+    if settings.broker_url and not url.lower().startswith(SCHEMES):
+        return {"broker_url": _with_quoted_login(url), "broker_transport_options": options}
+    redis = RedisUrl.parse(url)
+    return {
+        "broker_url": redis.for_kombu,
+        "broker_use_ssl": redis.tls,
+        "broker_transport_options": options | redis.transport_options,
+    }
+
+
+def _with_quoted_login(urls: str) -> str:
+    """kombu takes part of a password with a `/` in it for the port, and prints it. `;` joins several URLs."""
+    login = r"(?<=://)(?:(?!;\w+://).)*(?=@)"
+    return re.sub(login, lambda found: quote(found[0], safe=":%"), urls)
+
+
+def celery_app(settings: Settings) -> Apart:
+    """prao's own app. It may share a broker with the user's, whose workers and Flower do not notice it."""
+    namespace = settings.namespace
+    # Apps that share these keys deliver each other's tasks again, after the shortest visibility timeout.
+    unacked = {f"{key}_key": f"_kombu.{namespace}.{key}" for key in _UNACKED}
+    return Apart(
+        "prao",
+        **broker_config(
+            settings,
+            priority_steps=list(range(LEVELS)),
+            health_check_interval=2,  # how soon kombu drops a connection on which Redis has gone silent
+            **unacked,
+        ),
+        broker_heartbeat=10,  # the same, on RabbitMQ
+        control_exchange=namespace,
+        event_exchange=settings.event_exchange or f"{namespace}.events",
         broker_pool_limit=100,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # RabbitMQ closes the channel under a step that takes over 30 minutes. Without this, the worker ends.
         broker_channel_error_retry=True,
-        accept_content=["json"],
-        task_default_queue=settings.namespace,
+        task_default_queue=namespace,
         task_ignore_result=True,
         # A worker takes only what it can start, so a message never sits behind a slow step.
         task_acks_late=True,
@@ -48,11 +136,10 @@ def celery_app(settings: Settings) -> Celery:
         # After a lost connection, a step goes on under its lease.
         worker_cancel_long_running_tasks_on_connection_loss=False,
     )
-    return app
 
 
 def _is_rabbitmq(app: Celery) -> bool:
-    return bool(app.conf.broker_write_url.startswith(("amqp", "pyamqp")))
+    return bool(app.url.startswith(("amqp", "pyamqp")))
 
 
 @cache

@@ -33,6 +33,8 @@ class Job:
     callback_url: str | None = None
     carried: Sequence[str] = ()
     """For a job that a run starts: those of that run's files that go with it."""
+    continuations: Sequence[str] = ()
+    """For a job that came as a Celery task: what follows its run. See runtime/continuations.py."""
 
 
 def new_id(*seed: str) -> str:

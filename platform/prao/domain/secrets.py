@@ -7,14 +7,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from pydantic import SecretStr
 
 MASK = "[secret]"
 _SHORTEST = 4  # masking anything shorter would garble ordinary text
 _SECRET_NAME = re.compile(r"(^|[_-])(api_?key|key|token|secret|password|passwd|credentials?)$", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/@\s:]*:([^/@\s]+)@")
+# People paste passwords into URLs unquoted, so one may hold anything, and ends at the URL's last `@`.
+_URL_PASSWORD = re.compile(r"(://[^/\s:]*:)((?:(?![;,\s]\w+://).)+)(?=@)")
+_PLAIN_URL_PASSWORD = re.compile(r"://[^/@\s:]*:([^@\s]+)@")
+_QUERY_PASSWORD = re.compile(r"([?&]\w*password=)([^&\s]+)")
 
 
 def _is_secret(value: Any) -> bool:
@@ -56,12 +59,19 @@ def resolve(settings: Any, found: list[str]) -> Any:
 def in_environment() -> Iterator[str]:
     """Providers' keys and servers' passwords, which no agent names but any traceback could hold."""
     for name, value in os.environ.items():
-        candidates = [value] if _SECRET_NAME.search(name) else _URL_PASSWORD.findall(value)
+        candidates = [value] if _SECRET_NAME.search(name) else _url_passwords(value)
         yield from (candidate for candidate in candidates if len(candidate) >= 12)
 
 
 def hide_password(url: str) -> str:
-    return _URL_PASSWORD.sub(lambda found: found[0].replace(f":{found[1]}@", ":***@"), url)
+    """Also in a text that holds URLs. In doubt, it hides too much."""
+    return _QUERY_PASSWORD.sub(r"\1***", _URL_PASSWORD.sub(r"\1***", url))
+
+
+def _url_passwords(text: str) -> set[str]:
+    """By each reading, since the last `@` of a text may belong to something else."""
+    found = [password for _, password in _URL_PASSWORD.findall(text) + _QUERY_PASSWORD.findall(text)]
+    return {form for each in found + _PLAIN_URL_PASSWORD.findall(text) for form in (each, unquote(each))}
 
 
 @dataclass(frozen=True)
@@ -104,7 +114,7 @@ def _spellings(secret: str) -> set[str]:
     encoded = secret.encode(errors="replace")
     in_base64 = (base64.b64encode(form).decode().rstrip("=") for form in (encoded, encoded + b":"))
     escaped = {quote(encoded), quote(encoded, safe=""), quote_plus(encoded), json.dumps(secret)[1:-1]}
-    return {secret, repr(secret)[1:-1], *escaped, *in_base64, *_URL_PASSWORD.findall(secret)}
+    return {secret, repr(secret)[1:-1], *escaped, *in_base64, *_url_passwords(secret)}
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,13 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("prao"))
     """The embedded stack's data, and where clients find a running one. By default, the user's data folder."""
     redis_url: str | None = Field(default=None, repr=False)
-    """Runs and the inbox. Setting it turns the embedded Redis off."""
+    """Runs and the inbox: `redis://`, `rediss://` or `unix://`. Setting it turns the embedded Redis off."""
     broker_url: str | None = Field(default=None, repr=False)
     """Celery's broker. By default, the same Redis."""
+    celery_app: str | None = None
+    """Your own Celery app, as `shop.celery:app`, where neither Django nor an agent's tools import it."""
+    event_exchange: str | None = None
+    """Where workers send Celery's events. `celeryev` shows steps in your Flower, and not in prao's."""
     qdrant_url: str | None = None
     """Episodic memory, in place of the embedded store."""
     qdrant_api_key: str | None = Field(default=None, repr=False)

@@ -1,4 +1,4 @@
-"""A health check: `python -m prao.runtime.alive` fails unless a worker on this host is serving."""
+"""A health check: `python -m prao.runtime.alive` fails unless a worker on this host can take tasks."""
 
 import socket
 import sys
@@ -14,7 +14,7 @@ def main() -> None:
     except PraoError as error:
         sys.exit(str(error))
     if socket.gethostname() not in hosts:
-        sys.exit("No worker on this host has been heard from lately.")
+        sys.exit("No worker on this host is taking tasks. It has stopped or lost its broker: see its log.")
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def settings_in_force(settings: Settings) -> dict[str, Any]:
 
 def _without_credentials(url: str) -> str:
     """Also of a URL that is mistyped, or that has a key in its query."""
-    return re.sub(r"(?<==)[^&]+", "***", re.sub(r"^(\w+://)?.*@", r"\1***@", url))
+    return re.sub(r"(?<==)[^&]+", "***", re.sub(r"^([\w+]+://)?.*@", r"\1***@", secrets.hide_password(url)))
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
@@ -52,6 +52,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     trials: dict[str, Callable[[Settings], Iterator[Finding]]] = {
         "redis": _redis,
         "broker": _broker,
+        "celery": _users_app,
         "episodes": _episodes,
         "facts": _facts,
         "embeddings": _embeddings,
@@ -136,6 +137,14 @@ def _broker(settings: Settings) -> Iterator[Finding]:
     with celery_app(settings).connection_for_write(connect_timeout=3) as broker:
         broker.ensure_connection(max_retries=0).channel()
     yield Finding("broker", "ok", _without_credentials(settings.broker_url))
+
+
+def _users_app(settings: Settings) -> Iterator[Finding]:
+    if settings.celery_app:
+        from prao.runtime import users_app
+
+        users_app.find(settings.celery_app)
+        yield Finding("celery", "ok", f"Your own app is {settings.celery_app}.")
 
 
 def _episodes(settings: Settings) -> Iterator[Finding]:

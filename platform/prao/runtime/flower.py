@@ -34,7 +34,9 @@ def run_flower(settings: Settings, host: str, port: int, on_ready: Callable[[], 
     command.extract_settings()
     command.setup_logging()
 
-    flower = Flower(capp=celery_app(settings), options=options, **command.settings)
+    # Never on an exchange that the user's workers share, whose events hold their tasks' arguments.
+    app = celery_app(settings.model_copy(update={"event_exchange": None}))
+    flower = Flower(capp=app, options=options, **command.settings)
     flower.start_http_server()
     flower.io_loop.add_callback(on_ready)
     for number in (signal.SIGTERM, signal.SIGINT):

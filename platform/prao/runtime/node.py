@@ -90,7 +90,8 @@ class Node:
         self.store.registry.retire_all_but(self.store.registry.versions().keys() - gone)
         log.info("The agents were loaded again.")
 
-    def serve(self, queues: list[str]) -> None:
+    def serve(self, queues: list[str], taking_tasks: Callable[[], bool]) -> None:
+        self._taking_tasks = taking_tasks
         name = f"{socket.gethostname()}:{os.getpid()}"
         self._described = {"name": name, "queues": queues, "agents": sorted(self.catalog.agents)}
         self._announce()
@@ -107,7 +108,8 @@ class Node:
 
     def _announce(self) -> None:
         registry = self.store.registry
-        registry.announce(self._described)
+        # The health check reads this, so a worker that has lost its broker must not say that it is there.
+        (registry.announce if self._taking_tasks() else registry.withdraw)(self._described)
         # Redis may have been emptied, or a stack may have retired this worker's agents.
         for name in self.catalog.agents.keys() - registry.versions().keys():
             registry.publish(self.catalog.agents[name].definition)

@@ -1,4 +1,4 @@
-"""Telling people of escalations by Slack and email, and services by callback, off the path of any step."""
+"""Telling people of escalations, and services and Celery workflows of runs, off the path of any step."""
 
 import logging
 import threading
@@ -9,7 +9,7 @@ from prao.domain import backoff, faults
 from prao.domain.durations import moment
 from prao.domain.errors import PraoError, RetryLater, ToolError
 from prao.domain.runs import ENDED
-from prao.domain.secrets import AgentSettings, Masker
+from prao.domain.secrets import AgentSettings, Masker, in_environment
 from prao.domain.settings import Settings
 from prao.domain.values import as_json, fingerprint, shortened
 from prao.loop.turn import Toolbox
@@ -28,7 +28,7 @@ _HOUR = 3_600
 class Notifier:
     def __init__(self, store: Store, toolbox: Toolbox, settings: Settings) -> None:
         self._allowed = settings.callback_allow.replace(",", " ").split()
-        self._store, self._toolbox = store, toolbox
+        self._store, self._toolbox, self._settings = store, toolbox, settings
         self._threads = threading.Semaphore(_AT_ONCE)
 
     def wake(self) -> None:
@@ -37,8 +37,9 @@ class Notifier:
             threading.Thread(target=self._work, name="prao-notices", daemon=True).start()
 
     def deliver_due(self) -> None:
+        ways = {"callback": self._call_back, "continuation": self._continue}
         while notice := self._store.notices.claim():
-            (self._call_back if notice.about.kind == "callback" else self._tell)(notice)
+            ways.get(notice.about.kind, self._tell)(notice)
 
     def _work(self) -> None:
         try:
@@ -86,6 +87,24 @@ class Notifier:
             return
         faults.point("notice.after_send")
         notices.settle(notice, "called_back", told)
+
+    def _continue(self, notice: Notice) -> None:
+        from prao.runtime.continuations import Continuation
+
+        notices, keys = self._store.notices, self._store.connection.keys(notice.about.tenant)
+        if not (stored := notices.continuation(notice)):
+            return  # the next claim drops it
+        continuation = Continuation(*stored, run=self._store.runs.get(keys, notice.about.id))
+        told = {"task_id": continuation.request.id, "tasks": continuation.names}
+        try:
+            continuation.send(self._settings)
+        except Exception as error:
+            mask = Masker.of(in_environment())
+            log.warning("The Celery workflow of run %s did not go on: %s", notice.about.id, mask(str(error)))
+            self._failed(notice, "not_continued", told, error, mask)
+            return
+        faults.point("notice.after_send")
+        notices.settle(notice, "continued", told if continuation.names else None)
 
     def _failed(self, notice: Notice, kind: str, to: dict[str, Any], error: Exception, mask: Masker) -> None:
         why = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"

@@ -1,18 +1,28 @@
-"""kombu's Redis transport as a worker uses it, less two costs that a step has no need of."""
+"""kombu's Redis transport as a worker uses it, less two costs that a step has no need of.
+
+It overrides private parts of kombu. So pyproject.toml bounds kombu's version, and
+tests/contract/test_redis_transport.py says when one of them has moved.
+"""
 # mypy: allow-untyped-calls
 
+import time
+from queue import Empty
 from typing import Any
 
 from celery import Celery
-from kombu.transport import redis, virtual
+from kombu.transport import TRANSPORT_ALIASES, redis, virtual
 
 _STEPS = frozenset(f"prao.{phase}" for phase in ("perceive", "reason", "act", "observe"))
 
 
 def use_lean_transport(app: Celery) -> None:
     """Call it as a worker starts. Flower needs the stock one, since it knows a broker by its scheme."""
-    if app.conf.broker_write_url.startswith("redis://"):
-        app.conf.broker_transport = f"{__name__}:Transport"
+    transport = f"{__name__}:Transport"
+    if app.url.startswith("redis+socket://"):  # here kombu takes the transport from the URL alone
+        TRANSPORT_ALIASES["prao"] = transport
+        app.url = app.url.replace("redis", "prao", 1)
+    elif app.url.startswith(("redis://", "rediss://")):
+        app.conf.broker_transport = transport
 
 
 class _QoS(redis.QoS):
@@ -50,6 +60,17 @@ def _is_step(message: Any) -> bool:
 class _Channel(redis.Channel):
     QoS = _QoS
     _kept: Any = None
+    answered_at = 0.0
+    """When Redis last answered this channel's request for a task, which it does each second."""
+
+    def _brpop_read(self, **options: Any) -> Any:
+        try:
+            delivered = super()._brpop_read(**options)
+        except Empty:
+            self.answered_at = time.monotonic()
+            raise
+        self.answered_at = time.monotonic()
+        return delivered
 
     def _create_client(self, asynchronous: bool = False) -> Any:
         """kombu builds a client for each command, which costs more than the command."""

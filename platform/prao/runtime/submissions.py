@@ -1,5 +1,6 @@
 """Jobs that come as a plain Celery task. Their sender gets no reply, so a bad one becomes a failed run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,9 +16,14 @@ _ARGUMENTS = ("agent", "text", "data", "key", "subject", "urgency", "impact", "t
 
 
 def accept(
-    store: Store, task_id: str, args: tuple[Any, ...], kwargs: dict[str, Any], traceparent: Any
+    store: Store,
+    task_id: str,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    traceparent: Any,
+    continuations: Sequence[str] = (),
 ) -> None:
-    given = dict(zip(_ARGUMENTS, args, strict=False)) | kwargs
+    given = _by_name(args, kwargs)
     tenant, signal = None, Signal(source="celery")
     try:
         check_label(given.get("tenant"), "The tenant")
@@ -33,14 +39,25 @@ def accept(
         definition, caller = store.registry.current(given["agent"]), traceparents.valid(traceparent)
         extras: dict[str, Any] = {name: given.get(name) for name in ("key", "callback_url")}
         job = checked_job(definition, signal, tenant, id=task_id, traceparent=caller, **extras)
-        store.starts.submit(job, keep_alias=True)
+        store.starts.submit(replace(job, continuations=continuations), keep_alias=True)
     except (InvalidInput, UnknownAgent, Conflict) as error:
         failure = Failure(
             reason="unknown_agent" if isinstance(error, UnknownAgent) else "invalid_input", message=str(error)
         )
         job = refused_job(task_id, _printable(given.get("agent", "")), signal, tenant, failure)
         url = given.get("callback_url")
-        store.starts.submit(replace(job, callback_url=url if is_web_address(url) else None))
+        job = replace(job, callback_url=url if is_web_address(url) else None, continuations=continuations)
+        store.starts.submit(job)
+
+
+def _by_name(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    if len(args) != 1 or "agent" not in kwargs:
+        return dict(zip(_ARGUMENTS, args, strict=False)) | kwargs
+    # In a chain, Celery puts the result of the task before in front of the arguments.
+    (result,) = args
+    if isinstance(result, str):
+        return {"text": result} | kwargs
+    return {"data": result if isinstance(result, dict | None) else {"result": result}} | kwargs
 
 
 def _printable(value: Any) -> str:

@@ -17,6 +17,7 @@ from prao.domain.tools import context_parameter
 from prao.runtime.agent_modules import add_package
 from prao.runtime.django_setup import set_up_django
 from prao.runtime.tool_bodies import Body
+from prao.runtime.users_app import adopt_when_used
 
 CONTEXT, MEMORY = 0, 1
 """The parent's objects go by number. Each list that memory gives out takes the next."""
@@ -75,6 +76,7 @@ def _call(channel: Connection, parent: _Parent) -> Any:
     sys.path[:], packages = channel.recv()
     for package, folder in packages.items():
         add_package(package, folder)
+    adopt_when_used()
     set_up_django()
     address, body, values, context = channel.recv()
     function = getattr(getattr(import_module(address.module), address.tool), address.role)

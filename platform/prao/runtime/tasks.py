@@ -11,8 +11,9 @@ from celery.worker.request import Request
 from prao.client.broker import celery_app, take_steps
 from prao.domain.errors import PraoError, Unavailable
 from prao.domain.settings import Settings
-from prao.runtime import logs
+from prao.runtime import continuations, logs, users_app
 from prao.runtime.node import Node
+from prao.runtime.pulse import Pulse
 from prao.runtime.redis_transport import use_lean_transport
 from prao.runtime.submissions import accept
 
@@ -32,18 +33,21 @@ class Discreet(Request):  # type: ignore[misc]
 
 def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = False) -> Celery:
     """Makes no connection and loads no agent until a worker starts, so `inspect` and Flower stay light."""
-    app = celery_app(settings)
+    app, pulse = celery_app(settings), Pulse()
+    app.steps["consumer"].add(pulse.bootstep())
 
     def step(run_id: str, seq: int, tenant: str | None = None) -> None:
         with logs.about(run_id):
             app.node.engine.step(run_id, seq, tenant)
 
     def submit(task: Any, /, *args: Any, **kwargs: Any) -> None:
+        request = task.request
+        later = continuations.detach(request, settings)
         try:
-            accept(app.node.store, str(task.request.id), args, kwargs, task.request.get("traceparent"))
+            accept(app.node.store, str(request.id), args, kwargs, request.get("traceparent"), later)
         except Unavailable as error:
             # The message is still the job's only record, and Celery would acknowledge a task that failed.
-            log.warning("The job %s stays in the queue. %s", task.request.id, error)
+            log.warning("The job %s stays in the queue. %s", request.id, error)
             time.sleep(_BEFORE_REQUEUE)
             raise Reject(error, requeue=True) from None
 
@@ -61,7 +65,9 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
         if sender.app is app:
             use_lean_transport(app)
             try:
+                users_app.adopt_when_used()  # an agent's module may use a task as it is imported
                 app.node = Node(settings, app, embedded=embedded, promote=promote)
+                users_app.adopt(settings.celery_app)
                 app.node.prepare()
             except PraoError as error:
                 raise SystemExit(
@@ -74,7 +80,7 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
 
     def serve(sender: Any, **_: Any) -> None:
         if sender.app is app:
-            app.node.serve(app.served)
+            app.node.serve(app.served, pulse.is_recent)
 
     def stop(sender: Any, **_: Any) -> None:
         if sender.app is app:

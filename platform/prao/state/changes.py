@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from redis import asyncio as aioredis
+from prao.state.redis_urls import RedisUrl
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class Changes:
     async def _listen(self) -> None:
         while not self.closed:
             try:
-                client: Any = aioredis.Redis.from_url(self._url, protocol=2, socket_connect_timeout=3)
+                client = RedisUrl.parse(self._url).async_client(socket_connect_timeout=3)
                 async with client, client.pubsub() as subscription, asyncio.TaskGroup() as both:
                     await subscription.connect()
                     both.create_task(self._subscribe(subscription))

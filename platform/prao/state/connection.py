@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -17,13 +17,17 @@ from redis.commands.core import Script
 from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
-from prao.domain.errors import InvalidInput, NewerFormat, RedisUnavailable
+from prao.domain.errors import NewerFormat, RedisUnavailable
 from prao.domain.records import FORMAT
 from prao.domain.secrets import hide_password
 from prao.state.keys import Keys
+from prao.state.redis_urls import RedisUrl
 
 Command = Sequence[str | int | float]
 """A Redis command that a script runs as part of its own atomic change."""
+
+WORKER_TIMEOUT = 5
+"""Seconds of silence after which a worker gives a connection up, and makes another."""
 
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
 
@@ -34,18 +38,13 @@ class Connection:
         self.url, self.namespace = url, namespace
         self.clock_offset = 0.0
         """Added to Redis's time. Only the test harness moves it."""
-        try:
-            # Untyped, because redis-py declares every reply as possibly awaitable.
-            self.redis: Any = redis.Redis.from_url(
-                url,
-                protocol=2,
-                socket_timeout=20,
-                socket_connect_timeout=3,
-                max_connections=10_000,
-                retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), 120 if patient else 2),
-            )
-        except ValueError as error:
-            raise InvalidInput(f"{hide_password(url)} is not a Redis URL: {error}") from None
+        # Untyped, because redis-py declares every reply as possibly awaitable.
+        self.redis: Any = RedisUrl.parse(url).client(
+            socket_timeout=WORKER_TIMEOUT if patient else 20,
+            socket_connect_timeout=3,
+            max_connections=10_000,
+            retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), 120 if patient else 2),
+        )
         self._scripts: dict[str, Script] = {}
         self._kept: dict[int, list[Any]] = defaultdict(list)
         """By process, since a forked child must not use its parent's sockets."""
@@ -106,9 +105,15 @@ class Connection:
         try:
             link.send_command(*command)
             reply = link.read_response()
-        except BaseException:
+        except BaseException as error:
             link.disconnect()
             pool.release(link)
+            if isinstance(error, redis.TimeoutError):
+                # What cut this one has likely cut the idle ones too, and each would cost a timeout.
+                with suppress(IndexError):
+                    while True:
+                        pool.release(kept.pop())
+                pool.disconnect(inuse_connections=False)
             raise
         kept.append(link)
         return reply

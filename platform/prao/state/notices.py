@@ -1,7 +1,7 @@
 """Notices that wait to be sent. A claim is a lease, so none is lost with its worker.
 
-Each is a JSON list in one sorted set. It starts with the key of the hash that it is about, an escalation or a
-callback, and is dropped once that has gone or, unless it is an update, has closed.
+Each is a JSON list in one sorted set. It starts with the key of the hash that it is about, an escalation, a
+callback or a continuation, and is dropped once that has gone or, unless it is an update, has closed.
 """
 
 import base64
@@ -22,13 +22,13 @@ LEASE = 300
 class About(NamedTuple):
     key: str
     id: str
-    """The escalation's or, for a callback, the run's."""
+    """The escalation's or, for a callback or a continuation, the run's."""
     tenant: str | None
     version: str
     """Of the agent, as its run pinned it."""
     number: int
     """Its place in the escalation's `notify`."""
-    kind: Literal["ask", "update", "refusal", "callback"] = "ask"
+    kind: Literal["ask", "update", "refusal", "callback", "continuation"] = "ask"
     """An update says how it closed, except by email. A refusal tells `user` that they are no approver."""
     user: str = ""
 
@@ -69,6 +69,11 @@ class Notices:
         url, kind, at = self.connection.call("HMGET", notice.about.key, "url", "type", "at")
         return (url.decode(), kind.decode(), float(at)) if url else None
 
+    def continuation(self, notice: Notice) -> tuple[str, str] | None:
+        """Its Celery request and the status that its run ended with, unless that run has been erased."""
+        request, ending = self.connection.call("HMGET", notice.about.key, "request", "ending")
+        return (request.decode(), ending.decode()) if request else None
+
     def callback_secret(self, keys: Keys) -> str:
         """Made on first use, and one for each tenant, so that none can pass for another."""
         key, fresh = keys.of("callback-secret"), f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
@@ -81,6 +86,6 @@ class Notices:
 
     def settle(self, notice: Notice, kind: str, told: dict[str, Any] | None, **outcome: Any) -> None:
         """`told` goes into the run's trace as a `kind`. Without `again`, a delay, the notice is done with."""
-        of = {} if notice.about.kind == "callback" else {"escalation": notice.about.id}
+        of = {} if notice.about.kind in ("callback", "continuation") else {"escalation": notice.about.id}
         data = as_json(of | told) if told else None
         self.connection.script("notice_settle", member=notice.member, type=kind, data=data, **outcome)

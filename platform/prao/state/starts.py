@@ -109,6 +109,8 @@ class Starts:
             described["carried"] = job.carried
         if job.callback_url:
             described["callback"] = job.callback_url
+        if job.continuations:
+            described["continuations"] = {fingerprint(each): each for each in job.continuations}
         if run.key:
             digests = {name: hashlib.sha256(content).hexdigest() for name, content in job.files.items()}
             described["key"] = keys.of("key", run.agent, run.key)

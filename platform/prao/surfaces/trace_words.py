@@ -89,6 +89,11 @@ def _words(entry: TraceEntry) -> str | None:
         case "not_notified":
             how = "gave up telling" if data["given_up"] else "will try again to tell"
             return f"{how} {_recipient(data)}{_detail(data['error'])}"
+        case "continued":
+            return f"went on to {one_line(', '.join(data['tasks']))}"
+        case "not_continued":
+            how = "gave up going" if data["given_up"] else "will try again to go"
+            return f"{how} on with its Celery workflow{_detail(data['error'])}"
         case "resolved":
             given = next((data[name] for name in ("args", "value", "note") if data[name] is not None), None)
             return f"{one_line(data['by'] or 'a person')} chose {data['action']}{_detail(given)}"

@@ -1,5 +1,5 @@
 -- Writes all that a step came to, if its worker still holds the lease.
--- uses: scheduling, starting
+-- uses: scheduling, starting, continuations
 -- given: run, token, format, phase, priority, commands, files, jobs, events, and what comes next:
 --   (nothing)                              the next step is offered at once
 --   rest {status, waiting_for, till, interruptible, log, after, children, escalation}
@@ -68,6 +68,7 @@ local function end_run()
   call('ZADD', due, now + ending.keep, run)
   set_status(run, ending.status)
   call_back('run.ended')
+  release_continuations(run)
   if live then call('SREM', live, run) end
   if talk and call('GET', talk) == run then call('DEL', talk) end
   for _, child in ipairs(call('SMEMBERS', run .. ':awaited')) do request_cancel(child, 'Its parent ended.') end

@@ -1,9 +1,10 @@
 -- Accepts a job.
--- uses: scheduling, starting
+-- uses: scheduling, starting, continuations
 -- given: job, files (names; their contents are the blobs), keep_alias
 -- reply: hints, outcome, the run's id
 local outcome, run = start_run(given.job)
 if outcome == 'created' or outcome == 'joined' then
   for i, name in ipairs(given.files) do call('HSET', run .. ':files', name, ARGV[3 + i]) end
 end
+if outcome ~= 'conflict' then add_continuations(run, given.job.continuations) end
 return { hints, outcome, call('HGET', run, 'id') }
