@@ -10,6 +10,7 @@ import pytest
 from prao.domain.settings import Settings
 from prao.runtime.built_in import BUILT_IN, tool_homes
 from prao.runtime.folders import load_catalog
+from prao.runtime.mcp_sessions import close_sessions
 from prao.toolkit.index import tool_names
 from tests.support.agents import write_agent
 
@@ -59,3 +60,17 @@ def test_an_agent_that_extends_a_built_in_one_can_replace_one_of_its_tools(tmp_p
     agents = catalog_of(tmp_path)
     assert agents["mine"].tools["search_help"]("x") == "mine"
     assert agents["mine"].tools["get_order"] is agents["support"].tools["get_order"]
+
+
+def test_an_mcp_server_can_replace_a_tool_of_the_built_in_agent_that_is_extended(tmp_path):
+    (server := tmp_path / "server.py").write_text(
+        "from mcp.server.mcpserver import MCPServer\nserver = MCPServer('help')\n"
+        "@server.tool(description='From the server.')\ndef search_help(query: str) -> str: return query\n"
+        "server.run()"
+    )
+    tools = [{"mcp": {"command": [sys.executable, str(server)]}}, {"name": "search_help"}]
+    write_agent(tmp_path, "mine", f"extends: support\nplaybook: null\ntools: {tools}", None, memory=True)
+    try:
+        assert catalog_of(tmp_path)["mine"].tools["search_help"].spec.description == "From the server."
+    finally:
+        close_sessions()

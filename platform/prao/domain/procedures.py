@@ -32,6 +32,8 @@ class Trial(Record):
 
 
 class Procedure(Record):
+    """Steps that an agent has learned or was taught, and the triggers that say when they apply."""
+
     format: int = FORMAT
     id: str
     name: Line

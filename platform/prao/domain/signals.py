@@ -42,6 +42,8 @@ class Message(Record):
 
 
 class Signal(Message):
+    """What started a run: a job or an event, with its text and data."""
+
     subject: Label | None = None
     type: Label = "job"
     source: str = "client"
