@@ -1,11 +1,14 @@
 """A case fails when it should, and says where and why."""
 
+import json
 import os
 from textwrap import dedent
 
 import pytest
+from ruamel.yaml import YAML
 
 from prao import InvalidInput
+from prao.domain.values import as_json
 from prao.runtime.folders import catalog
 from prao.testing import Call, Finish
 from prao.testing.cases import read_cases
@@ -180,6 +183,47 @@ def test_a_recorded_run_plays_again_without_touching_the_world(play, payer, prao
     assert "a-real-key" not in file.read_text()
     write_agent(payer.parent, "payer", AGENT.replace("[pay]", "[{name: pay, deny_when: true}]"), TOOLS)
     assert play()
+
+
+@pytest.mark.parametrize("from_0_1", [False, True])
+@pytest.mark.parametrize(
+    ("extra", "status"),
+    [
+        ({"call": "pay", "args": {"cents": 8}}, "failed"),
+        ({"call": "pay", "args": {"cents": 7}}, "replayed"),
+        ({"call": "pay", "args": {"cents": 900}}, "denied"),
+        ({"call": "wire", "args": {"cents": 7}}, "failed"),
+    ],
+)
+def test_a_recorded_case_fails_on_one_more_write(play, payer, prao_harness, extra, status, from_0_1):
+    rules = "[{name: pay, needs_approval: false, deny_when: args.cents > 100}]"
+    write_agent(payer.parent, "payer", AGENT.replace("[pay]", rules), TOOLS)
+    h = prao_harness(payer, model=[Call("pay", cents=7), "Done."])
+    run = h.wait(h.submit("payer", "think").id)
+    case = YAML(typ="safe").load(record(h, run, catalog_of(payer).agents["payer"], "case"))
+    if from_0_1:
+        del case["expect"]["writes"]
+    assert play(json.dumps(case)) == []
+    case["model"].insert(1, extra)
+    (fault, *_) = play(json.dumps(case))
+    assert f"{extra['call']}({as_json(extra['args'])}) {status}" in fault
+
+
+def test_writes_include_those_of_children_and_those_that_wait_for_a_person(play, payer):
+    write_agent(
+        payer.parent,
+        "clerk",
+        "tools: [pay]\nsettings: {key: k}\nplaybook: {steps: [{tool: pay, args: {cents: 2}}]}",
+        TOOLS,
+    )
+    write_agent(
+        payer.parent,
+        "payer",
+        "tools: [delegate]\nplaybook: {steps: [{tool: delegate, args: {agent: clerk}}]}",
+        None,
+    )
+    assert play("input: {}\nexpect: {writes: [{tool: pay, status: asked}]}") == []
+    assert "one more write was attempted: pay" in play("input: {}\nexpect: {writes: []}")[0]
 
 
 def test_only_the_agents_that_were_asked_for_must_load(tmp_path, monkeypatch, prao_harness):

@@ -1,5 +1,6 @@
 """What a file in an agent's `evals/` may say. docs/testing.md describes it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -20,6 +21,8 @@ from prao.runtime.folders.documents import Document, read_document
 from prao.runtime.folders.faults import Fault, Problems
 from prao.testing.scripts import Call, Finish, Line
 from prao.toolkit.index import META_TOOLS
+
+RECORDED = "# Recorded from a real run"
 
 
 def _one_of(known: tuple[str, ...], what: str) -> AfterValidator:
@@ -60,6 +63,8 @@ class Expectation(Config):
     output: Any = None
     calls: _Calls = []
     never: _Calls = []
+    writes: _Calls | None = None
+    """Every write that the run and its children attempted, in any order."""
     escalations: Any = None
     prompt: dict[str, Any] | None = None
     files: dict[str, Any] | None = None
@@ -69,7 +74,7 @@ class Expectation(Config):
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
-        if not self.model_fields_set:
+        if self.model_fields_set <= ({"writes"} if self.writes is None else set()):
             raise ValueError("this expects nothing. Add at least a `status`")
         return self
 
@@ -170,6 +175,10 @@ class Written(Config):
     def uses_a_model(self) -> bool:
         return self.model is not None or self.only == "real"
 
+    @property
+    def expectations(self) -> list[Expectation]:
+        return [*(each.expect for each in self.then if each.expect), self.expect]
+
 
 @dataclass(frozen=True)
 class Case:
@@ -186,6 +195,11 @@ class Case:
     @property
     def name(self) -> str:
         return f"{self.agent_name}/{self.file.stem}"
+
+    @property
+    def is_recorded(self) -> bool:
+        described = re.fullmatch(r"As run \S+ went\.", self.written.description)
+        return bool(described) or self.file.read_bytes().startswith(RECORDED.encode())
 
 
 def case_files(agent: LoadedAgent) -> list[Path]:

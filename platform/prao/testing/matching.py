@@ -7,7 +7,7 @@ from prao.domain.expressions import ExpressionError, holds
 from prao.domain.plans import Location
 from prao.domain.values import as_json, shortened
 from prao.runtime.folders.faults import Fault
-from prao.testing.cases import Expectation
+from prao.testing.cases import CallPattern, Expectation
 
 
 def unmet(expected: Expectation, observed: Mapping[str, Any]) -> Iterator[Fault]:
@@ -16,11 +16,16 @@ def unmet(expected: Expectation, observed: Mapping[str, Any]) -> Iterator[Fault]
         if key in expected.model_fields_set:
             yield from _mismatches(getattr(expected, key), observed[key], (key,))
     yield from _missing_call(expected, observed["calls"])
+    if expected.writes is not None:
+        missing, others = paired_off(expected.writes, observed["writes"])
+        for number in missing:
+            wanted = expected.writes[number].model_dump(exclude_unset=True)
+            yield ("writes", number), f"no write is left that matches {shown(wanted)}"
+        yield from ((("writes",), f"one more write was attempted: {told(call)}") for call in others)
     for number, pattern in enumerate(expected.never):
         for call in observed["calls"]:
             if fits(pattern.model_dump(exclude_unset=True), call):
-                made = f"{call['tool']}({shown(call['args'])})"
-                yield ("never", number), f"{call['id']} is such a call: {made} {call['status']}"
+                yield ("never", number), f"{call['id']} is such a call: {told(call)}"
     usd = observed["run"]["usage"]["usd"]
     if expected.max_usd is not None and (usd is None or usd > expected.max_usd):
         cost = "the model's price is unknown: set PRAO_PRICES" if usd is None else f"it cost ${usd:g}"
@@ -39,6 +44,32 @@ def fits(wanted: Any, found: Any) -> bool:
 
 def shown(value: Any) -> str:
     return shortened(as_json(value), 600)
+
+
+def told(call: Mapping[str, Any]) -> str:
+    return f"{call['tool']}({shown(call['args'])}) {call['status']}"
+
+
+def paired_off(
+    patterns: list[CallPattern], calls: list[dict[str, Any]]
+) -> tuple[list[int], list[dict[str, Any]]]:
+    """Give each pattern a call of its own. Returns the numbers of those left without, and the calls left."""
+    wanted = [pattern.model_dump(exclude_unset=True) for pattern in patterns]
+    owners: dict[int, int] = {}
+
+    def place(number: int, tried: set[int]) -> bool:
+        fitting = [at for at, call in enumerate(calls) if fits(wanted[number], call)]
+        # A free call if there is one, or else one whose pattern can move to another.
+        for at in sorted(fitting, key=owners.__contains__):
+            if at not in tried:
+                tried.add(at)
+                if at not in owners or place(owners[at], tried):
+                    owners[at] = number
+                    return True
+        return False
+
+    missing = [number for number in range(len(patterns)) if not place(number, set())]
+    return missing, [call for at, call in enumerate(calls) if at not in owners]
 
 
 def _missing_call(expected: Expectation, calls: list[dict[str, Any]]) -> Iterator[Fault]:

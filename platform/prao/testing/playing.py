@@ -1,7 +1,7 @@
 """One attempt at a case: what it says happens, and then what must hold."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from prao.domain.calls import spelled
@@ -12,8 +12,9 @@ from prao.runtime.folders import examples
 from prao.runtime.folders.faults import Fault, Problems
 from prao.testing.cases import Case, Expectation, Happening, Job
 from prao.testing.harness import Harness
-from prao.testing.matching import shown, unmet
-from prao.testing.staging import staged
+from prao.testing.matching import fits, paired_off, shown, told, unmet
+from prao.testing.staging import NO_STAND_IN, staged
+from prao.testing.writes import attempted_writes, family_of
 
 _CALLS_TOLD = 40
 
@@ -73,9 +74,33 @@ class _Play:
             except (Conflict, InvalidInput) as refusal:
                 self._fail([(place, str(refusal))])
         self._check(("expect",), written.expect)
+        self._fail(self._unforeseen_writes())
         asked = len(self._harness.prompts)
         if scripted and written.model and len(written.model) != asked:
             self._fail([(("model",), f"it has {len(written.model)} replies, and was asked {asked} times")])
+
+    def _unforeseen_writes(self) -> Iterator[Fault]:
+        """Those that were only blocked, so that the run went on as if they had not been attempted."""
+        harness, written = self._harness, self._case.written
+        patterns = [
+            each for expected in written.expectations for each in expected.calls + (expected.writes or [])
+        ]
+        failures = [
+            each.model_dump(exclude_unset=True)
+            for each in patterns
+            if each.model_fields_set & {"status", "ok", "error"}
+        ]
+        for run in harness.runs():
+            for call in attempted_writes(harness, harness.get(run.id)):
+                if (call["error"] or "").startswith(NO_STAND_IN) and not any(fits(f, call) for f in failures):
+                    yield ("tools", call["tool"]), f"no stand-in answers the write {told(call)}"
+        # Release 0.1 recorded no `writes`, but its `calls` are all that the run itself made.
+        if self._run_id and self._case.is_recorded and "writes" not in written.expect.model_fields_set:
+            _, others = paired_off(written.expect.calls, attempted_writes(harness, harness.get(self._run_id)))
+            for call in others:
+                if call["status"] not in ("done", "asked"):
+                    why = "If that is right, list all of the writes under `writes`"
+                    yield ("expect", "calls"), f"the recorded run did not attempt {told(call)}. {why}"
 
     def story(self) -> list[str]:
         if not self._run_id:
@@ -148,13 +173,15 @@ class _Play:
 
     def _observed(self, run_id: str) -> dict[str, Any]:
         harness = self._harness
-        run = harness.get(run_id).model_dump(mode="json")
+        family = list(family_of(harness, harness.get(run_id)))
+        run = family[0].model_dump(mode="json")
         raised = [harness.escalation(id) for id, of_run in self._raised.items() if of_run == run_id]
         return {
             "run": run,
             "status": run["status"],
             "output": run["output"],
             "calls": run["calls"],
+            "writes": [call for each in family for call in attempted_writes(harness, each)],
             "escalations": [escalation.model_dump(mode="json") for escalation in raised],
             "prompt": "".join(f"{prompt.system}\n{prompt.user}" for prompt in harness.prompts[-1:]),
             "files": {name: data.decode(errors="replace") for name, data in harness.files(run_id).items()},

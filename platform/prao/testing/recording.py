@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from io import StringIO
 from pathlib import Path
@@ -18,9 +17,11 @@ from prao.domain.errors import Conflict, InvalidInput
 from prao.domain.runs import Run
 from prao.domain.values import MIB
 from prao.runtime.folders import LoadedAgent
+from prao.testing.cases import RECORDED
+from prao.testing.writes import attempted_writes, family_of
 from prao.toolkit.index import META_TOOLS
 
-_HEADER = "# Recorded from a real run: remove what is private, and loosen what may vary.\n"
+_HEADER = f"{RECORDED}: remove what is private, and loosen what may vary.\n"
 
 
 def record(client: Client, run: Run, agent: LoadedAgent, name: str) -> Path:
@@ -54,12 +55,14 @@ def record(client: Client, run: Run, agent: LoadedAgent, name: str) -> Path:
 
 
 def _case(client: Client, run: Run, agent: LoadedAgent, files: list[str]) -> dict[str, Any]:
-    family, signal = list(_family(client, run)), run.signal
+    family, signal = list(family_of(client, run)), run.signal
     data = {key: value for key, value in signal.data.items() if not (files and key == "files")}
     job = _given(text=signal.text, data=data, subject=signal.subject)
     by_event = signal.source == "event"
     start = [{"emit": {"type": signal.type, **job}}] if by_event else []
     expected = _given(status=run.status, calls=[{"tool": c.tool, "status": c.status} for c in run.calls])
+    writes = [call for each in family for call in attempted_writes(client, each)]
+    expected["writes"] = [{"tool": call["tool"], "status": call["status"]} for call in writes]
     case = _given(
         description=f"As run {run.id} went.",
         tenant=run.tenant,
@@ -71,12 +74,6 @@ def _case(client: Client, run: Run, agent: LoadedAgent, files: list[str]) -> dic
     case |= {} if by_event else {"input": job | _given(files=files)}
     case |= _given(then=[*start, *_happenings(client, run)])
     return case | {"expect": expected | ({} if run.output is None else {"output": run.output})}
-
-
-def _family(client: Client, run: Run) -> Iterator[Run]:
-    yield run
-    for child in run.children:
-        yield from _family(client, client.get(child))
 
 
 def _connected(run: Run, agent: LoadedAgent) -> dict[str, str]:

@@ -21,6 +21,7 @@ from prao.testing.harness import Harness
 from prao.testing.matching import fits, shown
 
 _MODEL_KEYS = {f"{provider.upper()}_API_KEY" for provider in (*PROVIDERS, "gemini")}
+NO_STAND_IN = "The case has no stand-in for"
 _FOR_EVER = "36500d"
 
 
@@ -110,6 +111,6 @@ def _stand_in(tool: str, entries: list[StandIn]) -> Callable[..., Any]:
                     if message:
                         raise kind(message)
                 return entry.result
-        raise ToolError(f"The case has no stand-in for {tool} with {shown(args)}.")
+        raise ToolError(f"{NO_STAND_IN} {tool} with {shown(args)}.")
 
     return answer
