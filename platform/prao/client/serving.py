@@ -12,6 +12,7 @@ from prao.domain.runs import ENDED, Run, TraceEntry, check_status
 from prao.domain.signals import Emitted
 from prao.domain.webhooks import Delivery
 from prao.state.changes import Changes
+from prao.state.readiness import why_refused
 from prao.state.sessions import Sessions
 from prao.state.streams import StreamReader
 from prao.state.tokens import Tokens
@@ -38,6 +39,9 @@ class ServingClient(Client):
     @cached_property
     def changes(self) -> Changes:
         return Changes(self._store.connection.url)
+
+    def why_jobs_are_refused(self) -> str | None:
+        return why_refused(self._store)
 
     def callback_secret(self) -> str:
         return self._store.notices.callback_secret(self._keys)

@@ -1,5 +1,6 @@
 """The commands that keep running: up, serve, worker, flower."""
 
+import shutil
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from prao.domain.settings import Settings
 
 app = typer.Typer()
+
+_LEAST_FREE = 1 << 20
 
 Concurrency = Annotated[int, Option(min=1, max=10_000, metavar="N", help="How many steps to run at once.")]
 Port = Annotated[int, Option(min=0, max=65_535, metavar="N", help="0 takes any free port.")]
@@ -45,6 +48,9 @@ def up(
     working = threading.Event()
 
     def obstacle() -> str | None:
+        # Redis learns that its disk is full only from the write that fails, and then it exits.
+        if shutil.disk_usage(stack.settings.home).free < _LEAST_FREE:
+            return "the disk of PRAO_HOME is full"
         return None if client.workers() and working.is_set() else "the worker is not up yet"
 
     def announce(flower_url: str) -> None:

@@ -24,13 +24,14 @@ async def healthz() -> Health:
 
 @routes.get("/readyz", response_model_exclude_none=True, responses={503: {"model": Health}})
 def readyz(request: Request, response: Response) -> Health:
-    """Jobs can be taken."""
+    """Jobs can be taken. If one would be refused, the reason says why."""
     backend = backend_of(request)
+    reasons = [backend.root.why_jobs_are_refused()]
     try:
-        backend.root.workers()
-        reason = backend.obstacle()
+        reasons.append(backend.obstacle())
     except Unavailable:
-        reason = "Redis does not answer"
+        reasons = [reasons[0] or "Redis does not answer"]
+    reason = "; ".join(filter(None, reasons)) or None
     if reason:
         response.status_code = 503
     return Health(status="unavailable" if reason else "ready", reason=reason)
