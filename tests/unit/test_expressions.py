@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from prao.domain.cel import processes
+from prao.domain.cel import long_lists, processes
 from prao.domain.cel.cost import is_cheap, size_of
 from prao.domain.cel.evaluation import Failure, evaluate
 from prao.domain.cel.narrowing import Narrowed
@@ -37,6 +37,14 @@ DATA = {"s": {"rows": ROWS, "by id": {"x": 1}, "none": None, "text": "héllo"}, 
         "sum(s.rows.map(r, r.qty)) + math.abs(-n) + 7 % n",
         "[1u].map(x, x)[0] + 1u",
         "type(s.rows) == list ? s.text.split('l').map(p, p.size()) : []",
+        "n > 1 ? [0] : s.rows.map(r, r.id)",
+        "n in s.rows.map(r, r.id)",
+        "[0] + s.rows.map(r, r.id)",
+        "size([0] + s.rows.map(r, r.id)) + (s.rows.map(r, r.id)).size()",
+        "s.rows.map(r, r.id).exists_one(i, i == 1) && !s.rows.map(r, r.id).exists(i, i > 9)",
+        "s.rows.map(a, s.rows.filter(b, b.qty == a.qty).map(b, b.id))",
+        "[s].map(x, x.rows[1].id + x.rows[3].qty) + [s].map(x, x.rows.filter(r, r.qty == 2)[1].id)",
+        "[s].map(x, x.rows[6])",
         "s.gone.x",
         "has(s.gone.x)",
         "s.rows.qty",
@@ -47,7 +55,10 @@ DATA = {"s": {"rows": ROWS, "by id": {"x": 1}, "none": None, "text": "héllo"}, 
         "n + 1.0",
     ],
 )
-def test_rewriting_changes_no_answer(source):
+@pytest.mark.parametrize("chunk", [1, 4, 500])
+def test_rewriting_changes_no_answer(source, chunk, monkeypatch):
+    monkeypatch.setattr(long_lists, "CHUNK", chunk)
+
     def outcome(work):
         try:
             return work()

@@ -1,17 +1,19 @@
 """What a tool returns, made into JSON data that still knows which of its strings were Decimals."""
 
 import base64
+import json
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import SchemaSerializer, core_schema, to_jsonable_python
 
-from prao.domain.values import MAX_DEPTH, MIB, checked
+from prao.domain.errors import InvalidInput
+from prao.domain.values import MAX_DEPTH, MIB, checked_json
 
 MAX_RESULT = 10 * MIB
 _ANYTHING = SchemaSerializer(core_schema.any_schema())
@@ -103,10 +105,26 @@ def _with_decimals_of(typed: Any, plain: Any) -> Any:
     return plain
 
 
+class Packed(NamedTuple):
+    text: bytes
+    decimals: str
+
+
+def packed(value: Any) -> Any:
+    """A normalised value as JSON, so that the tool's objects are freed before `recorded` makes its own."""
+    with suppress(InvalidInput):  # `recorded` says what is wrong
+        return _pack(value, "")
+    return value
+
+
+def _pack(value: Any, what: str) -> Packed:
+    return Packed(checked_json(value, what, MAX_RESULT), decimals_in(value))
+
+
 def recorded(value: Any, what: str, mask: Callable[[str], str] = str) -> Any:
-    """A normalised value as JSON data of its own, with secrets masked. Raises InvalidInput."""
-    plain = checked(value, what, MAX_RESULT)
-    return _masked(with_decimals(plain, decimals_in(value)), mask)
+    """A normalised or packed value as JSON data of its own, with secrets masked. Raises InvalidInput."""
+    text, decimals = value if isinstance(value, Packed) else _pack(value, what)
+    return _masked(with_decimals(json.loads(text), decimals), mask)
 
 
 def _masked(value: Any, mask: Callable[[str], str]) -> Any:

@@ -17,8 +17,15 @@ _CONTAINERS = (dict, list, tuple)
 
 def checked(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPTH) -> Any:
     """`value` as plain JSON data. Raises InvalidInput if it cannot be that, or is past a limit."""
-    if _deeper_than(value, max_depth):
-        raise InvalidInput(f"{what} is nested more than {max_depth} deep, which is the limit. Flatten it.")
+    plain = json.loads(checked_json(value, what, limit, max_depth=max_depth))
+    # Models and dataclasses hide their depth until they have been written out.
+    _check_depth(plain, what, max_depth)
+    return plain
+
+
+def checked_json(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPTH) -> bytes:
+    """As `checked`, for data that holds no model and is wanted as JSON."""
+    _check_depth(value, what, max_depth)
     try:
         encoded = to_json(value, inf_nan_mode="null")
     except ValueError as error:
@@ -26,23 +33,21 @@ def checked(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPTH) ->
         raise InvalidInput(f"{what} cannot be written as JSON: {reason}") from None
     if len(encoded) > limit:
         raise InvalidInput(f"{what} is {len(encoded):,} bytes, and the limit is {limit // MIB} MiB.")
-    plain = json.loads(encoded)
-    # Models and dataclasses hide their depth until they have been written out.
-    if _deeper_than(plain, max_depth):
-        raise InvalidInput(f"{what} is nested more than {max_depth} deep, which is the limit. Flatten it.")
-    return plain
+    return encoded
 
 
-def _deeper_than(value: Any, limit: int) -> bool:
-    level = [value]
-    for _ in range(limit + 1):
-        containers = {id(node): node for node in level if isinstance(node, _CONTAINERS)}.values()
-        if not containers:
-            return False
-        level = [
-            child for node in containers for child in (node.values() if isinstance(node, dict) else node)
-        ]
-    return True
+def _check_depth(value: Any, what: str, limit: int) -> None:
+    if isinstance(value, _CONTAINERS) and _deeper_than(value, limit):
+        raise InvalidInput(f"{what} is nested more than {limit} deep, which is the limit. Flatten it.")
+
+
+def _deeper_than(container: Any, limit: int) -> bool:
+    if limit == 0:
+        return True
+    for child in container.values() if isinstance(container, dict) else container:
+        if isinstance(child, _CONTAINERS) and _deeper_than(child, limit - 1):
+            return True
+    return False
 
 
 def fingerprint(*parts: Any) -> str:

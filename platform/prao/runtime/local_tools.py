@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from prao.domain.definitions import Definition
+from prao.domain.results import packed
 from prao.domain.secrets import AgentSettings
 from prao.domain.tool_context import ToolContext
 from prao.domain.tools import Tool, context_parameter
@@ -66,4 +67,4 @@ class LocalTools:
                     function, {**values, **({name: ctx} if name else {})}
                 )
 
-        return self._threads.start(f"{ctx.agent}.{tool.name}", call, timeout)
+        return self._threads.start(f"{ctx.agent}.{tool.name}", lambda: packed(call()), timeout)

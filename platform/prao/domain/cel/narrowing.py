@@ -1,6 +1,7 @@
 """Cutting an expression's data down to the parts that it reads, since CEL converts all that it is given."""
 
 import re
+import sys
 from collections import defaultdict
 from typing import Any
 
@@ -17,13 +18,19 @@ class _Need:
     def __init__(self) -> None:
         self.whole = False
         self.parts: defaultdict[str, _Need] = defaultdict(_Need)
+        self.reach = 0
+        """How far into a list its items are read."""
+
+    def items(self, reach: int = sys.maxsize) -> "_Need":
+        self.reach = max(self.reach, reach)
+        return self.parts[_ITEMS]
 
     def cut(self, value: Any) -> Any:
         if self.whole or not isinstance(value, dict | list):
             return value
         if isinstance(value, list):
             items = self.parts.get(_ITEMS)
-            return [items.cut(item) for item in value] if items else []
+            return [items.cut(item) for item in value[: self.reach]] if items else []
         if _ITEMS in self.parts:
             return value
         return {name: need.cut(value[name]) for name, need in self.parts.items() if name in value}
@@ -36,14 +43,18 @@ class Narrowed:
         self._given = variables
         self._found: dict[str, tuple[Any, _Need]] = {}
         self._rows: list[Any] | None = None
-        self.source = written(self._walk(tokens_of(source), {}, "top"))
+        tokens = self._walk(tokens_of(source), {}, "top")
+        if self._rows is not None:  # the last `filter(r, test)` becomes `map(r, test, the number of r)`
+            inside = tokens[-1].tokens
+            tokens[-2:] = ["map", Group("(", (*inside, ",", f"{inside[0]}['{_ROW}']"))]
+        self.source = written(tokens)
         self.variables = {name: need.cut(value) for name, (value, need) in self._found.items()}
-        if self._rows is not None:
-            self.variables["prao_0"] = [row | {_ROW: n} for n, row in enumerate(self.variables["prao_0"])]
+        for number, row in enumerate(self.variables["prao_0"] if self._rows else []):
+            row[_ROW] = number
 
     def restored(self, value: Any) -> Any:
         """The expression's value. If it only filters rows, CEL has seen no more of them than it had to."""
-        return value if self._rows is None else [self._rows[row[_ROW]] for row in value]
+        return value if self._rows is None else [self._rows[number] for number in value]
 
     def _walk(self, tokens: Tokens, bound: dict[str, _Need], within: str = "") -> list[Any]:
         """`bound` has the variables of the enclosing macros. `within` is has, size, top or nothing."""
@@ -88,7 +99,7 @@ class Narrowed:
         while at < len(tokens):
             macro, field = macro_at(tokens, at), _field_at(tokens, at)
             if macro:
-                out += self._macro(macro, bound, need.parts[_ITEMS])
+                out += self._macro(macro, bound, need.items())
                 at += 3
                 if macro[0] != "filter":
                     return at
@@ -97,7 +108,8 @@ class Narrowed:
                 need, at = need.parts[field], at + 2
             elif isinstance(tokens[at], Group) and tokens[at].bracket == "[":
                 out.append(Group("[", (*self._walk(tokens[at].tokens, bound),)))
-                need, at = need.parts[_ITEMS], at + 1
+                index = written(tokens[at].tokens)
+                need, at = need.items(int(index) + 1) if index.isdigit() else need.items(), at + 1
             else:
                 break
         alone = within if start == 0 and at == len(tokens) else ""
@@ -105,7 +117,7 @@ class Narrowed:
             if need is root and isinstance(value, list) and not need.parts:
                 # As many characters as there are items: one value to convert.
                 self._found[name] = "." * len(value), need
-            need.parts.setdefault(_ITEMS, _Need())
+            need.items()
         elif alone == "top" and need is root and _can_number(value, need):
             self._rows = value
         elif alone != "has":
