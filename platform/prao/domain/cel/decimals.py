@@ -113,7 +113,7 @@ class Decimals:
         if name == "sum":
             return float(sum(numbers))
         if name == "sort" or name in _PICK:
-            return _PICK.get(name, sorted)(values, key=lambda each: Decimal(str(each)))  # type: ignore[operator]
+            return _PICK.get(name, sorted)(values, key=lambda each: Decimal(str(each)))
         return function(*map(float, numbers))
 
 

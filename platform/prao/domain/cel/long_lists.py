@@ -28,7 +28,7 @@ class LongLists:
         self.functions: dict[str, Callable[..., Any]] = {
             "prao_chunks": lambda _, number: [*range(0, len(self._lists[number]), CHUNK)],
             "prao_chunk": lambda number, at: self._lists[number][at : at + CHUNK],
-            "prao_add": lambda number, item: self._lists[number].append(item) or True,
+            "prao_add": self._add,
             "prao_take": lambda _, number: self._lists[number],
             "prao_size": lambda _, number: len(self._lists[number]),
             "prao_clear": self._clear,
@@ -37,6 +37,10 @@ class LongLists:
     def result(self, value: Any) -> Any:
         """What the expression gave, from what its rewritten source gave."""
         return self._lists[self._result] if self._result else value
+
+    def _add(self, number: int, item: Any) -> bool:
+        self._lists[number].append(item)
+        return True
 
     def _clear(self, value: Any, number: int) -> Any:
         self._lists[number] = []

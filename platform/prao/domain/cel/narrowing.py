@@ -49,8 +49,9 @@ class Narrowed:
             tokens[-2:] = ["map", Group("(", (*inside, ",", f"{inside[0]}['{_ROW}']"))]
         self.source = written(tokens)
         self.variables = {name: need.cut(value) for name, (value, need) in self._found.items()}
-        for number, row in enumerate(self.variables["prao_0"] if self._rows else []):
-            row[_ROW] = number
+        if self._rows:
+            for number, row in enumerate(self.variables["prao_0"]):
+                row[_ROW] = number
 
     def restored(self, value: Any) -> Any:
         """The expression's value. If it only filters rows, CEL has seen no more of them than it had to."""
