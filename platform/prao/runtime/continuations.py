@@ -2,6 +2,7 @@
 
 The task's workflow is stored with the run, and is later sent as a notice is, through the user's own app.
 """
+# mypy: allow-untyped-calls
 
 from functools import cache
 from typing import Any
