@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from pydantic import ValidationError
 
-from prao import ToolContext, ToolError
+from prao import NothingFound, ToolContext, ToolError
 from prao.connectors.orders import Order, Orders, Refund
 from prao.connectors.stripe import Stripe
 from prao.kit import shortened, validation_message
@@ -33,7 +33,7 @@ class Shop:
         # One answer for both, so that nobody learns which orders other people have.
         if not order or not may_see(self._ctx.signal, order):
             proof = "" if self._ctx.signal.subject else ", and for the email address that it was placed with"
-            raise ToolError(
+            raise NothingFound(
                 f'This customer has no order "{shortened(order_id, 80)}". Ask for its number again{proof}.'
             )
         return order

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from prao import ToolContext, ToolError, tool
+from prao import NothingFound, ToolContext, ToolError, tool
 from prao.connectors.orders import Order, Refund
 
 from .help_articles import search_help
@@ -21,11 +21,11 @@ def find_orders(ctx: ToolContext) -> list[dict[str, Any]]:
     if not ctx.signal.subject:
         raise ToolError("It is not known who the customer is. Ask for the order's number and their email.")
     if not (orders := Shop(ctx).orders.orders_of(ctx.signal.subject)):
-        raise ToolError("This customer has no orders. They may have ordered under another address.")
+        raise NothingFound("This customer has no orders. They may have ordered under another address.")
     return [_outline(order) | {"items": [item["name"] for item in order.items]} for order in orders]
 
 
-@tool(effect="read")
+@tool(effect="read", vouches=["order_id"])
 def get_order(ctx: ToolContext, order_id: str) -> dict[str, Any]:
     """Look up one of this customer's orders. `refundable` is the most that the policy lets you refund."""
     shop = Shop(ctx)

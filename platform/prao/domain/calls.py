@@ -102,6 +102,8 @@ class Reservation(Record):
     limit: float | None
     """None once a person has allowed the call to go over."""
     per: float | None
+    also: list[str] = []
+    """Buckets in which release 0.1 may have counted the same owner, under another spelling."""
 
 
 class Intent(Record):
@@ -117,7 +119,7 @@ class Intent(Record):
     """An idempotent tool has retries left."""
     ended: bool = False
     """The function is known to have returned or raised, so it cannot land later."""
-    why: str = "its worker stopped during the call"
+    why: str = "its worker went silent during the call"
 
 
 class Settlement(Record):
@@ -142,6 +144,14 @@ class Approval(Record):
     over_quota: bool = False
     by: str | None = None
     """None while it is only asked for."""
+
+
+class Correction(Record):
+    """That a person has edited or rejected a call to these targets."""
+
+    tool: str
+    targets: dict[str, Any]
+    what: str
 
 
 class Pending(Scratch):

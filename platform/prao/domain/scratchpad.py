@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from prao.domain.agents import Limits
-from prao.domain.calls import Kept, Outcome, Pending
+from prao.domain.calls import Correction, Kept, Outcome, Pending
 from prao.domain.decisions import Decision
 from prao.domain.plans import Step
 from prao.domain.records import FORMAT, RUN_FORMAT, Record, Scratch
@@ -104,8 +104,7 @@ class RunState(Scratch):
     """There has been a divergence since the last wait."""
     corrected: bool = False
     """A person has edited, rejected or guided."""
-    corrections: dict[str, str] = {}
-    """What a person did about a call, by a fingerprint of its tool and targets."""
+    corrections: list[Correction] = []
     looked_up: list[str] = []
     """Fingerprints of the targets that a model has had its one chance to look up."""
 
@@ -113,6 +112,8 @@ class RunState(Scratch):
     consumed: list[str] = []
     """The events that waits have taken."""
     writes: int = 0
+    writes_marked: int = 0
+    """How many of them are marked by their canonical arguments, which release 0.1 did not do."""
     written: list[str] = []
     """The tools that have written."""
 

@@ -3,20 +3,21 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property, lru_cache, update_wrapper
 from typing import Annotated, Any, Generic, Literal, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_json
 
+from prao.domain.arguments import Arguments
 from prao.domain.durations import Duration
 from prao.domain.errors import InvalidInput, suggest
 from prao.domain.records import Record
 from prao.domain.schemas import Schema
 from prao.domain.tool_context import ToolContext
-from prao.domain.values import faults
+from prao.domain.values import faults, shortened
 
 Effect = Literal["read", "reversible", "irreversible"]
 Kind = Literal["information", "action", "analysis", "meta"]
@@ -58,21 +59,6 @@ class ToolSpec(ToolOptions):
     undoable: bool = False
 
 
-@dataclass(frozen=True)
-class Arguments:
-    """Validated arguments, defaults included."""
-
-    values: dict[str, Any]
-    """As the function takes them."""
-    shown: dict[str, Any]
-    """As JSON: what a person approves and the trace records."""
-
-    @property
-    def for_rules(self) -> dict[str, Any]:
-        """JSON spells a Decimal as text, which no rule could compare with a number."""
-        return self.shown | {name: float(v) for name, v in self.values.items() if isinstance(v, Decimal)}
-
-
 class Tool(Generic[P, R]):
     """A function that an agent may call. It stays callable as it was."""
 
@@ -99,12 +85,13 @@ class Tool(Generic[P, R]):
     def spec(self) -> ToolSpec:
         parameters = self._signature.model_json_schema(schema_generator=_Untitled)
         parameters.pop("title")
-        names = parameters["properties"]
-        for verb, named in (("target", self.options.targets or []), ("vouch for", self.options.vouches)):
-            for name in set(named) - set(names):
+        names, options = parameters["properties"], self.options.model_dump()
+        for key, verb in (("targets", "target"), ("vouches", "vouch for")):
+            options[key] = options[key] and [self._aliases.get(name, name) for name in options[key]]
+            for name in set(options[key] or []) - set(names):
                 raise InvalidInput(f'{self.name} has no argument "{name}" to {verb}. {suggest(name, names)}')
         return ToolSpec(
-            **self.options.model_dump(),
+            **options,
             name=self.name,
             description=inspect.getdoc(self.function) or "",
             parameters=parameters,
@@ -112,15 +99,26 @@ class Tool(Generic[P, R]):
         )
 
     def bind(self, args: Mapping[str, Any]) -> Arguments:
-        """Raises InvalidInput, in words for whoever chose the arguments."""
+        """Validate a call's arguments. Raises InvalidInput, in words for whoever chose them."""
+        given = {self._aliases.get(name, name): value for name, value in args.items()}
         try:
-            valid = self._signature.model_validate(args)
+            # As JSON, which is where a strict model lets a string be a date.
+            valid = self._signature.model_validate_json(to_json(given))
+            plain = valid.model_dump(mode="json", by_alias=True)
         except ValidationError as error:
             raise InvalidInput(f"Invalid arguments for {self.name}: {faults(error)}") from None
-        values = {
-            str(field.alias): getattr(valid, key) for key, field in self._signature.model_fields.items()
+        except Exception as error:  # pydantic passes on whatever else a validator raises
+            why = f"{type(error).__name__}: {error}"
+            raise InvalidInput(f"Invalid arguments for {self.name}: {shortened(why, 500)}") from None
+        values = {key.removeprefix("arg_"): value for key, value in vars(valid).items()}
+        return Arguments.of(values, plain, valid, self._aliases)
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        named = {
+            key.removeprefix("arg_"): str(field.alias) for key, field in self._signature.model_fields.items()
         }
-        return Arguments(values, valid.model_dump(mode="json", by_alias=True))
+        return {name: alias for name, alias in named.items() if name != alias}
 
     @cached_property
     def _signature(self) -> type[BaseModel]:
@@ -130,9 +128,12 @@ class Tool(Generic[P, R]):
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise InvalidInput(f"{self.name} takes `{parameter}`. Give each argument a plain name.")
             if name != context_parameter(self.function):
+                hint = hints.get(name, Any)
                 default = ... if parameter.default is parameter.empty else parameter.default
+                own = FieldInfo.from_annotated_attribute(hint, default).validation_alias
                 # Behind an alias, an argument may be called `schema` or `copy` without shadowing pydantic.
-                fields[f"arg_{name}"] = (Annotated[hints.get(name, Any), Field(alias=name)], default)
+                alias = Field(alias=own if isinstance(own, str) else name)
+                fields[f"arg_{name}"] = (Annotated[hint, alias], default)
         return create_model(self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
 
 

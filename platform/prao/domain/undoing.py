@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from prao.domain.arguments import Arguments
 from prao.domain.calls import Call
 from prao.domain.definitions import Definition
 from prao.domain.jobs import Job, job_for
@@ -11,7 +12,7 @@ from prao.domain.plans import Step
 from prao.domain.runs import Run
 from prao.domain.scratchpad import RunState
 from prao.domain.signals import Signal
-from prao.domain.tools import Arguments, Tool, ToolSpec
+from prao.domain.tools import Tool, ToolSpec
 
 PREFIX = "undo:"
 
@@ -21,14 +22,18 @@ class Reversal(Tool[..., Any]):
 
     def __init__(self, original: Tool[..., Any]) -> None:
         assert original.undoer
-        kept = original.options.model_copy(update={"repeatable": True, "targets": [], "cost": {}})
+        kept = original.options.model_copy(
+            update={"repeatable": True, "targets": [], "vouches": [], "cost": {}}
+        )
         super().__init__(original.undoer, kept, PREFIX + original.name)
         self.original = original
 
     @cached_property
     def spec(self) -> ToolSpec:
         parameters = {"type": "object", "properties": {"args": {"type": "object"}, "result": {}}}
-        return self.original.spec.model_copy(update={"name": self.name, "parameters": parameters})
+        return self.original.spec.model_copy(
+            update={"name": self.name, "parameters": parameters, "targets": []}
+        )
 
     def bind(self, args: Mapping[str, Any]) -> Arguments:
         return Arguments(self.original.bind(args["args"]).values | {"result": args["result"]}, dict(args))

@@ -74,7 +74,7 @@ def _vouchers(space: Workspace, target: str) -> list[str]:
 
 def _chosen_targets(pending: Pending, tool: Tool[..., Any], args: dict[str, Any]) -> list[_Target]:
     # An argument left to its default was chosen by the tool's author.
-    chosen = {name: args[name] for name in tool.options.targets or [] if name in pending.chosen}
+    chosen = {name: args[name] for name in tool.spec.targets or [] if name in pending.chosen}
     targets = [_Target(name, value, False) for name, target in chosen.items() for value in leaves(target)]
     # In a map, such as amounts by account, the keys are what matters. The names of a record's fields are not.
     keys = [_Target(name, key, True) for name, target in chosen.items() for key in _keys(target)]

@@ -75,6 +75,10 @@ def _admit(turn: Turn, pending: Pending) -> Ready | None:
     except InvalidInput as error:
         turn.conclude(pending, "failed", error=str(error))
         return None
+    # A parameter with an alias may have been given by its own name. Guards and edits go by the alias.
+    aliases = call.args.aliases
+    pending.args = {aliases.get(name, name): value for name, value in pending.args.items()}
+    pending.chosen = [aliases.get(name, name) for name in pending.chosen]
     if verdict := permission.denial(call.rules, call.scope(turn)):
         advice = permission.what_to_read_again(turn, [rule.deny_when for rule in call.rules])
         call.refuse(turn, replace(verdict, why=verdict.why + advice))

@@ -8,6 +8,7 @@ from typing import Any
 
 from prao.domain import backoff, undoing
 from prao.domain.agents import ToolRule
+from prao.domain.arguments import Arguments
 from prao.domain.calls import CallStatus, Pending, Settlement
 from prao.domain.durations import moment, spoken
 from prao.domain.errors import InvalidInput, NothingFound, RetryLater, ToolError, UnknownAgent
@@ -16,7 +17,7 @@ from prao.domain.jobs import new_id
 from prao.domain.memory import MemoryWrite
 from prao.domain.results import decimals_in, recorded, with_decimals
 from prao.domain.tool_context import ToolContext
-from prao.domain.tools import Arguments, Tool
+from prao.domain.tools import Tool
 from prao.domain.transitions import Go
 from prao.domain.values import leaves, shortened
 from prao.guards import budget, provenance
@@ -36,8 +37,10 @@ class Ready:
     args: Arguments
     rules: list[ToolRule]
 
-    def scope(self, turn: Turn) -> Scope:
-        return turn.scope(item_number=self.pending.item, args=lambda _: self.args.for_rules)
+    def scope(self, turn: Turn, *, canonical: bool = False) -> Scope:
+        return turn.scope(
+            item_number=self.pending.item, args=lambda _: self.args.for_rules(canonical=canonical)
+        )
 
     def conclude(self, turn: Turn, status: CallStatus, result: Any = None, **more: Any) -> None:
         options = self.tool.options
@@ -66,7 +69,7 @@ class Ready:
     def _vouched_for(self, result: Any) -> list[str]:
         """The checked arguments, also as the result spells them: "1001" for "#1001"."""
         values = []
-        for name in self.tool.options.vouches:
+        for name in self.tool.spec.vouches if self.tool.options.vouches else []:
             given = self.args.shown.get(name)
             echo = result.get(name) if isinstance(result, dict) else None
             values += leaves([given, echo if provenance.same_spelling(given, echo) else None])
@@ -91,7 +94,7 @@ def rules_for(turn: Turn, pending: Pending) -> list[ToolRule]:
     run, rules = turn.run, [turn.definition.rule(pending.tool)]
     if run.escalations or run.waits or run.retries:
         try:
-            current = turn.store.registry.current(run.agent)
+            current = turn.store.registry.current(run.agent, strict=True)
         except UnknownAgent:
             return rules
         if pending.tool in current.rules and current.rules[pending.tool] not in rules:

@@ -40,7 +40,7 @@ def _clear(turn: Turn, call: Ready) -> Next | None:
         call.conclude(turn, "drafted", {"draft": shown, "note": why})
         return None
 
-    earlier = replay.look_back(turn, call.tool, shown)
+    earlier = replay.look_back(turn, call.tool, call.args)
     if isinstance(earlier, CallRecord):
         turn.note_verdict(
             pending, Verdict("replay", "replay", f"This write was already made, as {earlier.id}.")
@@ -49,7 +49,7 @@ def _clear(turn: Turn, call: Ready) -> Next | None:
         return None
 
     rule = permission.approval(call.rules, options.effect, call.scope(turn))
-    second = replay.after_correction(turn, pending, call.tool, shown) or earlier
+    second = replay.after_correction(turn, pending, call.tool, call.args) or earlier
     source = provenance.check(turn, pending, call.tool, shown)
     approval = pending.approval
     if source and source.verdict == "ask" and not (approval or second or rule.verdict == "ask"):
@@ -59,7 +59,7 @@ def _clear(turn: Turn, call: Ready) -> Next | None:
             call.conclude(turn, "denied", error=advice.why, informs=True)
             return None
     verdicts = [each for each in (source, second, rule) if each]
-    if approval and approval.args != shown:
+    if approval and not call.args.equals(approval.args):
         verdicts.append(
             Verdict("needs_approval", "ask", "Its arguments are no longer those that were shown.")
         )
@@ -78,7 +78,9 @@ def _reserve(turn: Turn, call: Ready, approval: Approval | None, authority: str)
     """The quota and the intent are taken together, so that neither can be had without the other."""
     pending, options = call.pending, call.tool.options
     quota = next((rule.quota for rule in reversed(call.rules) if rule.quota), None)
-    share = quota and quotas.share(quota, turn.run.agent, pending.tool, call.scope(turn))
+    share = quota and quotas.share(
+        quota, turn.run.agent, pending.tool, call.scope(turn, canonical=True), call.scope(turn)
+    )
     if isinstance(share, Verdict):
         call.refuse(turn, share)
         return None

@@ -61,4 +61,4 @@ def _cache_name(turn: Turn, call: Ready) -> str:
         if context_parameter(call.tool.function)
         else []
     )
-    return fingerprint("settlement", run.version, call.tool.name, call.args.shown, sees)
+    return fingerprint("settlement", run.version, call.tool.name, call.args.canonical, sees)

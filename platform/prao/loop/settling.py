@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from prao.domain.arguments import Arguments
 from prao.domain.calls import Intent, Pending, Settlement, spelled
 from prao.domain.errors import InvalidInput
-from prao.domain.tools import Arguments
 from prao.domain.transitions import Go, Next
 from prao.loop import exits, writing
 from prao.loop.calling import Invocation, Later, Ready, Result, back_off, idempotency_key, tool_for
@@ -38,7 +38,7 @@ def settle(turn: Turn, pending: Pending) -> Next | None:
     match _reconcile(turn, call):
         case None:
             return _ask_person(turn, call, "The tool has no way to check.")
-        case Settlement(error=None, result=None) if intent.effect == "irreversible" and not intent.ended:
+        case Settlement(error=None, result=None) if not intent.ended:
             return _ask_person(turn, call, "The service has no sign of it yet, but it could still land.")
         case Settlement(error=None, result=None):
             pending.intent = None
@@ -88,7 +88,7 @@ def _as_intended(turn: Turn, pending: Pending) -> tuple[Ready, bool]:
     pending.reservation = pending.intent.reservation
     for args in (pending.args, shown):
         with suppress(InvalidInput):
-            if (bound := tool.bind(args)).shown == shown:
+            if (bound := tool.bind(args)).equals(shown):
                 return Ready(pending, tool, bound, []), True
     return Ready(pending, tool, Arguments({}, shown), []), False
 

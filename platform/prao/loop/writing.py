@@ -99,7 +99,7 @@ def recall_result(turn: Turn, call: Ready) -> bool:
 def conclude(turn: Turn, call: Ready, settlement: Settlement) -> None:
     call.settle(turn, settlement)
     if settlement.error is None:
-        replay.mark(turn, call.tool, call.args.shown, call.pending.number)
+        replay.mark(turn, call.tool, call.args, call.pending.number)
         if call.tool.options.usd:
             turn.spend(usd=call.tool.options.usd)
 

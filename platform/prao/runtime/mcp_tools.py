@@ -11,10 +11,11 @@ from typing import Any
 from mcp import MCPError, types
 
 from prao.domain.agents import McpServer
+from prao.domain.arguments import Arguments
 from prao.domain.errors import InvalidInput, RetryLater, ToolError, suggest
 from prao.domain.schemas import Schema, mismatch
 from prao.domain.tool_context import ToolContext
-from prao.domain.tools import Arguments, Effect, Tool, ToolOptions, ToolSpec
+from prao.domain.tools import Effect, Tool, ToolOptions, ToolSpec
 from prao.domain.values import fingerprint
 from prao.runtime.mcp_results import error_of, value_of
 from prao.runtime.mcp_sessions import Session, session_with

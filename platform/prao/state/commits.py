@@ -40,6 +40,7 @@ class Commits:
             phase=transition.next.phase,
             priority=priority.level(score, new=False),
             commands=list(self._commands(lease, transition)),
+            released=[ledger.release(lease.keys, run.id, *each) for each in changes.released] or None,
             files=list(changes.files) or None,
             jobs=[self.starts.job(child) for child in changes.children] or None,
             events=[self.starts.event(event, run.tenant) for event in changes.events] or None,
@@ -87,8 +88,6 @@ class Commits:
                 "EX",
                 math.ceil(seconds),
             )
-        for call_id, reservation in changes.released:
-            yield ledger.release(keys, run.id, call_id, reservation)
         if changes.threshold is not None:
             yield "HSET", keys.of("thresholds"), run.agent, changes.threshold
         if changes.memory:

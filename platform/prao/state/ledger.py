@@ -8,7 +8,7 @@ from prao.domain.calls import Intent, Reservation, Settlement
 from prao.domain.memory import MemoryWrite
 from prao.domain.values import as_json
 from prao.state import memory_writes
-from prao.state.connection import Command, Connection
+from prao.state.connection import Connection
 from prao.state.keys import Keys
 from prao.state.leases import Lease
 from prao.state.scheduler import Scheduler
@@ -25,8 +25,9 @@ def _share(run_id: str, call_id: str, reservation: Reservation) -> str:
     return f"{reservation.amount!r} {run_id} {call_id}"
 
 
-def release(keys: Keys, run_id: str, call_id: str, reservation: Reservation) -> Command:
-    return "ZREM", keys.of("quota", reservation.bucket), _share(run_id, call_id, reservation)
+def release(keys: Keys, run_id: str, call_id: str, reservation: Reservation) -> tuple[str, str]:
+    """The bucket and the share, for `give_back` in lua/lib/quotas.lua."""
+    return keys.of("quota", reservation.bucket), _share(run_id, call_id, reservation)
 
 
 def read_settlement(connection: Connection, run_key: str, call_id: str) -> Settlement | None:
@@ -51,6 +52,7 @@ class Ledger:
         reservation = intent.reservation
         quota = reservation and reservation.model_dump(exclude_none=True) | {
             "bucket": lease.keys.of("quota", reservation.bucket),
+            "also": [lease.keys.of("quota", bucket) for bucket in reservation.also],
             "share": _share(lease.run_id, call_id, reservation),
         }
         verdict, *used = self.scheduler.connection.script(

@@ -1,7 +1,9 @@
 """Agents' definitions, by content hash, and the workers that are up."""
 
 import json
+import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,6 +14,8 @@ from prao.domain.errors import NewerFormat, UnknownAgent, suggest
 from prao.domain.schedules import next_by_cron, next_by_period
 from prao.domain.values import faults, fingerprint, shortened
 from prao.state.connection import Connection, check_format
+
+log = logging.getLogger(__name__)
 
 _SILENCE = 15
 
@@ -27,6 +31,23 @@ def next_tick(trigger: Trigger, last: float, now: float) -> float:
     if trigger.cron:
         return next_by_cron(trigger.cron, trigger.timezone, now)
     return next_by_period(trigger.every or 0, last, now)
+
+
+def _as_far_as_known(stored: dict[str, Any]) -> Definition:
+    """A newer definition, less what this release cannot read. Enough to start runs, not to run them."""
+    while True:
+        try:
+            return Definition.model_validate(stored, extra="ignore")
+        except ValidationError as error:
+            holder: Any = None
+            part: Any = stored
+            for step in error.errors()[0]["loc"]:
+                with suppress(LookupError, TypeError):  # a union's member is in the path, but not in the data
+                    if isinstance(part, dict | list):
+                        holder, key, part = part, step, part[step]
+            if holder is None or (holder is stored and key == "agent"):
+                raise
+            del holder[key]
 
 
 class Registry:
@@ -59,12 +80,20 @@ class Registry:
         return sorted(name.decode() for name in self._connection.call("SMEMBERS", self._keys.fleet("names")))
 
     def all_current(self) -> list[Definition]:
-        return [self.pinned(version, strict=False) for version in self.versions().values()]
+        found = []
+        for name, version in self.versions().items():
+            try:
+                found.append(self.pinned(version, strict=False))
+            except NewerFormat as error:  # one agent must not stop all the others
+                log.warning(
+                    "This process cannot read the agent %s, so its triggers do not fire here. %s", name, error
+                )
+        return found
 
-    def current(self, agent: str) -> Definition:
+    def current(self, agent: str, *, strict: bool = False) -> Definition:
         name = str(agent).encode(errors="replace")
         if version := self._connection.call("HGET", self._keys.fleet("agents"), name):
-            return self.pinned(version.decode(), strict=False)
+            return self.pinned(version.decode(), strict=strict)
         known = self.versions()
         advice = (
             suggest(name.decode(), known)
@@ -80,7 +109,7 @@ class Registry:
             if strict:
                 check_format(stored["format"], "The agent's definition")
             try:
-                definition = Definition.model_validate(stored, extra=None if strict else "ignore")
+                definition = Definition.model_validate(stored) if strict else _as_far_as_known(stored)
             except ValidationError as error:
                 raise NewerFormat(f"The agent needs a newer prao than this one. {faults(error)}") from None
             definition.__dict__["version"] = version  # whatever was passed over, it is this version

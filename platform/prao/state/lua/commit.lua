@@ -1,6 +1,7 @@
 -- Writes all that a step came to, if its worker still holds the lease.
--- uses: scheduling, starting, continuations
+-- uses: scheduling, starting, continuations, quotas
 -- given: run, token, format, phase, priority, commands, files, jobs, events, and what comes next:
+-- given: run, token, format, phase, priority, commands, released, files, jobs, events, and what comes next:
 --   (nothing)                              the next step is offered at once
 --   rest {status, waiting_for, till, interruptible, log, after, children, escalation}
 --   ending {status, keep}
@@ -84,6 +85,7 @@ call('HINCRBY', run, 'seq', 1)
 call('ZREM', due, run)
 call('ZREM', lane, run) -- there if the sweeper gave up on this worker, and no other has claimed yet
 run_all(given.commands)
+for _, share in ipairs(given.released or {}) do give_back(unpack(share)) end
 for i, name in ipairs(given.files or {}) do call('HSET', run .. ':files', name, ARGV[4 + i]) end
 
 -- A run keeps its slot through a back-off, so that a service that asks for patience gets it.

@@ -7,8 +7,8 @@ if under_way then
     return redis.error_reply('READONLY a restore has not finished. Wait for it, or start `prao restore` again.')
   end
   local changed, reads = fleet .. 'backup:' .. under_way, {}
-  for name in string.gmatch([[EXISTS GET HEXISTS HGET HGETALL HMGET LINDEX LRANGE PUBLISH SCARD SISMEMBER
-    SMEMBERS ZCOUNT ZRANGE ZRANGEBYSCORE ZSCORE]], '%u+') do reads[name] = true end
+  for name in string.gmatch([[EXISTS GET HEXISTS HGET HGETALL HMGET LINDEX LLEN LRANGE PTTL PUBLISH SCARD SISMEMBER
+    SMEMBERS ZCARD ZCOUNT ZRANGE ZRANGEBYSCORE ZSCORE]], '%u+') do reads[name] = true end
 
   local function preserve(key)
     if redis.call('HSETNX', changed, key, string.format('%d', redis.call('PEXPIRETIME', key))) == 0 then return end
