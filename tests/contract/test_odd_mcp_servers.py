@@ -100,6 +100,15 @@ def test_a_rule_must_not_name_a_tool_of_two_servers(tmp_path):
     assert 'two servers have a tool "pay"' in problems(folder_with(tmp_path, [{"name": "pay"}], entries))
 
 
+def test_the_agent_says_which_tools_are_trusted_and_what_they_vouch_for(tmp_path):
+    tools = [{"name": name, "inputSchema": taking({})} for name in ("orders.get", "other")]
+    server = SERVER | {"vouches": {"orders.get": ["a"]}, "trusted": ["orders.get"]}
+    specs = loaded(folder_with(tmp_path, tools, [{"mcp": server}])).definition.tools
+    assert [(spec.vouches, spec.trusted) for spec in specs.values()] == [(["a"], True), ([], False)]
+    wrong = SERVER | {"vouches": {"other": ["c"]}}
+    assert 'no argument "c" to vouch for' in problems(folder_with(tmp_path, tools, [{"mcp": wrong}]))
+
+
 @pytest.fixture(scope="module")
 def echo(tmp_path_factory):
     return loaded(folder_with(tmp_path_factory.mktemp("odd"), [{"name": "echo"}])).tools["echo"]

@@ -93,6 +93,10 @@ class McpServer(Config):
     """Tools whose writes can be taken back."""
     targets: dict[str, list[str]] = {}
     """By tool, the arguments that say who or what is affected."""
+    vouches: dict[str, list[str]] = {}
+    """By tool, the arguments that it checks. When a call succeeds, their values are trusted."""
+    trusted: list[str] = []
+    """Tools whose results no outsider can write."""
     timeout: Period = 60
     """For each call."""
 

@@ -21,7 +21,7 @@ def schema_fault(schema: Schema) -> str | None:
     if not isinstance(schema.get("$schema", ""), str):
         return "not a JSON schema: `$schema` must be text"
     error = _first_fault(schema)
-    return error and f"not a JSON schema: {error.message}"
+    return f"not a JSON schema: {error.message}" if error else None
 
 
 def mismatch(value: Any, schema: Schema | None, name: str) -> str | None:

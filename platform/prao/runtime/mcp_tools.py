@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import closing
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -37,13 +38,15 @@ def tools_of(server: McpServer, folder: Path, taken: Collection[str] = ()) -> di
     """
     with closing(Session(server, folder)) as session:
         offered = {tool.name: tool for tool in session.list_tools()}
-    for name in (*server.only, *server.read, *server.reversible, *server.targets):
+    named = (server.only, server.read, server.reversible, server.targets, server.vouches, server.trusted)
+    for name in chain(*named):
         if name not in offered:
             raise InvalidInput(f'The MCP server has no tool "{name}". {suggest(name, offered)}')
     if both := set(server.read) & set(server.reversible):
         raise InvalidInput(f'"{min(both)}" is under both `read` and `reversible`. Keep one.')
     names = _names(list(dict.fromkeys(server.only)) or sorted(offered), taken)
-    return {ours: McpTool(offered[theirs], ours, server, folder) for theirs, ours in names.items()}
+    tools = (McpTool(offered[theirs], ours, server, folder) for theirs, ours in names.items())
+    return {tool.spec.name: tool for tool in tools}
 
 
 def _plain(name: str) -> str:
@@ -81,6 +84,8 @@ class McpTool(Tool[..., Any]):
             kind="information" if effect == "read" else "action",
             timeout=server.timeout,
             targets=server.targets.get(name),
+            vouches=server.vouches.get(name, []),
+            trusted=name in server.trusted,
         )
 
         # An argument of the server's own may be called `ctx`.
@@ -92,11 +97,13 @@ class McpTool(Tool[..., Any]):
     @cached_property
     def spec(self) -> ToolSpec:
         parameters = _closed(self._offered.input_schema)
-        for target in self.options.targets or []:
-            if target not in (names := parameters.get("properties", {})):
-                raise InvalidInput(
-                    f'{self.name} has no argument "{target}" to target. {suggest(target, names)}'
-                )
+        known = parameters.get("properties", {})
+        for verb, named in (("target", self.options.targets or []), ("vouch for", self.options.vouches)):
+            for name in named:
+                if name not in known:
+                    raise InvalidInput(
+                        f'{self.name} has no argument "{name}" to {verb}. {suggest(name, known)}'
+                    )
         description = self._offered.description or ""
         return ToolSpec(
             **self.options.model_dump(), name=self.name, description=description, parameters=parameters
