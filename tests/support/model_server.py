@@ -12,6 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.wire_streams import events_of
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -23,6 +25,13 @@ class Answer:
     input_tokens: int = 100
     output_tokens: int = 10
     cached_tokens: int = 0
+    thinking: str | None = None
+    commentary: str | None = None
+    """Only OpenAI's own format has it."""
+    ending: str | None = None
+    """The finish reason, in the provider's word."""
+    midway: object = None
+    """In a stream, called once half of the text's words are sent. It may block. False ends the stream."""
 
     def but(self, **changes):
         """For example `say("Done").but(input_tokens=90_000)`."""
@@ -32,7 +41,8 @@ class Answer:
 @dataclass(frozen=True)
 class Response:
     status: int
-    body: bytes
+    body: object
+    """Bytes, or an iterator of them."""
     headers: dict = field(default_factory=dict)
 
 
@@ -67,13 +77,37 @@ def raw(body, status=200, content_type="application/json"):
     return Response(status, body, {"Content-Type": content_type})
 
 
+def stream(events):
+    """Exactly these server-sent events. A function among them is called, and ends the stream with False."""
+
+    def written():
+        for event in events:
+            if callable(event):
+                if event() is False:
+                    return
+            elif isinstance(event, str):
+                yield f"data: {event}\n\n".encode()
+            else:
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                yield f"{name}data: {json.dumps(event)}\n\n".encode()
+
+    return Response(200, written(), {"Content-Type": "text/event-stream"})
+
+
 def prompt_text(request):
-    """All that a request's messages say."""
-    return "\n".join(message["content"] for message in request["messages"])
+    """All that a request's messages say, with the calls among them."""
+    lines = []
+    for message in request["messages"]:
+        content = message.get("content") or []
+        lines += [content] if isinstance(content, str) else [part.get("text", "") for part in content]
+        lines += ["{name} {arguments}".format(**one["function"]) for one in message.get("tool_calls", [])]
+    return "\n".join(lines)
 
 
 def chat_completion(answer):
     message = {"role": "assistant", "content": answer.text}
+    if answer.thinking:
+        message["reasoning_content"] = answer.thinking
     for index, (tool, args) in enumerate(answer.calls):
         function = {"name": tool, "arguments": args if isinstance(args, str) else json.dumps(args)}
         tool_call = {"id": f"call_{index}", "type": "function", "function": function}
@@ -84,7 +118,7 @@ def chat_completion(answer):
         "object": "chat.completion",
         "created": 1,
         "model": "scripted",
-        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "choices": [{"index": 0, "message": message, "finish_reason": answer.ending or finish_reason}],
         "usage": {
             "prompt_tokens": answer.input_tokens,
             "completion_tokens": answer.output_tokens,
@@ -97,7 +131,8 @@ def chat_completion(answer):
 class ModelServer:
     """`requests` holds the bodies received, and `paths` and `headers` go with them.
 
-    `wire` writes an Answer in a provider's format. Past the end of the script, a request gets a 400.
+    `wire` writes an Answer in a provider's format, which is streamed, a word at a time, to a request
+    that asks for that. Past the end of the script, a request gets a 400.
     `pages` holds, by path, the JSON that a GET receives.
     """
 
@@ -139,7 +174,11 @@ class ModelServer:
             reply = self._script.popleft() if self._script else self._function
         if callable(reply):
             reply = reply(request)
-        return raw(self._wire(reply)) if isinstance(reply, Answer) else reply
+        if not isinstance(reply, Answer):
+            return reply
+        if request.get("stream") or "streamGenerateContent" in path:
+            return stream(events_of(self._wire(reply), reply.midway))
+        return raw(self._wire(reply))
 
 
 class _Server(ThreadingHTTPServer):
@@ -156,13 +195,16 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(http_error(404) if page is None else raw(page))
 
     def _send(self, response):
-        headers = {"Content-Type": "application/json", "Content-Length": len(response.body)}
+        headers, pieces = {"Content-Type": "application/json"}, response.body
+        if isinstance(pieces, bytes):
+            headers["Content-Length"], pieces = len(pieces), [pieces]
         with suppress(ConnectionError):  # The caller timed out, or was killed.
             self.send_response(response.status)
             for name, value in (headers | response.headers).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(response.body)
+            for piece in pieces:
+                self.wfile.write(piece)
 
     def log_message(self, *message):
         """Keep the tests' output quiet."""

@@ -6,12 +6,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic_ai.models import Model
-from pydantic_ai.settings import ModelSettings
 
 from prao.domain.chat import ModelRefused
+from prao.models.concessions import Quirks
+from prao.models.http_client import ModelClient
 
-# Anthropic requires a ceiling, and its SDK would stream under a much higher one.
-_ANTHROPIC_REPLY_TOKENS = 16_000
 # The OpenAI SDK insists on a key, even for a server that wants none.
 _NO_KEY = "no-key-needed"
 
@@ -27,8 +26,8 @@ class Endpoint:
     name: str
     model: Model
     key: Key
-    settings: ModelSettings = field(default_factory=lambda: ModelSettings())
     self_hosted: bool = False
+    quirks: Quirks = field(default_factory=Quirks)
 
     def can_enforce(self, schema: dict[str, Any]) -> bool:
         """Whether the provider itself can hold a reply to this schema."""
@@ -48,16 +47,13 @@ def connect(name: str, model_url: str | None) -> Endpoint:
 def _anthropic(name: str, model: str) -> Endpoint:
     key = _required_key(name, "ANTHROPIC_API_KEY")
 
-    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+    from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    provider = AnthropicProvider(api_key=key.value, base_url=_url_in("ANTHROPIC_BASE_URL"))
-    settings = AnthropicModelSettings(
-        max_tokens=_ANTHROPIC_REPLY_TOKENS,
-        anthropic_cache_instructions=True,
-        anthropic_cache_tool_definitions=True,
+    provider = AnthropicProvider(
+        api_key=key.value, base_url=_url_in("ANTHROPIC_BASE_URL"), http_client=ModelClient()
     )
-    return Endpoint(name, AnthropicModel(model, provider=provider), key, settings)
+    return Endpoint(name, AnthropicModel(model, provider=provider), key)
 
 
 def _suits_anthropic(schema: dict[str, Any]) -> bool:
@@ -86,23 +82,23 @@ def _google(name: str, model: str) -> Endpoint:
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
 
-    provider = GoogleProvider(api_key=key.value, base_url=_url_in("GOOGLE_GEMINI_BASE_URL"))
+    provider = GoogleProvider(
+        api_key=key.value, base_url=_url_in("GOOGLE_GEMINI_BASE_URL"), http_client=ModelClient()
+    )
     return Endpoint(name, GoogleModel(model, provider=provider), key)
 
 
 def _openai(name: str, model: str) -> Endpoint:
     key = _required_key(name, "OPENAI_API_KEY")
 
-    from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+    from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
     # The Responses API, as OpenAI's newer models take no tools over Chat Completions while they reason.
-    provider = OpenAIProvider(api_key=key.value, base_url=_url_in("OPENAI_BASE_URL"))
-    responses = OpenAIResponsesModel(model, provider=provider)
-    settings = OpenAIResponsesModelSettings(openai_store=False)
-    if responses.profile.get("supports_cache"):
-        settings["cache"] = {"messages": False}
-    return Endpoint(name, responses, key, settings)
+    provider = OpenAIProvider(
+        api_key=key.value, base_url=_url_in("OPENAI_BASE_URL"), http_client=ModelClient()
+    )
+    return Endpoint(name, OpenAIResponsesModel(model, provider=provider), key)
 
 
 def _compatible(name: str, model: str, url: str) -> Endpoint:
@@ -111,18 +107,20 @@ def _compatible(name: str, model: str, url: str) -> Endpoint:
     from prao.models.self_hosted import CompatibleModel
 
     key = _key("OPENAI_API_KEY")
-    provider = OpenAIProvider(api_key=key.value or _NO_KEY, base_url=_checked_url("PRAO_MODEL_URL", url))
+    provider = OpenAIProvider(
+        api_key=key.value or _NO_KEY, base_url=_checked_url("PRAO_MODEL_URL", url), http_client=ModelClient()
+    )
     return Endpoint(name, CompatibleModel(model, provider=provider), key, self_hosted=True)
 
 
 def _ollama(name: str, model: str) -> Endpoint:
     from pydantic_ai.providers.ollama import OllamaProvider
 
-    from prao.models.self_hosted import WholePromptOllamaModel
+    from prao.models.self_hosted import CompatibleOllamaModel
 
     key = _key("OLLAMA_API_KEY")
-    provider = OllamaProvider(api_key=key.value or _NO_KEY, base_url=ollama_url())
-    return Endpoint(name, WholePromptOllamaModel(model, provider=provider), key, self_hosted=True)
+    provider = OllamaProvider(api_key=key.value or _NO_KEY, base_url=ollama_url(), http_client=ModelClient())
+    return Endpoint(name, CompatibleOllamaModel(model, provider=provider), key, self_hosted=True)
 
 
 def ollama_url() -> str:

@@ -1,116 +1,154 @@
-"""One request and its reply, between prao's terms and pydantic-ai's."""
+"""One call to a model: the request, any plainer request that its rejection calls for, and the reply."""
 
 import asyncio
-import json
 import logging
-from typing import Any
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from pydantic_ai.direct import model_request
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelRequest,
-    ModelResponse,
-    SystemPromptPart,
-    TextPart,
-    ToolCallPart,
-    UserPromptPart,
-)
-from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.tools import ToolDefinition
-from pydantic_core import from_json
+from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.exceptions import ModelHTTPError, ModelRequestRejectedError, UserError
+from pydantic_ai.messages import ModelResponse
 
-from prao.domain.chat import Prompt, Reply, ToolRequest
+from prao.domain.agents import ModelSettings
+from prao.domain.chat import ModelError, Prompt, PromptTooLong, Reply
+from prao.domain.event_loops import loop_named
+from prao.models.concessions import Concessions
 from prao.models.endpoints import Endpoint
-from prao.models.failures import describe, failure_of
-from prao.models.prices import Prices, cost
-from prao.models.tokens import estimate_input_tokens, estimate_tokens
+from prao.models.failures import broken_off, describe, failure_in, failure_of, is_out_of_credit
+from prao.models.http_client import StreamRequest, stream_request
+from prao.models.prices import Prices
+from prao.models.replies import to_reply, written_text
+from prao.models.requests import Request, build_request
+from prao.models.streaming import TextRelay
+from prao.models.thinking import begins_in_thought
+from prao.models.tokens import estimate_prompt
 
 log = logging.getLogger(__name__)
 
 
-async def exchange(endpoint: Endpoint, prompt: Prompt, timeout: float, prices: Prices) -> Reply:
-    messages, parameters = _request(endpoint, prompt)
-    settings = endpoint.settings.copy()
-    settings["timeout"], settings["max_retries"] = timeout, 0
-    try:
-        # An SDK's timeout is per read, so a reply that trickles in would outlast it.
-        async with asyncio.timeout(timeout):
-            response = await model_request(
-                endpoint.model, messages, model_settings=settings, model_request_parameters=parameters
-            )
-    except Exception as error:  # The SDKs raise all sorts at a body of the wrong shape.
-        if failure := failure_of(endpoint, error):
-            raise failure from None  # The cause may quote the key.
-        log.warning("The reply of %s is unreadable: %s", endpoint.name, describe(endpoint, error))
-        response = ModelResponse(parts=[])
-    return _reply(endpoint, response, estimate_input_tokens(messages, parameters), prices)
+def exchange(
+    endpoint: Endpoint,
+    prompt: Prompt,
+    settings: ModelSettings,
+    timeout: float,
+    prices: Prices,
+    on_text: Callable[[str], None] | None,
+) -> Reply:
+    deadline, size = time.monotonic() + timeout, estimate_prompt(prompt)
+    relay = TextRelay(endpoint, on_text, thinking=bool(settings.thinking)) if on_text else None
+    made = known = endpoint.quirks.known(prompt, settings, streams=bool(relay))
+    while True:
+        request = build_request(endpoint, prompt, settings, made)
+        attempt = _Attempt(endpoint, request, size, None if made.no_stream else relay)
+        attempt.run(deadline)
+        further = attempt.concede(prompt, made)
+        if further == made:
+            break
+        made, said = further, describe(endpoint, attempt.error or "")
+        log.warning("%s rejected a request, and is sent a plainer one: %s", endpoint.name, said)
+
+    media = sum(one.tokens for message in prompt.messages for one in message.media)
+    reply = to_reply(endpoint, attempt.response, size + media, prices)
+    failure = attempt.failure()
+    if failure:
+        failure.partial = reply if attempt.answered else None
+        raise failure
+    endpoint.quirks.learn(prompt, made, known)
+    text = written_text(attempt.response)
+    if text and not reply.cut_off and not endpoint.quirks.begins_in_thought:
+        endpoint.quirks.begins_in_thought = begins_in_thought(text)
+    if relay:
+        relay.finish(reply.text)
+    return reply
 
 
-def _request(endpoint: Endpoint, prompt: Prompt) -> tuple[list[ModelMessage], ModelRequestParameters]:
-    user, schema = _well_formed(prompt.user), _well_formed(prompt.answer_schema)
-    # Strict mode would rewrite the schemas and shut out free-form arguments. Calls are validated later.
-    tools = [
-        ToolDefinition(
-            name=tool.name,
-            description=_well_formed(tool.description),
-            parameters_json_schema=_well_formed(tool.parameters),
-            strict=False,
+@dataclass
+class _Attempt:
+    """One HTTP request. With a `relay`, it asks for a stream."""
+
+    endpoint: Endpoint
+    request: Request
+    size: int
+    relay: TextRelay | None
+    response: ModelResponse = field(default_factory=lambda: ModelResponse(parts=[]))
+    error: Exception | None = None
+    answered: bool = False
+    """The provider began a reply, and will charge for it."""
+    streamed: bool = False
+
+    def run(self, deadline: float) -> None:
+        sending = self._send(max(deadline - time.monotonic(), 0.001))
+        call = asyncio.run_coroutine_threadsafe(sending, loop_named("models"))
+        try:
+            if self.relay:
+                self.relay.follow(call)
+            call.result()
+        finally:
+            call.cancel()
+
+    def failure(self) -> ModelError | None:
+        if self.error is None:
+            return failure_in(self.endpoint, self.response, streamed=self.streamed)
+        failure, said = failure_of(self.endpoint, self.error), describe(self.endpoint, self.error)
+        if failure is None and self.streamed:
+            return broken_off(self.endpoint, said)
+        if failure is None:
+            log.warning("The reply of %s is unreadable: %s", self.endpoint.name, said)
+        return failure
+
+    def concede(self, prompt: Prompt, made: Concessions) -> Concessions:
+        """What the next request leaves out. The same as `made` if there is to be none."""
+        error = self.error
+        if self.answered or not isinstance(error, ModelHTTPError | ModelRequestRejectedError | UserError):
+            return made
+        status = error.status_code if isinstance(error, ModelHTTPError) else None
+        too_long = isinstance(self.failure(), PromptTooLong) and status != 413  # A 413 counts bytes.
+        if too_long or is_out_of_credit(self.endpoint, error):
+            return made
+        return self.endpoint.quirks.concede(prompt, made, describe(self.endpoint, error), status)
+
+    async def _send(self, timeout: float) -> None:
+        self.request.settings["timeout"] = timeout
+        try:
+            # An SDK's timeout is per read, so a reply that trickles in would outlast it.
+            async with asyncio.timeout(timeout):
+                await (self._stream(self.relay) if self.relay else self._ask())
+            check_read_whole = getattr(self.endpoint.model, "check_read_whole", None)
+            if check_read_whole:
+                await check_read_whole(self.size, self.response.usage.input_tokens)
+        except Exception as error:  # The SDKs raise all sorts at a body of the wrong shape.
+            self.error = error
+
+    async def _ask(self) -> None:
+        self.response = await model_request(
+            self.endpoint.model,
+            self.request.messages,
+            model_settings=self.request.settings,
+            model_request_parameters=self.request.parameters,
         )
-        for tool in prompt.tools
-    ]
-    parameters = ModelRequestParameters(function_tools=tools)
-    if schema is not None:
-        # Under an enforced schema, many models can no longer call tools.
-        enforced = not tools and endpoint.can_enforce(schema)
-        if enforced:
-            parameters.output_mode = "native"
-            parameters.output_object = OutputObjectDefinition(schema, name="answer")
-        # A self-hosted server enforces a schema without showing it to the model, or ignores it.
-        if not enforced or endpoint.self_hosted:
-            user += f"\n\nAnswer with only a JSON object that follows this schema:\n{json.dumps(schema)}"
-    system = [SystemPromptPart(_well_formed(prompt.system))] if prompt.system else []
-    return [ModelRequest(parts=[*system, UserPromptPart(user)])], parameters
+        self.answered = True
 
-
-def _reply(endpoint: Endpoint, response: ModelResponse, estimated_input: int, prices: Prices) -> Reply:
-    text = _well_formed("".join(part.content for part in response.parts if isinstance(part, TextPart)))
-    requests = [_tool_request(part) for part in response.parts if isinstance(part, ToolCallPart)]
-    # Token limits must bind even on a server that reports no usage.
-    usage = response.usage
-    estimated_output = estimate_tokens(text, *((one.tool, one.malformed or one.args) for one in requests))
-    input_tokens = max(usage.input_tokens, 0) or estimated_input
-    output_tokens = max(usage.output_tokens, 0) or estimated_output
-    cached, written = max(usage.cache_read_tokens, 0), max(usage.cache_write_tokens, 0)
-    return Reply(
-        text=text,
-        requests=requests,
-        cut_off=response.finish_reason == "length",
-        input_tokens=input_tokens,
-        output_tokens=output_tokens,
-        cached_tokens=cached,
-        usd=cost(endpoint.name, input_tokens, output_tokens, cached, prices, cache_write_tokens=written),
-    )
-
-
-def _tool_request(call: ToolCallPart) -> ToolRequest:
-    tool, given = _well_formed(call.tool_name or ""), _well_formed(call.args)
-    if given is None or given == "":
-        return ToolRequest(tool=tool)
-    written = given if isinstance(given, str) else json.dumps(given)
-    try:
-        args = from_json(written)
-        json.dumps(args, allow_nan=False)
-    except ValueError:
-        args = None
-    return (
-        ToolRequest(tool=tool, args=args)
-        if isinstance(args, dict)
-        else ToolRequest(tool=tool, malformed=written)
-    )
-
-
-def _well_formed(value: Any) -> Any:
-    """A JSON value with U+FFFD for each lone surrogate, which can be neither sent nor stored."""
-    text = json.dumps(value, ensure_ascii=False)
-    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    async def _stream(self, relay: TextRelay) -> None:
+        asked, self.streamed = StreamRequest(), True
+        token = stream_request.set(asked)
+        try:
+            async with model_request_stream(
+                self.endpoint.model,
+                self.request.messages,
+                model_settings=self.request.settings,
+                model_request_parameters=self.request.parameters,
+            ) as stream:
+                self.answered = True
+                try:
+                    async for event in stream:
+                        relay.take(event)
+                finally:
+                    self.response = stream.get()
+        except Exception:
+            if asked.whole is None:
+                raise
+            self.streamed = False
+            await self._ask()  # Reads the answer that has already come.
+        finally:
+            stream_request.reset(token)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from prao.domain.agents import ModelSettings
 from prao.domain.chat import ModelRefused, Prompt, Reply
 from prao.domain.errors import InvalidInput, suggest
-from prao.domain.event_loops import run_on_loop
 from prao.domain.settings import Settings
 from prao.models.prices import listed_window
 
@@ -69,8 +68,9 @@ class Providers:
 
             if (process, model) not in self._endpoints:
                 self._endpoints[process, model] = connect(model, self._settings.model_url)
-        call = exchange(self._endpoints[process, model], prompt, timeout, self._settings.prices)
-        reply = run_on_loop("models", call)
-        if on_text and reply.text:
-            on_text(reply.text)
-        return reply
+        if settings:
+            timeout = min(timeout, settings.timeout)
+        endpoint = self._endpoints[process, model]
+        return exchange(
+            endpoint, prompt, settings or ModelSettings(), timeout, self._settings.prices, on_text
+        )

@@ -1,22 +1,36 @@
 """Chat Completions as servers other than OpenAI's speak it."""
 
 import json
+from collections.abc import AsyncIterator
+from functools import cached_property
 from typing import Any
 
 from openai import OpenAIError
-from openai.types.chat import ChatCompletion
-from pydantic_ai.exceptions import ModelHTTPError, ModelRequestRejectedError
-from pydantic_ai.messages import ModelMessage, ModelResponse
-from pydantic_ai.models import ModelRequestParameters
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from pydantic_ai.exceptions import ModelContextWindowExceededError, ModelHTTPError
 from pydantic_ai.models.ollama import OllamaModel
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.settings import ModelSettings
-
-from prao.models.tokens import estimate_input_tokens
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
+from pydantic_ai.profiles.openai import OpenAIModelProfile
 
 
 class CompatibleModel(OpenAIChatModel):
     """Keeps a reply that lacks only what we do not read, such as the ids of its calls."""
+
+    @cached_property
+    def profile(self) -> OpenAIModelProfile:
+        profile = super().profile.copy()
+        # `thinking.py` finds the tags: the library misses a lone one, and takes a quoted one for real.
+        profile["thinking_tags"] = ("<\0>", "</\0>")
+        # Some servers put the running total in every chunk, and none sends increments.
+        profile["openai_chat_streaming_repeats_usage_totals"] = True
+        # Every server knows `max_tokens`. Only OpenAI's reasoning models insist on the newer name.
+        if not profile.get("openai_supports_reasoning"):
+            profile["openai_chat_supports_max_completion_tokens"] = False
+        return profile
+
+    @property
+    def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
+        return _MendedStream
 
     def validate_completion(self, response: ChatCompletion) -> Any:
         body = _filled(response.to_dict(warnings=False), id="", created=0, model=self.model_name)
@@ -41,32 +55,56 @@ def _mended_call(call: dict[str, Any]) -> dict[str, Any]:
     function = _filled(call.get("function") or {}, name="", arguments="")
     if not isinstance(function["arguments"], str):
         function["arguments"] = json.dumps(function["arguments"])
-    return {"id": "", "type": "function", "function": function}
+    return call | {"id": "", "type": "function", "function": function}
+
+
+class _MendedStream(OpenAIStreamedResponse):
+    async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
+        calls = _CallNumbers()
+        async for chunk in super().validate_chunks():
+            body = chunk.to_dict(warnings=False)
+            for choice in body.get("choices") or []:  # type: ignore[attr-defined]
+                delta = choice["delta"] = choice.get("delta") or {}
+                delta["tool_calls"] = [calls.numbered(call) for call in delta.get("tool_calls") or []]
+            if isinstance(usage := body.get("usage"), dict):
+                body["usage"] = _filled(usage, prompt_tokens=0, completion_tokens=0, total_tokens=0)
+            yield ChatCompletionChunk.construct(**body)  # type: ignore[arg-type]
+
+
+class _CallNumbers:
+    """Tells which call a piece belongs to, where a server gives no index or the same one to every call."""
+
+    def __init__(self) -> None:
+        self._named: dict[int, str] = {}
+        self._open: dict[int | None, tuple[int, str | None]] = {}
+
+    def numbered(self, piece: dict[str, Any]) -> dict[str, Any]:
+        mended = _mended_call(piece)
+        index, call_id, name = piece.get("index"), piece.get("id"), mended["function"]["name"]
+        known = self._open.get(index)
+        if known is None or (name and (index is None or (call_id and call_id != known[1]))):
+            self._open[index] = (len(self._named), call_id)
+        elif name and self._named.get(known[0]) == name:  # Some repeat the name in every piece.
+            mended["function"]["name"] = None
+        number = self._open[index][0]
+        self._named[number] = name or self._named.get(number, "")
+        return mended | {"index": number, "id": None}
 
 
 def _filled(given: dict[str, Any], **defaults: object) -> dict[str, Any]:
     return defaults | {key: value for key, value in given.items() if value is not None}
 
 
-class WholePromptOllamaModel(CompatibleModel, OllamaModel):
-    """Refuses the reply to a prompt that was cut short, as Ollama's /v1 does in silence."""
-
-    async def request(
-        self,
-        messages: list[ModelMessage],
-        model_settings: ModelSettings | None,
-        model_request_parameters: ModelRequestParameters,
-    ) -> ModelResponse:
-        response = await super().request(messages, model_settings, model_request_parameters)
-        sent = estimate_input_tokens(messages, model_request_parameters)
+class CompatibleOllamaModel(CompatibleModel, OllamaModel):
+    async def check_read_whole(self, sent: int, read: int) -> None:
+        """Refuses the reply to a prompt that was cut short, as Ollama's /v1 does in silence."""
         context = await self._context_length()
-        if context and _was_cut(sent, response.usage.input_tokens, context):
-            raise ModelRequestRejectedError(
+        if context and _was_cut(sent, read, context):
+            raise ModelContextWindowExceededError(
                 self.model_name,
                 f"Ollama dropped part of the prompt to fit a context of {context} tokens. Restart it with "
                 "a larger OLLAMA_CONTEXT_LENGTH, or raise num_ctx in the model's Modelfile.",
             )
-        return response
 
     async def _context_length(self) -> int | None:
         """None where the server does not say, as behind a proxy that passes only /v1."""

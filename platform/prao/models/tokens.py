@@ -1,9 +1,6 @@
 """Rough token counts, for when a server's own are missing or in doubt."""
 
-from collections.abc import Sequence
-
-from pydantic_ai.messages import ModelMessage
-from pydantic_ai.models import ModelRequestParameters
+from prao.domain.chat import Prompt, ToolRequest
 
 _BYTES_PER_TOKEN = 4
 
@@ -13,7 +10,12 @@ def estimate_tokens(*pieces: object) -> int:
     return -(-size // _BYTES_PER_TOKEN)
 
 
-def estimate_input_tokens(messages: Sequence[ModelMessage], parameters: ModelRequestParameters) -> int:
-    texts = [part.content for message in messages for part in message.parts if hasattr(part, "content")]
-    tools = [(tool.name, tool.description, tool.parameters_json_schema) for tool in parameters.function_tools]
-    return estimate_tokens(*texts, *tools)
+def estimate_written(text: str, requests: list[ToolRequest]) -> int:
+    return estimate_tokens(text, *((one.tool, one.malformed or one.args) for one in requests))
+
+
+def estimate_prompt(prompt: Prompt) -> int:
+    """Its text alone, without images and PDFs."""
+    tools = [(tool.name, tool.description, tool.parameters) for tool in prompt.tools]
+    transcript = sum(estimate_written(message.text, message.requests) for message in prompt.messages)
+    return estimate_tokens(prompt.system, *tools) + (transcript or estimate_tokens(prompt.user))

@@ -1,13 +1,11 @@
 """Every provider's wire format, through its real SDK, against a local double."""
 
 import json
-import os
 import subprocess
 import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import pytest
 
@@ -16,7 +14,6 @@ from prao.domain.errors import InvalidInput
 from prao.domain.settings import Settings
 from prao.models.providers import Providers, check_model_name
 from tests.support.model_server import (
-    ModelServer,
     Response,
     call,
     calls,
@@ -26,88 +23,11 @@ from tests.support.model_server import (
     raw,
     say,
 )
+from tests.support.providers import GET_ORDER, KEY, ORDER_ID, PROMPT, in_one_piece, only
 from tests.support.waiting import free_port
-from tests.support.wire_formats import anthropic_message, gemini_content, openai_response
-
-KEY = "sk-test-0123456789"
-ORDER_ID = {"type": "object", "properties": {"order_id": {"type": "string"}}, "required": ["order_id"]}
-GET_ORDER = ToolOffer(name="get_order", description="Look an order up.", parameters=ORDER_ID)
-PROMPT = Prompt(system="You refund orders.", user="Where is order 1042?", tools=[GET_ORDER])
 
 
-@dataclass(frozen=True)
-class Provider:
-    model: str
-    wire: object
-    url_variable: str
-    base_path: str
-    key_variable: str
-    schema_field: str
-
-
-PROVIDERS = {
-    "anthropic": Provider(
-        "anthropic:claude-sonnet-5-5",
-        anthropic_message,
-        "ANTHROPIC_BASE_URL",
-        "",
-        "ANTHROPIC_API_KEY",
-        "output_config",
-    ),
-    "google": Provider(
-        "google:gemini-3.8-flash",
-        gemini_content,
-        "GOOGLE_GEMINI_BASE_URL",
-        "",
-        "GOOGLE_API_KEY",
-        "generationConfig",
-    ),
-    "openai": Provider(
-        "openai:gpt-6-sol", openai_response, "OPENAI_BASE_URL", "/v1", "OPENAI_API_KEY", "text"
-    ),
-    "compatible": Provider(
-        "openai:mine", chat_completion, "PRAO_MODEL_URL", "/v1", "OPENAI_API_KEY", "response_format"
-    ),
-    "ollama": Provider(
-        "ollama:tiny", chat_completion, "OLLAMA_HOST", "", "OLLAMA_API_KEY", "response_format"
-    ),
-}
-
-
-def only(*names):
-    return pytest.mark.parametrize("provider", names, indirect=True)
-
-
-@pytest.fixture(autouse=True)
-def no_real_accounts(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "OPENAI_", "PRAO_")):
-            monkeypatch.delenv(name)
-
-
-@pytest.fixture(params=PROVIDERS)
-def provider(request):
-    return PROVIDERS[request.param]
-
-
-@pytest.fixture
-def server(provider, monkeypatch):
-    with ModelServer(provider.wire) as server:
-        monkeypatch.setenv(provider.url_variable, server.origin + provider.base_path)
-        monkeypatch.setenv(provider.key_variable, KEY)
-        yield server
-
-
-@pytest.fixture
-def ask(provider, server):
-    def ask(*replies, prompt=PROMPT, timeout=60, model=provider.model):
-        server.script(*replies)
-        return Providers(Settings(_env_file=None)).ask(model, prompt, timeout=timeout)
-
-    return ask
-
-
-def test_the_prompt_and_key_go_out_and_text_and_usage_come_back(ask, server):
+def test_the_prompt_and_key_go_out_and_text_and_usage_come_back(ask, server, streamed, pieces):
     reply = ask(say("Shipped ✓").but(input_tokens=900, output_tokens=7, cached_tokens=600))
 
     assert (reply.text, reply.requests, reply.cut_off) == ("Shipped ✓", [], False)
@@ -115,10 +35,13 @@ def test_the_prompt_and_key_go_out_and_text_and_usage_come_back(ask, server):
     [request] = server.requests
     for text in (PROMPT.system, PROMPT.user, GET_ORDER.name, GET_ORDER.description, "order_id"):
         assert text in json.dumps(request)
-    assert not request.get("stream")
+    assert bool(request.get("stream") or "stream" in server.paths[0]) == streamed
+    assert "".join(pieces) == reply.text
+    assert streamed or pieces == [reply.text]
     assert KEY in str(server.headers[0])
 
 
+@in_one_piece
 def test_recursive_and_free_form_tool_arguments_can_be_offered(ask, server):
     steps = {"type": "array", "items": {"$ref": "#/$defs/Step"}}
     step = {"type": "object", "properties": {"free_form": {"type": "object"}, "any": {}, "steps": steps}}
@@ -129,6 +52,7 @@ def test_recursive_and_free_form_tool_arguments_can_be_offered(ask, server):
     assert '"additionalProperties": false' not in json.dumps(server.requests)
 
 
+@in_one_piece
 def test_a_call_is_priced_only_where_the_price_is_known(ask, provider):
     usd = ask(say("Hi")).usd
     assert usd is None if provider.wire is chat_completion else usd > 0
@@ -236,6 +160,7 @@ def test_a_refusal_says_what_to_do_and_hides_the_key(ask, provider):
 
 @only("anthropic", "google", "openai")
 @pytest.mark.parametrize("key", ["", "sk-one\ntwo", "“sk-one”"])
+@in_one_piece
 def test_a_missing_or_mangled_key_is_named(ask, provider, server, monkeypatch, key):
     monkeypatch.setenv(provider.key_variable, key)
     with pytest.raises(ModelRefused, match=provider.key_variable):
@@ -250,6 +175,7 @@ def test_a_self_hosted_server_needs_no_key(ask, provider, server, monkeypatch):
     assert server.paths == ["/v1/chat/completions"]
 
 
+@in_one_piece
 def test_a_url_that_is_none_is_named(ask, provider, monkeypatch):
     monkeypatch.setenv(provider.url_variable, "http://127.0.0.1:port")
     with pytest.raises(ModelRefused, match=provider.url_variable):
@@ -272,6 +198,7 @@ def test_an_answer_schema_is_enforced_natively(ask, provider, server):
         ("anthropic:claude-sonnet-5-5", {"type": "object", "properties": {"a": {}}}, []),
     ],
 )
+@in_one_piece
 def test_a_schema_that_cannot_be_enforced_is_stated(ask, server, model, schema, tools):
     ask(say({}), model=model, prompt=Prompt(system="s", user="u", tools=tools, answer_schema=schema))
     [request] = server.requests
