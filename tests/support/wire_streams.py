@@ -98,7 +98,8 @@ def _responses(body, text_events):
         yield event("output_item.added", item={key: blank.get(key, value) for key, value in item.items()})
         if item["type"] == "message":
             text = item["content"][0]["text"]
-            yield from text_events(text, lambda word: event("output_text.delta", content_index=0, delta=word))
+            words = text_events(text, lambda word: event("output_text.delta", content_index=0, delta=word))
+            yield from (one for one in words if item["phase"] != "commentary" or not callable(one))
             yield event("output_text.done", content_index=0, text=text)
         elif item["type"] == "reasoning":
             yield event(

@@ -90,8 +90,9 @@ def _fit_anthropic(endpoint: Endpoint, settings: dict[str, Any]) -> None:
     ceiling = settings.setdefault("max_tokens", _ANTHROPIC_REPLY_TOKENS + budget)
     if thinks:  # Anthropic takes no temperature while a model thinks, and otherwise none above 1.
         settings.pop("temperature", None)
-    elif "temperature" in settings:
+    elif "temperature" in settings and not profile.get("anthropic_disallows_sampling_settings"):
         settings["temperature"] = min(settings["temperature"], 1)
+        settings["extra_headers"] = {"anthropic-version": "2023-06-01"}  # Later versions take none.
     if budget >= ceiling and not profile.get("anthropic_supports_adaptive_thinking"):
         budget = max(ceiling // 2, _ANTHROPIC_LEAST_THINKING)
         settings["anthropic_thinking"] = {"type": "enabled", "budget_tokens": budget}
