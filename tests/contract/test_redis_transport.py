@@ -27,7 +27,7 @@ def test_only_steps_go_without_a_copy_and_all_are_handed_back(own_redis, task, c
         message.ack()
 
     assert server.hlen("_kombu.prao.unacked") == 0
-    assert Broker(app).is_empty("prao")
+    assert Broker(app).depth("prao") == 0
 
 
 @pytest.mark.parametrize("task", ["act", "submit"])

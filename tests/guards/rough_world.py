@@ -54,7 +54,7 @@ class RoughHarness(Harness):
         for jump in (seconds + 1, LEASE * 0.4):
             self._store.connection.clock_offset += jump
             self._store.sweeping.sweep()
-            self._store.sweeping.find_lost(LEASE * 0.1, [] if self._offered else [self._settings.namespace])
+            self._store.sweeping.find_lost(LEASE * 0.1, {self._settings.namespace: len(self._offered)})
 
 
 @dataclass(frozen=True)

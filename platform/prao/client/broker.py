@@ -187,10 +187,10 @@ class Broker:
     def close(self) -> None:
         self._app.close()
 
-    def is_empty(self, queue: str) -> bool:
+    def depth(self, queue: str) -> int:
         with self._app.pool.acquire(block=True) as connection:
             declared = self._steps(queue)(connection.default_channel).queue_declare()
-        return bool(declared.message_count == 0)
+        return int(declared.message_count)
 
     def _steps(self, queue: str) -> Any:
         return _ranked(queue) if self._rabbitmq else self._app.amqp.queues[queue]

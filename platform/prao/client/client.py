@@ -78,7 +78,6 @@ class Client:
             callback_url=callback_url,
             traceparent=caller,
         )
-        self._store.room.check()
         return self.get(self._store.starts.submit(job))
 
     def get(self, id: str) -> Run:

@@ -12,7 +12,16 @@ from prao.domain.schemas import Schema, mismatch
 from prao.domain.values import as_json
 
 Reason = Literal[
-    "approval", "question", "uncertain", "breaker", "stuck", "handoff", "crashed", "limit", "no_model"
+    "approval",
+    "question",
+    "uncertain",
+    "breaker",
+    "stuck",
+    "handoff",
+    "crashed",
+    "limit",
+    "no_model",
+    "no_worker",
 ]
 
 REASONS: tuple[str, ...] = get_args(Reason)

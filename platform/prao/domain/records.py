@@ -8,6 +8,8 @@ FORMAT = 1
 """The version on every record in Redis. Raise it when an older release could misread one."""
 RUN_FORMAT = 2
 """The version on a run that has a transcript, or other state that a reader of version 1 would drop."""
+RELEASE = (0, 2, 0)
+"""This one. A worker wakes the runs that an older release could not read."""
 
 
 class _Model(BaseModel):

@@ -10,6 +10,7 @@ from prao.domain import backoff, undoing
 from prao.domain.agents import ToolRule
 from prao.domain.arguments import Arguments
 from prao.domain.calls import CallStatus, Pending, Settlement
+from prao.domain.definitions import Definition
 from prao.domain.durations import moment, spoken
 from prao.domain.errors import InvalidInput, NothingFound, RetryLater, ToolError, UnknownAgent
 from prao.domain.expressions import Scope
@@ -22,7 +23,7 @@ from prao.domain.transitions import Go
 from prao.domain.values import leaves, shortened
 from prao.guards import budget, provenance
 from prao.guards.verdicts import Verdict
-from prao.loop.turn import MissingTool, Turn
+from prao.loop.turn import MissingTool, Toolbox, Turn
 from prao.planners.references import reference
 
 _TIME_TO_KILL = 5
@@ -81,11 +82,16 @@ class Ready:
 
 
 def tool_for(turn: Turn, name: str) -> Tool[..., Any]:
-    if turn.run.planner != "undo":
-        return turn.world.toolbox.tool(turn.definition, name)
-    original = turn.world.toolbox.tool(turn.definition, name.removeprefix(undoing.PREFIX))
+    return find_tool(turn.world.toolbox, turn.definition, name)
+
+
+def find_tool(toolbox: Toolbox, definition: Definition, name: str) -> Tool[..., Any]:
+    """Raises MissingTool."""
+    original = toolbox.tool(definition, name.removeprefix(undoing.PREFIX))
+    if not name.startswith(undoing.PREFIX):
+        return original
     if not original.undoer:
-        raise MissingTool(f"a worker on which {original.name} has an undo")
+        raise MissingTool(definition, name)
     return undoing.Reversal(original)
 
 

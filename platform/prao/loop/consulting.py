@@ -17,12 +17,14 @@ from prao.domain.chat import (
 )
 from prao.domain.errors import InvalidInput
 from prao.domain.secrets import Masker
+from prao.domain.spending import Spending
 from prao.domain.transitions import Go, Next
 from prao.domain.values import MIB, checked, fingerprint, shortened
 from prao.guards import budget
 from prao.loop import exits
 from prao.loop.streaming import TextStream, void
 from prao.loop.turn import LeaseLost, Turn
+from prao.state.leases import parse_owed
 
 Purpose = Literal["plan", "judge", "final"]
 
@@ -58,7 +60,10 @@ def consult(
         about = {"model": model, "purpose": purpose, "seconds": round(turn.elapsed - began, 3)}
         about["fell_back"] = _told(turn, errors) or None
         held = HeldReply(
-            question=_question(turn, purpose), reply=reply, spent=turn.changes.spent, about=about
+            question=_question(turn, purpose),
+            reply=reply,
+            spent=turn.changes.spent - parse_owed(turn.claim.owed),
+            about=about,
         )
         return _accept(turn, prompt, held)
     return _put_off(turn, errors)
@@ -78,19 +83,19 @@ def _ask(turn: Turn, model: str, prompt: Prompt, purpose: Purpose) -> Reply:
         reply = turn.world.chat.ask(model, prompt, timeout=timeout, settings=settings, on_text=stream.write)
     except ModelError as error:
         if error.partial:
-            _pay(turn, error.partial)
+            turn.spend(**dict(_cost(error.partial)))
         if stream.begun:
             void(turn, "The model's reply broke off.")
         raise
-    _pay(turn, reply)
+    turn.spend(**dict(_cost(reply)))
     reply = _storable(reply, turn.settings.mask)
     stream.close(reply.text)
     return reply
 
 
-def _pay(turn: Turn, reply: Reply) -> None:
+def _cost(reply: Reply) -> Spending:
     tokens = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
-    turn.spend(model_calls=1, usd=reply.usd or 0, unpriced_calls=int(reply.usd is None), **tokens)
+    return Spending(model_calls=1, usd=reply.usd or 0, unpriced_calls=int(reply.usd is None), **tokens)
 
 
 def _storable(reply: Reply, mask: Masker) -> Reply:
@@ -118,7 +123,7 @@ def _storable(reply: Reply, mask: Masker) -> Reply:
 def _accept(turn: Turn, prompt: Prompt, held: HeldReply) -> Reply:
     """The reply goes to Redis at once, so that a step that is taken again does not pay for it twice."""
     reply = held.reply
-    if not turn.stream.flush(held):
+    if not turn.stream.flush(held, None if held is turn.claim.reply else _cost(reply)):
         raise LeaseLost
     turn.run.model_tries = 0
     # The prefix is the same from call to call, so it is stored once.

@@ -60,8 +60,8 @@ def _take_step(turn: Turn) -> Next:
         turn.note("recovered", attempt=claim.attempt)
     if claim.streamed:
         void(turn, "The step is taken again.")
-    if claim.reply:
-        turn.spend(**dict(claim.reply.spent))
+    if claim.reply or claim.owed:
+        turn.spend(**dict(claim.uncounted))
     # The answer comes first: an attempt that crashed had acted on it, and a write of that attempt is newer.
     answered = answers.take(turn, claim.answer) if claim.answer else None
     turn.run.asked = None
@@ -77,6 +77,9 @@ def _take_step(turn: Turn) -> Next:
     if answered:
         return answered
     if claim.attempt > _CRASHES:
-        why = f"A worker died during its {claim.phase} step {_CRASHES} times, so the step may be the cause."
+        why = (
+            f"{_CRASHES} times, a worker went silent during its {claim.phase} step: it died, froze or lost Redis. "
+            "The step may be the cause."
+        )
         return exits.hand_over(turn, "crashed", why, resume=claim.phase)
     return _PHASES[claim.phase](turn)

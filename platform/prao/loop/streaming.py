@@ -46,4 +46,5 @@ class TextStream:
 def void(turn: Turn, why: str) -> None:
     """Tell followers that the text of the model's last reply does not count."""
     turn.stream.add("void", why=why)
-    turn.stream.flush()
+    with suppress(RedisUnavailable):  # it goes with the next flush
+        turn.stream.flush()

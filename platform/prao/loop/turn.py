@@ -28,6 +28,10 @@ from prao.state.workspace import Workspace
 class MissingTool(PraoError):
     """This worker lacks the code of a tool. Another may have it."""
 
+    def __init__(self, definition: Definition, tool: str) -> None:
+        super().__init__(f"a worker that has the tool {tool} of the agent {definition.agent.name}")
+        self.version, self.tool = definition.version, tool
+
 
 class LeaseLost(PraoError):
     """Another worker has taken the step over."""

@@ -33,7 +33,7 @@ class LocalTools:
             found = find_tool(name)
         # The run's plan was made for the effect that its definition states.
         if found is None or (spec and (found.options.effect == "read") != (spec.effect == "read")):
-            raise MissingTool(f"a worker that has the tool {name} of the agent {definition.agent.name}")
+            raise MissingTool(definition, name)
         return found
 
     def settings(self, definition: Definition, tenant: str | None) -> AgentSettings:

@@ -59,7 +59,7 @@ class Node:
         world = World(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
         self.engine = Engine(world, _span_reporter())
         notifier = Notifier(self.store, world.toolbox, world.settings)
-        self._upkeep = Upkeep(self.store, self._broker, self._announce, notifier.wake)
+        self._upkeep = Upkeep(self.store, self._broker, notifier.wake)
         self._described: dict[str, Any] = {}
 
     def prepare(self) -> None:
@@ -75,6 +75,7 @@ class Node:
         if self._embedded and not Settings.load().redis_url:
             # This stack is the whole installation, so an agent whose folder is gone must stop ticking.
             self.store.registry.retire_all_but(self.catalog.agents)
+        self._upkeep.start_sweeping()
 
     def reload(self) -> None:
         """Read the folders again. An agent that no longer loads stays as it was."""
@@ -95,7 +96,9 @@ class Node:
         name = f"{socket.gethostname()}:{os.getpid()}"
         self._described = {"name": name, "queues": queues, "agents": sorted(self.catalog.agents)}
         self._announce()
-        self._upkeep.start()
+        self._upkeep.start(
+            self._announce, lambda parked: parked.queue in queues and self.engine.has(parked.need)
+        )
 
     def stop(self) -> None:
         self._upkeep.stop()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prao.client.broker import Broker
+from prao.state.parking import Parked
 from prao.state.store import Store
 
 log = logging.getLogger(__name__)
@@ -15,24 +16,26 @@ _ANNOUNCE_EVERY = 5
 
 
 class Upkeep:
-    def __init__(
-        self, store: Store, broker: Broker, announce: Callable[[], Any], notify: Callable[[], None]
-    ) -> None:
-        self._store, self._broker, self._announce, self._notify = store, broker, announce, notify
+    def __init__(self, store: Store, broker: Broker, notify: Callable[[], None]) -> None:
+        self._store, self._broker, self._notify = store, broker, notify
         self._stopping = threading.Event()
         self._standing: list[str] = []
 
-    def start(self) -> None:
+    def start_sweeping(self) -> None:
+        """This needs no broker, which a worker cannot join while Redis is full. Only sweeping makes room."""
+        if self._store.room.is_short():
+            self._store.sweeping.expire_sooner()
+        self._begin(self._sweep, _SWEEP_EVERY)
+
+    def start(self, announce: Callable[[], Any], can_take: Callable[[Parked], bool]) -> None:
         lease = self._store.leases.length
-        # Apart, so that a broker that hangs does not hold up timers.
-        for chore, period in (
-            (self._sweep, _SWEEP_EVERY),
-            (self._find_lost, lease / 10),
-            (self._announce, _ANNOUNCE_EVERY),
-        ):
-            threading.Thread(
-                target=self._repeat, args=(chore, period), name="prao-upkeep", daemon=True
-            ).start()
+        self._begin(self._find_lost, lease / 10)
+        self._begin(lambda: self._store.parking.tend(can_take), lease / 10)
+        self._begin(announce, _ANNOUNCE_EVERY)
+
+    def _begin(self, chore: Callable[[], Any], period: float) -> None:
+        """Each has a thread, so that a broker that hangs does not hold up timers."""
+        threading.Thread(target=self._repeat, args=(chore, period), name="prao-upkeep", daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -49,5 +52,5 @@ class Upkeep:
             pass
 
     def _find_lost(self) -> None:
-        empty = [queue for queue in self._standing if self._broker.is_empty(queue)]
-        self._standing = self._store.sweeping.find_lost(self._store.leases.length * 0.4, empty)
+        depths = {queue: self._broker.depth(queue) for queue in self._standing}
+        self._standing = self._store.sweeping.find_lost(self._store.leases.length * 0.4, depths)

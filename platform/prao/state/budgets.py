@@ -17,7 +17,9 @@ def draw(
     connection: Connection, keys: Keys, root_id: str, kind: CallKind, count: int, limit: int
 ) -> Spending:
     """What the family had spent. The calls are taken if they fit, before they are made."""
-    spent = connection.script("draw", family=keys.run(root_id, "family"), kind=kind, count=count, limit=limit)
+    spent = connection.script(
+        "draw", wait=True, family=keys.run(root_id, "family"), kind=kind, count=count, limit=limit
+    )
     return Spending(**{name.decode(): json.loads(n) for name, n in zip(spent[::2], spent[1::2], strict=True)})
 
 

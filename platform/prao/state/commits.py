@@ -13,7 +13,7 @@ from prao.state import budgets, conversations, decisions, ledger, memory_writes,
 from prao.state.connection import Command, versioned
 from prao.state.inbox import rank
 from prao.state.keys import Keys
-from prao.state.leases import Lease
+from prao.state.leases import Claim, Lease
 from prao.state.scheduler import Scheduler
 from prao.state.starts import Starts, event_log
 
@@ -26,9 +26,9 @@ class Commits:
     starts: Starts
     retention: float
 
-    def commit(self, lease: Lease, transition: Transition) -> Verdict:
+    def commit(self, claim: Claim, transition: Transition) -> Verdict:
         """`moved` means that what the run would wait for, or finish without, has come. Nothing is written."""
-        run, changes = transition.run, transition.changes
+        lease, run, changes = claim.lease, transition.run, transition.changes
         score = priority.score(run.signal) if run.score is None else run.score
         (verdict,) = self.scheduler.run(
             "commit",
@@ -36,7 +36,10 @@ class Commits:
             *changes.files.values(),
             run=lease.key,
             token=lease.token,
+            wait=True,
+            over_limit=bool(claim.cancel),
             format=run.format,
+            owed=len(claim.owed) or None,
             phase=transition.next.phase,
             priority=priority.level(score, new=False),
             commands=list(self._commands(lease, transition)),

@@ -1,8 +1,10 @@
 """The connection to Redis, and the scripts that run there."""
 
 import json
+import logging
 import os
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -26,16 +28,24 @@ from prao.state.redis_urls import RedisUrl
 Command = Sequence[str | int | float]
 """A Redis command that a script runs as part of its own atomic change."""
 
+log = logging.getLogger(__name__)
+
 WORKER_TIMEOUT = 5
 """Seconds of silence after which a worker gives a connection up, and makes another."""
 
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
+_REFUSALS = (redis.OutOfMemoryError, redis.ReadOnlyError)
+_REFUSED = re.compile(r"\b(MISCONF|NOREPLICAS|MASTERDOWN|READONLY|BUSY)\b|'maxmemory'")
+_LONGEST_WAIT = 3_600
+_NEVER_GROW = re.compile(
+    r"[A-Z]*(GET|RANGE|CARD|LEN|EXISTS|SCORE|MEMBER|COUNT|REM|DEL|UNLINK|KEYS|VALS|TTL|TIME)[A-Z]*"
+)
 
 
 class Connection:
     def __init__(self, url: str, namespace: str, *, patient: bool = False) -> None:
         """A `patient` connection, a worker's, rides out a restart of Redis. Another fails fast."""
-        self.url, self.namespace = url, namespace
+        self.url, self.namespace, self._patient = url, namespace, patient
         self.clock_offset = 0.0
         """Added to Redis's time. Only the test harness moves it."""
         # Untyped, because redis-py declares every reply as possibly awaitable.
@@ -45,7 +55,7 @@ class Connection:
             max_connections=10_000,
             retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), 120 if patient else 2),
         )
-        self._scripts: dict[str, Script] = {}
+        self._scripts: dict[tuple[str, bool], Script] = {}
         self._kept: dict[int, list[Any]] = defaultdict(list)
         """By process, since a forked child must not use its parent's sockets."""
 
@@ -63,9 +73,7 @@ class Connection:
                 f"Redis at {hide_password(self.url)} did not answer ({error}). {advice}."
             ) from error
         except redis.ResponseError as error:
-            if not isinstance(error, redis.OutOfMemoryError | redis.ReadOnlyError) and "MISCONF" not in str(
-                error
-            ):
+            if not (isinstance(error, _REFUSALS) or _REFUSED.search(str(error))):
                 raise
             raise RedisUnavailable(f"Redis refuses writes: {error} Run `prao doctor`.") from error
 
@@ -75,20 +83,53 @@ class Connection:
 
     def batch(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
         """Several commands in one round trip, and as one change."""
-        with self.reaching() as client, client.pipeline() as pipeline:
+        with self.reaching():
+            try:
+                return self._pipelined(commands, transaction=True)
+            except redis.ResponseError as error:
+                # Over maxmemory, Redis refuses every transaction, even one that only reads or deletes.
+                if "'maxmemory'" not in str(error) or not all(
+                    _NEVER_GROW.fullmatch(each[0]) for each in commands
+                ):
+                    raise
+                return self._pipelined(commands, transaction=False)
+
+    def _pipelined(self, commands: Sequence[Sequence[Any]], *, transaction: bool) -> list[Any]:
+        with self.redis.pipeline(transaction=transaction) as pipeline:
             for command in commands:
                 pipeline.execute_command(*command)
             return list(pipeline.execute())
 
-    def script(self, name: str, /, *blobs: bytes | str, **given: Any) -> Any:
+    def batch_over_limit(self, commands: Sequence[Command]) -> list[Any]:
+        """For the few small writes without which a full Redis could not be looked at or emptied."""
+        as_text = [[str(part) for part in command] for command in commands]
+        return list(self.script("commands", commands=as_text, over_limit=True, for_backups=True))
+
+    def script(
+        self, name: str, /, *blobs: bytes | str, over_limit: bool = False, wait: bool = False, **given: Any
+    ) -> Any:
         """Run lua/NAME.lua. It reads `given.x`, where None is nil, and the blobs from ARGV[4] on.
 
-        redis-py repeats a command after a connection error, so every script is safe to run twice.
+        With `over_limit`, it also runs when Redis is full. With `wait`, a worker holds on while Redis refuses
+        writes. redis-py repeats a command after a connection error, so a script must be safe to run twice.
         """
-        if name not in self._scripts:
-            self._scripts[name] = self.redis.register_script(_source(name))
+        if (name, over_limit) not in self._scripts:
+            self._scripts[name, over_limit] = self.redis.register_script(_source(name, over_limit))
         arguments = to_json({key: value for key, value in given.items() if value is not None})
-        script, args = self._scripts[name], [self.namespace, self.clock_offset, arguments, *blobs]
+        script, args = self._scripts[name, over_limit], [self.namespace, self.clock_offset, arguments, *blobs]
+        began = None
+        while True:
+            try:
+                return self._run(script, args)
+            except RedisUnavailable as error:
+                if not (wait and self._patient) or (began and time.monotonic() - began > _LONGEST_WAIT):
+                    raise
+                if began is None:
+                    log.warning("A step waits for Redis to take its %s. %s", name, error)
+                    began = time.monotonic()
+                time.sleep(0.2)
+
+    def _run(self, script: Script, args: list[Any]) -> Any:
         with self.reaching():
             try:
                 return self._directly("EVALSHA", script.sha, 0, *args)
@@ -127,12 +168,13 @@ class Connection:
 
 
 @cache
-def _source(name: str) -> str:
+def _source(name: str, over_limit: bool) -> str:
     """A script, after the two libraries that all use and those that its `-- uses:` line names."""
     folder = files("prao.state") / "lua"
     body = (folder / f"{name}.lua").read_text()
     libraries = ["prelude", "backups", *(used for line in _USES.findall(body) for used in line.split(", "))]
-    return "\n".join([*((folder / "lib" / f"{used}.lua").read_text() for used in libraries), body])
+    flags = ["#!lua flags=allow-oom"] if over_limit else []
+    return "\n".join([*flags, *((folder / "lib" / f"{used}.lua").read_text() for used in libraries), body])
 
 
 def check_format(version: bytes | int | str, what: str, newest: int = FORMAT) -> None:

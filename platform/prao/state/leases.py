@@ -1,6 +1,8 @@
 """Claiming a step: the lease that makes one worker its only owner."""
 
+import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +12,12 @@ from prao.domain.escalations import Resolution
 from prao.domain.records import RUN_FORMAT
 from prao.domain.runs import Phase
 from prao.domain.scratchpad import RunState
-from prao.domain.signals import Message, Signal
+from prao.domain.signals import Message
+from prao.domain.spending import NOTHING, Spending
 from prao.state.connection import Connection, check_format
 from prao.state.keys import Keys
+
+_CONVERSATIONS_KEPT = 64
 
 
 @dataclass(frozen=True)
@@ -44,43 +49,67 @@ class Claim:
     """What a model replied to the last attempt at this step."""
     streamed: bool = False
     """That attempt passed some of a model's text on."""
+    owed: bytes = b""
+    """What workers paid for replies that came after they had lost their lease: one line for each."""
+
+    @property
+    def uncounted(self) -> Spending:
+        """What earlier attempts spent, and never committed."""
+        return parse_owed(self.owed) + (self.reply.spent if self.reply else NOTHING)
 
 
-def parse_run(version: bytes, state: bytes, signal: bytes, messages: list[bytes]) -> RunState:
+def parse_run(version: bytes, state: bytes, signal: bytes, messages: Sequence[bytes | Message]) -> RunState:
     check_format(version, "The run", RUN_FORMAT)
     run = RunState.model_validate_json(b'{"signal":%b,%b' % (signal, state[1:]))
     if messages:
-        later = [Message.model_validate_json(message) for message in messages]
-        run.signal = Signal(**dict(run.signal) | {"messages": later})
+        later = [Message.model_validate_json(each) if isinstance(each, bytes) else each for each in messages]
+        run.signal = run.signal.model_copy(update={"messages": later})
     return run
 
 
-@dataclass(frozen=True)
+def parse_owed(owed: bytes | None) -> Spending:
+    return sum((Spending(**json.loads(line)[1]) for line in (owed or b"").splitlines()), NOTHING)
+
+
 class Leases:
-    connection: Connection
-    length: float
+    def __init__(self, connection: Connection, length: float) -> None:
+        self._connection, self.length = connection, length
+        self._name = os.urandom(8).hex()
+        self._messages: dict[str, tuple[str, list[Message]]] = {}
+        """Of the conversations last claimed here, with their runs' creation times: a step reads only the new."""
 
     def new(self, tenant: str | None, run_id: str) -> Lease:
-        keys = self.connection.keys(tenant)
+        keys = self._connection.keys(tenant)
         return Lease(keys, run_id, keys.run(run_id), os.urandom(8).hex())
 
-    def claim(self, lease: Lease, seq: int, *, unless_writing: bool = False) -> Claim | None:
+    def claim(self, lease: Lease, seq: int, *, cancelling: bool = False) -> Claim | None:
         """None if the message is stale or another worker has the step. Raises NewerFormat, lease in hand."""
-        reply: Any = self.connection.script(
+        known_of, known = self._messages.get(lease.key, ("", []))
+        reply: Any = self._connection.script(
             "claim",
             run=lease.key,
             seq=seq,
             token=lease.token,
             lease=self.length,
-            unless_writing=unless_writing,
+            worker=f"{self._name}-{os.getpid()}",
+            cancelling=cancelling,
+            known={"created": known_of, "messages": len(known)} if known else None,
+            over_limit=cancelling,
+            wait=True,
         )
         if reply is None:
             return None
-        now, attempt, fields, messages = reply
-        version, state, signal, phase, since, answer, cancel, writing, restored, held, streamed = fields
+        now, attempt, fields, new = reply
+        version, state, signal, phase, since, answer, cancel, writing, restored, *more = fields
+        held, streamed, owed, created = more
+        run = parse_run(version, state, signal, [*(known if known_of == created.decode() else []), *new])
+        if new:
+            if len(self._messages) >= _CONVERSATIONS_KEPT:
+                self._messages.clear()
+            self._messages[lease.key] = created.decode(), run.signal.messages
         return Claim(
             lease,
-            parse_run(version, state, signal, messages),
+            run,
             phase.decode(),
             float(now),
             int(attempt),
@@ -91,19 +120,9 @@ class Leases:
             restored and float(restored),
             held and HeldReply.model_validate_json(held),
             bool(streamed),
+            owed or b"",
         )
 
     def renew(self, leases: list[Lease]) -> None:
-        self.connection.script(
-            "renew", leases={lease.token: lease.key for lease in leases}, lease=self.length
-        )
-
-    def leave(self, lease: Lease, waiting_for: str) -> None:
-        """Give the step back for another worker, which does not count as an attempt."""
-        given = {
-            "run": lease.key,
-            "token": lease.token,
-            "after": self.length / 10,
-            "waiting_for": waiting_for,
-        }
-        self.connection.script("leave", **given)
+        held = {lease.token: lease.key for lease in leases}
+        self._connection.script("renew", leases=held, lease=self.length, over_limit=True)

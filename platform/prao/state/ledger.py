@@ -65,6 +65,7 @@ class Ledger:
             audit=as_json(audit),
             messages=messages_read,
             quota=quota,
+            wait=True,
         )
         return Clearance(verdict.decode(), *map(float, used))
 
@@ -91,4 +92,6 @@ class Ledger:
             late=late,
             commands=memory_writes.commands_for(lease.keys, lease.run_id, memory, now) if memory else None,
             files=list(files),
+            over_limit=True,
+            wait=True,
         )

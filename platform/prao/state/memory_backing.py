@@ -18,6 +18,7 @@ from prao.state.decisions import subject_decisions
 from prao.state.lists import Lists
 from prao.state.memory_writes import commands_for
 from prao.state.procedures import Procedures
+from prao.state.room import Room
 
 _AT_ONCE = 256
 _LANE_OF: dict[str, Lane] = {"episode": "episodes", "remove": "episodes", "fact": "facts"}
@@ -28,6 +29,7 @@ class MemoryBacking:
         self.scope, self.stores = scope, stores
         self._connection, self._keys = connection, connection.keys(scope.tenant)
         self.lists: ListStore = Lists(connection, self._keys)
+        self._room = Room(connection)
         self._procedures = Procedures(connection, self._keys, scope.agent)
 
     def now(self) -> float:
@@ -41,6 +43,8 @@ class MemoryBacking:
         """In batches, each stored before the next is sent, so that a bulk load does not pile up in Redis."""
         for start in range(0, len(writes), _AT_ONCE):
             batch = writes[start : start + _AT_ONCE]
+            if any(write.kind != "remove" for write in batch):
+                self._room.check()
             self._connection.batch(commands_for(self._keys, "", batch, self.now()))
             for lane in {_LANE_OF[write.kind] for write in batch if write.kind in _LANE_OF}:
                 _flush(self.stores, lane, self.scope.tenant, [self.scope.space])

@@ -17,7 +17,7 @@ class Holders:
 
     def register(self, lane: Lane, identity: str, *, moved: bool) -> None:
         """The first store to be named is the installation's. Raises Unavailable for any other."""
-        self._connection.call("HSET" if moved else "HSETNX", self._stores, lane, identity)
+        self._connection.batch_over_limit([("HSET" if moved else "HSETNX", self._stores, lane, identity)])
         self.check(lane, identity)
 
     def check(self, lane: Lane, identity: str) -> None:

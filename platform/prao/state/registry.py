@@ -63,7 +63,7 @@ class Registry:
         stored = {"format": definition.format} | definition.model_dump(mode="json", exclude_defaults=True)
         named = {"name": definition.agent.name, "version": definition.version}
         current = self._connection.script(
-            "publish_agent", json.dumps(stored), promote=promote, timers=timers, **named
+            "publish_agent", json.dumps(stored), promote=promote, timers=timers, over_limit=True, **named
         )
         return bool(current.decode() == definition.version)
 
@@ -118,7 +118,7 @@ class Registry:
 
     def announce(self, worker: dict[str, Any]) -> None:
         now, workers = self._connection.now(), self._keys.fleet("workers")
-        self._connection.batch(
+        self._connection.batch_over_limit(
             [
                 ("ZADD", workers, now, json.dumps(worker)),
                 ("ZREMRANGEBYSCORE", workers, "-inf", now - _SILENCE),

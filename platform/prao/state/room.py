@@ -19,6 +19,13 @@ class Room:
         self._connection = connection
         self._ample_at = -math.inf
 
+    def is_short(self) -> bool:
+        try:
+            self.check()
+        except Unavailable:
+            return True
+        return False
+
     def check(self) -> None:
         """Raises Unavailable. While there is plenty of room, Redis is not asked for every job."""
         if time.monotonic() - self._ample_at < _TRUSTED_FOR:
@@ -30,7 +37,7 @@ class Room:
         if share >= FULL:
             raise Unavailable(
                 f"Redis is at {share:.0%} of its maxmemory, so new jobs are refused to let runs finish. "
-                "Submit again later, raise maxmemory, or shorten PRAO_RETENTION."
+                "Submit again later, raise maxmemory, or start a worker with a shorter PRAO_RETENTION."
             )
         if share < FULL / 2:
             self._ample_at = time.monotonic()

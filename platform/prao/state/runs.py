@@ -14,7 +14,7 @@ from prao.domain.values import shortened
 from prao.state.beside import Beside, parse_calls
 from prao.state.connection import Connection
 from prao.state.keys import Keys
-from prao.state.leases import parse_run
+from prao.state.leases import parse_owed, parse_run
 from prao.state.ledger import read_settlement
 from prao.state.paging import page, pages
 
@@ -145,7 +145,7 @@ class Runs:
             escalation_id=record.get(b"escalation", b"").decode() or None,
             decisions=run.decisions,
             calls=[self._call(key, call, result) for call, result in zip(records, results, strict=True)],
-            usage=run.spent.public(),
+            usage=(run.spent + parse_owed(record.get(b"owed"))).public(),
             children=[child.decode() for child in children],
             files=sorted(name.decode() for name in files),
             created_at=moment(float(record[b"created"])),

@@ -24,7 +24,9 @@ _KEYS, _MEMBERS, _BYTES = 200, 500, 250_000
 """The most for one batch, and for one key within it. A larger key is read in pages."""
 _NO_KEY = -2
 # What describes the processes and stores of one installation, and means nothing in another.
-_LOCAL = re.compile(rb"(workers|memory-stores|sweeps|claimed|marks|backup)$|(backup|bell|outbox:lock):")
+_LOCAL = re.compile(
+    rb"(workers|memory-stores|sweeps|claimed|marks|backup)$|(backup|bell|suspect|outbox:lock):"
+)
 
 
 class _Found(NamedTuple):
@@ -55,14 +57,14 @@ def key_batches(connection: Connection, prefix: str) -> Iterator[list[bytes]]:
 def snapshot(connection: Connection) -> Iterator["Snapshot"]:
     """The moment is now. Raises Unavailable while another backup or a restore is under way."""
     turn, mine = connection.keys().fleet("backup"), secrets.token_hex(8)
-    _, holder = connection.batch([("SET", turn, mine, "NX", "EX", _TURN), ("GET", turn)])
+    _, holder = connection.batch_over_limit([("SET", turn, mine, "NX", "EX", _TURN), ("GET", turn)])
     if holder.startswith(b"restore "):
         raise Unavailable("A restore has not finished here. Wait for it, or start `prao restore` again.")
     if holder.decode() != mine:
         raise Unavailable("Another backup is under way, or was killed in the last minute. Try again later.")
     try:
         # Tokens are written outside scripts, and one that came without its name could not be revoked.
-        connection.script("backup_preserve", keys=["tokens", "token-names"])
+        connection.script("backup_preserve", keys=["tokens", "token-names"], over_limit=True)
         yield Snapshot(connection, mine)
     finally:
         with suppress(Unavailable):  # The turn then lapses, and the next backup clears the copies.

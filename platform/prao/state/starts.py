@@ -10,14 +10,17 @@ from prao.domain.errors import Conflict
 from prao.domain.jobs import Job, triggered_by
 from prao.domain.records import FORMAT
 from prao.domain.signals import MAX_CHAIN, Emitted, Event, Message
-from prao.domain.values import as_json, fingerprint, shortened
+from prao.domain.values import MIB, as_json, fingerprint, shortened
 from prao.state.connection import versioned
 from prao.state.keys import Keys, part
 from prao.state.registry import Registry
+from prao.state.room import Room
 from prao.state.scheduler import Scheduler
 
 _WINDOW = 16
 """How many of one agent's new runs stand in the broker at a time, so that its backlog starves no other."""
+_MESSAGES, _MESSAGE_BYTES = 1_000, 10 * MIB
+"""The most that may join one run of a conversation."""
 
 
 def queue_name(namespace: str, queue: str | None) -> str:
@@ -35,13 +38,20 @@ def event_log(keys: Keys, event_type: str, subject: str | None) -> str:
 class Starts:
     scheduler: Scheduler
     registry: Registry
+    room: Room
     retention: float
 
     def submit(self, job: Job, *, keep_alias: bool = False) -> str:
         """Returns the id of the job's run, which for a repeated key or a conversation is an earlier one."""
+        self.room.check()
         outcome, run_id = self.scheduler.run(
             "start", *job.files.values(), job=self.job(job), files=list(job.files), keep_alias=keep_alias
         )
+        if outcome == b"full":
+            raise Conflict(
+                f"Run {run_id.decode()} has taken as many messages as one run may: {_MESSAGES:,}, or "
+                f"{_MESSAGE_BYTES // MIB} MiB. Send this one again once that run has ended, or cancel it."
+            )
         if outcome == b"conflict":
             raise Conflict(
                 f'The key "{job.run.key}" was used for run {run_id.decode()} of {job.run.agent}, with other '
@@ -50,6 +60,7 @@ class Starts:
         return str(run_id.decode())
 
     def emit(self, event: Event, tenant: str | None, key: str | None) -> Emitted:
+        self.room.check()
         event_id, reached = self.scheduler.run("emit", event=self.event(event, tenant, key))
         run_ids = [run_id.decode() for run_id in reached]
         return Emitted(id=event_id.decode(), duplicate=event_id.decode() != event.id, run_ids=run_ids)
@@ -104,6 +115,7 @@ class Starts:
         if "talk" in links:
             at = self.scheduler.connection.now()
             message = Message.model_validate(dict(signal) | {"at": at})
+            described["most"] = {"messages": _MESSAGES, "bytes": _MESSAGE_BYTES}
             described["message"] = message.model_dump_json(exclude_defaults=True)
         if job.carried:
             described["carried"] = job.carried

@@ -14,6 +14,7 @@ from prao.state.keys import Keys
 from prao.state.leases import Leases
 from prao.state.ledger import Ledger
 from prao.state.notices import Notices
+from prao.state.parking import Parking
 from prao.state.registry import Registry
 from prao.state.room import Room
 from prao.state.runs import Runs
@@ -35,8 +36,9 @@ class Store:
         self.leases = Leases(connection, settings.lease)
         self.ledger = Ledger(self._scheduler)
         self.inbox = Inbox(self._scheduler)
+        self.parking = Parking(self._scheduler, 6 * settings.lease)
         self.notices = Notices(connection)
-        self.starts = Starts(self._scheduler, self.registry, settings.retention)
+        self.starts = Starts(self._scheduler, self.registry, self.room, settings.retention)
         self.commits = Commits(self._scheduler, self.starts, settings.retention)
         self.sweeping = Sweeping(self._scheduler, self.registry, self.starts, settings.lease)
 
@@ -45,7 +47,7 @@ class Store:
 
     def request_cancel(self, key: str, why: str) -> int | None:
         """Returns the seq of the run's next step, or None if it has ended."""
-        (seq,) = self._scheduler.run("cancel", run=key, why=why)
+        (seq,) = self._scheduler.run("cancel", run=key, why=why, over_limit=True)
         return None if seq is None else int(seq)
 
     def retry(self, key: str, resolution: Resolution) -> str:
@@ -55,7 +57,7 @@ class Store:
 
     def purge(self, key: str) -> bool:
         """Delete a run now. Returns False if it has not ended."""
-        return bool(self.connection.script("purge", run=key))
+        return bool(self.connection.script("purge", run=key, over_limit=True))
 
     def erase_traces_of(self, keys: Keys, subject: str) -> None:
         """A subject's events, decisions and conversations."""

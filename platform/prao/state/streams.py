@@ -7,6 +7,7 @@ from typing import Any
 from prao.domain.chat import HeldReply
 from prao.domain.durations import moment
 from prao.domain.runs import TraceEntry
+from prao.domain.spending import Spending
 from prao.domain.values import as_json
 from prao.state.beside import parse_trace
 from prao.state.connection import Connection
@@ -27,13 +28,21 @@ class StreamWriter:
         self._count += 1
         self._unsent.append((self._count, f"{as_json(kind)},{as_json(data)}"))
 
-    def flush(self, reply: HeldReply | None = None) -> bool:
-        """Returns False if another worker has taken the step over."""
+    def flush(self, reply: HeldReply | None = None, cost: Spending | None = None) -> bool:
+        """Returns False if another worker has taken the step over. The reply's `cost` is then left with the run."""
         if not (self._unsent or reply):
             return True
-        held = reply and reply.model_dump_json(exclude_defaults=True)
-        fence = {"run": self._lease.key, "token": self._lease.token}
-        ours = self._connection.script("stream", pieces=self._unsent, keep=_KEPT_FOR, reply=held, **fence)
+        lease = self._lease
+        ours = self._connection.script(
+            "stream",
+            run=lease.key,
+            token=lease.token,
+            pieces=self._unsent,
+            keep=_KEPT_FOR,
+            reply=reply and reply.model_dump_json(exclude_defaults=True),
+            bill=cost and as_json([lease.token, dict(cost)]),
+            wait=bool(reply),
+        )
         self._unsent = []
         return bool(ours)
 

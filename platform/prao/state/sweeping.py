@@ -1,6 +1,6 @@
 """What has come due. Every worker sweeps, so there is no beat process and no leader."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -25,19 +25,28 @@ class Sweeping:
         """Returns whether more is due. `on_notices` is called if any wait to be sent."""
         expired = Resolution(action=EXPIRED, at=datetime.now(UTC)).model_dump_json()
         count, now, timers, notices = self.scheduler.run(
-            "sweep", limit=_AT_ONCE, lease=self.lease, expired=expired
+            "sweep", limit=_AT_ONCE, lease=self.lease, expired=expired, over_limit=True
         )
+        if timers and self.starts.room.is_short():
+            timers = []  # they stay due, and fire once there is room
         for timer, was in zip(timers[::2], timers[1::2], strict=True):
             self._tick(timer.decode(), was.decode(), float(now))
         if notices and on_notices:
             on_notices()
         return bool(count == _AT_ONCE)
 
-    def find_lost(self, grace: float, empty: Collection[str]) -> list[str]:
-        """Returns the queues with steps that have stood for a while. Pass the empty ones next time."""
-        given = {"grace": grace, "levels": priority.LEVELS, "empty": dict.fromkeys(empty, True)}
+    def find_lost(self, grace: float, depths: Mapping[str, int]) -> list[str]:
+        """Returns the queues with steps that have stood for a while. Pass their depths next time."""
+        given = {"grace": grace, "levels": priority.LEVELS, "depths": depths}
         (waiting,) = self.scheduler.run("find_lost", **given)
         return [queue.decode() for queue in waiting]
+
+    def expire_sooner(self) -> None:
+        """Apply today's retention to the runs that ended under a longer one."""
+        cursor = None
+        while cursor != "0":
+            given = {"cursor": cursor or "0", "keep": self.starts.retention}
+            cursor = self.scheduler.connection.script("expire_sooner", over_limit=True, **given).decode()
 
     def next_due(self) -> float | None:
         """The earliest timer, deadline, tick or notice."""

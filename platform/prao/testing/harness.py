@@ -141,6 +141,7 @@ class Harness(Client):
         tools = _Replaced(catalog, self._replacements)
         self._engine = Engine(World(self._settings, self._store, tools, self._chat, self._memory.remembering))
         self._notifier = Notifier(self._store, tools, self._settings)
+        self._tend_parked()
 
     @property
     def prompts(self) -> Prompts:
@@ -155,6 +156,10 @@ class Harness(Client):
             if not self._advance_to_next(self._now() + 86_400):
                 break
         return run
+
+    def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
+        """Return the run's trace. With `follow`, first take the run as far as it can go."""
+        return super().trace(id, follow=follow, after=after)
 
     def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
         """Take the run as far as it can go, and return its trace with the model's text."""
@@ -231,4 +236,8 @@ class Harness(Client):
         self._store.connection.clock_offset += max(0, time - self._now())
         while self._store.sweeping.sweep():
             pass
+        self._tend_parked()
         self.work()
+
+    def _tend_parked(self) -> None:
+        self._store.parking.tend(lambda parked: self._engine.has(parked.need))

@@ -1,7 +1,7 @@
 -- Writes all that a step came to, if its worker still holds the lease.
 -- uses: scheduling, starting, continuations, quotas
--- given: run, token, format, phase, priority, commands, files, jobs, events, and what comes next:
--- given: run, token, format, phase, priority, commands, released, files, jobs, events, and what comes next:
+-- given: run, token, format, phase, priority, commands, released, files, jobs, events,
+--        owed (how many bytes of that field the step has counted), and what comes next:
 --   (nothing)                              the next step is offered at once
 --   rest {status, waiting_for, till, interruptible, log, after, children, escalation}
 --   ending {status, keep}
@@ -80,6 +80,7 @@ end
 
 call('HSET', run, 'state', ARGV[4], 'phase', given.phase, 'priority', given.priority, 'committed', given.token)
 call('HDEL', run, 'lease', 'attempts', 'answer', 'writing', 'window', 'reply', 'streamed')
+if given.owed then call('HSET', run, 'owed', string.sub(call('HGET', run, 'owed'), given.owed + 1)) end
 if given.format then call('HSET', run, 'format', given.format) end
 call('HINCRBY', run, 'seq', 1)
 call('ZREM', due, run)

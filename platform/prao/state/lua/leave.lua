@@ -1,11 +1,24 @@
--- Gives a step back untouched, for a worker that can do it.
+-- Gives a step back untouched: parked until a worker comes that has what it needs, or else for a moment.
 -- uses: scheduling
--- given: run, token, after (seconds), waiting_for
-local run = given.run
-if call('HGET', run, 'lease') ~= given.token then return end
-call('ZREM', call('HGET', run, 'lane'), run)
+-- given: run, token, waiting_for, and either after (seconds) or need {id, record}
+local run, need = given.run, given.need
+local holder, lane, gate = unpack(call('HMGET', run, 'lease', 'lane', 'gate'))
+if holder ~= given.token then return { hints } end
+call('ZREM', lane, run)
 call('HDEL', run, 'lease')
 call('HINCRBY', run, 'attempts', -1)
 call('HINCRBY', run, 'seq', 1)
 call('HSET', run, 'resting', 1, 'waiting_for', given.waiting_for)
-call('ZADD', due, now + given.after, run)
+if not need then
+  call('ZADD', due, now + given.after, run)
+  return { hints }
+end
+
+local tenant, agent, queue = unpack(call('HMGET', run, 'tenant', 'agent', 'queue'))
+local id = redis.sha1hex(cjson.encode({ tenant, agent, queue, need.id }))
+call('HSET', fleet .. 'needs', id, cjson.encode({ tenant, agent, queue, need.record }))
+call('ZADD', fleet .. 'need:' .. id, now, run)
+call('HSET', run, 'need', id)
+call('ZREM', due, run)
+if gate then leave_gate(run, gate) end
+return { hints }

@@ -5,6 +5,10 @@
 local status, run, resolution = unpack(call('HMGET', given.escalation, 'status', 'run', 'resolution'))
 if status ~= 'open' then return { hints, resolution == given.resolution and 1 or 0 } end
 call('HSET', given.escalation, 'resolution', given.resolution)
+if not run then -- it is about an agent's parked runs, which the next worker to look will wake
+  call('HSET', given.escalation, 'status', 'resolved')
+  return { hints, 1 }
+end
 call('HSET', run, 'answer', given.resolution)
 close_escalation(run, 'resolved')
 wake(run)

@@ -6,5 +6,5 @@ local outcome, run = start_run(given.job)
 if outcome == 'created' or outcome == 'joined' then
   for i, name in ipairs(given.files) do call('HSET', run .. ':files', name, ARGV[3 + i]) end
 end
-if outcome ~= 'conflict' then add_continuations(run, given.job.continuations) end
+if outcome ~= 'conflict' and outcome ~= 'full' then add_continuations(run, given.job.continuations) end
 return { hints, outcome, call('HGET', run, 'id') }

@@ -3,10 +3,12 @@
 -- given: limit, lease, expired (the answer that a lapsed escalation gives its run)
 -- reply: hints, how many were due, the time, the timed triggers that are due with their scores, and how many notices are
 
--- After a gap in sweeping, such as a restart of Redis, live workers get a moment to renew their leases.
+-- A gap in sweeping means that Redis may have been taking no writes, so workers get a whole lease to renew theirs.
 local swept, patient_until = unpack(call('HMGET', fleet .. 'sweeps', 'last', 'patient_until'))
-patient_until = now - (swept or now) > given.lease / 2 and now + given.lease * 0.3 or tonumber(patient_until or 0)
-call('HSET', fleet .. 'sweeps', 'last', now, 'patient_until', patient_until)
+local real_time = now - ARGV[2]
+local gap = real_time - (swept or real_time) > math.max(given.lease / 4, 0.75)
+patient_until = gap and now + given.lease or tonumber(patient_until or 0)
+call('HSET', fleet .. 'sweeps', 'last', stamp(real_time), 'patient_until', stamp(patient_until))
 
 local runs = call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, given.limit)
 for _, run in ipairs(runs) do
@@ -15,7 +17,7 @@ for _, run in ipairs(runs) do
   if holder and now < patient_until then
     call('ZADD', due, patient_until, run)
   elseif holder then
-    offer(run)
+    offer_again(run)
   elseif not has_ended(status) then
     if escalation then
       call('HSET', run, 'answer', given.expired)

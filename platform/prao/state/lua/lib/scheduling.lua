@@ -2,7 +2,8 @@
 --   offered  its next step has been published, and its ticket is in a lane
 --   parked   behind its gate, until another run gives up a slot
 --   leased   a worker has it, and `due` holds the lease's end
---   resting  until it is woken, or until the time that `due` holds
+--   resting  until it is woken, or until the time that `due` holds. A run that waits for a worker with a
+--            `need` is resting too
 local due = fleet .. 'due'
 local hints = {} -- the steps that the caller must publish
 
@@ -33,6 +34,12 @@ local function offer(run)
   call('HSET', run, 'lane', lane)
   set_status(run, hint[4] == 'perceive' and 'queued' or 'running')
   hints[#hints + 1] = hint
+end
+
+-- For a step that may still have an earlier message on its way.
+local function offer_again(run)
+  call('HSET', run, 'offered_again', call('HGET', run, 'seq'))
+  offer(run)
 end
 
 local function enter_gate(run)
@@ -67,10 +74,14 @@ end
 
 -- A run that is not resting needs no waking: its step sees the news when it claims, or when it commits.
 local function wake(run)
-  local resting, waiters = unpack(call('HMGET', run, 'resting', 'waiters'))
+  local resting, waiters, need = unpack(call('HMGET', run, 'resting', 'waiters', 'need'))
   if not resting then return end
+  if need then
+    call('ZREM', fleet .. 'need:' .. need, run)
+    if call('EXISTS', fleet .. 'need:' .. need) == 0 then call('HDEL', fleet .. 'needs', need) end
+  end
   if waiters then call('SREM', waiters, run) end
-  call('HDEL', run, 'resting', 'waiters', 'waiting_for', 'interruptible')
+  call('HDEL', run, 'resting', 'waiters', 'waiting_for', 'interruptible', 'need')
   call('ZREM', due, run)
   enter_gate(run)
 end

@@ -10,11 +10,17 @@ end
 local function join_conversation(run, job)
   call('RPUSH', run .. ':messages', job.message)
   call('HINCRBY', run, 'messages', 1)
+  call('HINCRBY', run, 'message_bytes', #job.message)
   note(run, 'message', job.summary)
   if call('HEXISTS', run, 'interruptible') == 1 then
     close_escalation(run, 'withdrawn')
     wake(run)
   end
+end
+
+local function has_room(run, job)
+  local count, bytes = unpack(call('HMGET', run, 'messages', 'message_bytes'))
+  return tonumber(count or 0) < job.most.messages and (bytes or 0) + #job.message <= job.most.bytes
 end
 
 local function create(job, since)
@@ -32,7 +38,7 @@ local function create(job, since)
   enter_gate(run)
 end
 
--- Returns what became of the job (created, joined, repeated or conflict), and the key of its run.
+-- Returns what became of the job (created, joined, repeated, conflict or full), and the key of its run.
 local function start_run(job, since)
   if call('EXISTS', job.run) == 1 then return 'repeated', job.run end
   local aliased = call('GET', job.alias)
@@ -47,7 +53,13 @@ local function start_run(job, since)
   end
 
   local outcome, run = 'joined', job.talk and call('GET', job.talk)
-  if run and call('HEXISTS', run, 'cancel') == 0 then
+  local joins = run and call('HEXISTS', run, 'cancel') == 0
+  if joins and not has_room(run, job) then
+    -- A sender can be refused. A job that an event has triggered cannot, so it begins the next run.
+    if given.job then return 'full', run end
+    joins = false
+  end
+  if joins then
     join_conversation(run, job)
     own(run, job.alias, run)
   else
