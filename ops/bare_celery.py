@@ -4,8 +4,8 @@ import os
 
 import redis
 
+from prao.base.settings import Settings
 from prao.client.broker import celery_app
-from prao.domain.settings import Settings
 
 STEPS = 7
 

@@ -20,8 +20,8 @@ import httptools
 import httpx
 from bench_support import HERE, THREADS, Bench, bench, until
 
+from prao.base.settings import Settings
 from prao.client.serving import ServingClient
-from prao.domain.settings import Settings
 from prao.runtime.embedded import ports
 from prao.surfaces.console.posted import proof_of
 from prao.testing import Harness

@@ -7,13 +7,13 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from prao.domain.jobs import checked_job
-from prao.domain.settings import Settings
-from prao.domain.signals import Signal
+from prao.base.settings import Settings
+from prao.run.jobs import checked_job
+from prao.run.signals import Signal
 from prao.runtime.backups import back_up, restore
 from prao.runtime.embedded.redis_server import RedisServer
-from prao.state.connection import Connection
-from prao.state.store import Store
+from prao.store.connection import Connection
+from prao.store.store import Store
 from prao.testing import Harness
 
 AGENT = "name: idle\nmemory: false\nplaybook: {steps: [{tool: note, args: {text: done}}]}\n"
@@ -22,7 +22,7 @@ AGENT = "name: idle\nmemory: false\nplaybook: {steps: [{tool: note, args: {text:
 def queue_jobs(store: Store, count: int) -> None:
     definition = store.registry.current("idle")
     for number in range(count):
-        store.starts.submit(checked_job(definition, Signal(text=f"Job {number}. " * 20), None, key=None))
+        store.intake.submit(checked_job(definition, Signal(text=f"Job {number}. " * 20), None, key=None))
 
 
 def measure(folder: Path, url: str, runs: int) -> None:

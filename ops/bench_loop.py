@@ -18,8 +18,8 @@ from dataclasses import dataclass
 import psutil
 from bench_support import THREADS, Bench, bench, cpu_seconds, until
 
+from prao.base.settings import Settings
 from prao.client.broker import celery_app
-from prao.domain.settings import Settings
 
 
 @dataclass

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from prao.domain.runs import Run
+from prao.run.views import Run
 from prao.testing import Harness
 from tests.support.dovecot import PASSWORD, Account, running_dovecot
 from tests.support.mail import letter

@@ -18,7 +18,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from prao.runtime.folders.catalog import BUILT_IN
+from prao.agent.loading.catalog import BUILT_IN
 from prao.tables import Spelling
 from prao.testing import Harness
 

@@ -23,10 +23,10 @@ from statistics import median
 import numpy as np
 from bench_support import bench
 
-from prao.domain.episodes import EpisodeWrite
-from prao.domain.memory_scope import Scope
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.memory.episodes import open_episodes
+from prao.memory.records.episodes import EpisodeWrite
+from prao.memory.records.scope import MemoryScope
 from prao.models.embeddings import Embedder
 
 MOST_MILLISECONDS, MOST_GROWTH, MOST_MEGABYTES = 150, 3, 600
@@ -76,7 +76,7 @@ def ask(memory, episode, filtered):
 
 def fill(home, namespace, episodes):
     settings = Settings(home=home, namespace=namespace, qdrant_url=None)
-    space = Scope(tenant=None, agent=AGENT, share=[]).space
+    space = MemoryScope(tenant=None, agent=AGENT, share=[]).space
     with closing(open_episodes(settings, ReusingEmbedder(settings))) as store:
         store.add([EpisodeWrite(space=space, **episode) for episode in episodes])
 

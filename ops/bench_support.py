@@ -15,7 +15,7 @@ import psutil
 import redis
 
 from prao import Client
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.runtime.embedded.redis_server import RedisServer
 
 HERE = Path(__file__).resolve().parent
@@ -77,7 +77,9 @@ class Bench:
         self, namespace: str, *, holds_memory: bool = False, threads: int = THREADS, **env: str
     ) -> AbstractContextManager[psutil.Process]:
         start = f"run_worker(Settings.load(), concurrency={threads}, embedded={holds_memory})"
-        imports = "from prao.domain.settings import Settings; from prao.runtime.workers import run_worker"
+        imports = (
+            "from prao.base.settings import Settings; from prao.runtime.celery.workers import run_worker"
+        )
         return self.process(namespace, "-c", f"{imports}; {start}", **env)
 
 

@@ -43,7 +43,7 @@ def reader(path: Path) -> Work:
 
 @contextmanager
 def job(path: Path) -> Work:
-    from prao.runtime.folders.catalog import BUILT_IN
+    from prao.agent.loading.catalog import BUILT_IN
     from prao.testing import Harness
 
     def run() -> None:

@@ -27,8 +27,8 @@ REMEMBERING = 10
 _UNRELIABLE_WORKER = """
 import random, sys
 from prao.client.broker import Broker
-from prao.domain.settings import Settings
-from prao.runtime.workers import run_worker
+from prao.base.settings import Settings
+from prao.runtime.celery.workers import run_worker
 dice, publish = random.Random(sys.argv[1]), Broker.publish
 Broker.publish = lambda *args: [publish(*args) for _ in range(dice.choices([0, 1, 2], [1, 94, 5])[0])]
 run_worker(Settings.load(), concurrency=8, embedded=sys.argv[2] == "0")

@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from prao import Client
-from prao.domain.calls import spelled
-from prao.domain.runs import ENDED
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
+from prao.run.calls import spelled
+from prao.run.views import ENDED
 from prao.runtime.embedded import attached
 from prao.surfaces.cli.steps import StepPrinter
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from typer.main import get_command
 
-from prao.domain.agents import Agent
-from prao.domain.durations import spoken
-from prao.domain.settings import Settings
-from prao.runtime.folders.schema import WithDocstrings
+from prao.agent.config import AgentConfig
+from prao.agent.loading.schema import WithDocstrings
+from prao.base.durations import format_duration
+from prao.base.settings import Settings
 from prao.surfaces.cli import app, memory
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
@@ -29,7 +29,7 @@ def pages() -> dict[str, str]:
 def _agent_yaml() -> Iterator[str]:
     yield "# agent.yaml"
     yield f"Only `name` is required. {DURATIONS} [Agents](../agents.md) explains how the keys work together."
-    schema = Agent.model_json_schema(schema_generator=WithDocstrings)
+    schema = AgentConfig.model_json_schema(schema_generator=WithDocstrings)
     yield _keys(schema, "Key", str)
     for name, part in schema["$defs"].items():
         yield f"## {name}"
@@ -74,7 +74,7 @@ def _default(field: Schema) -> str:
     if default in (None, "", [], {}):
         return ""
     if _is_duration(field):
-        default = spoken(default)
+        default = format_duration(default)
     return f"`{default if isinstance(default, str) else json.dumps(default)}`"
 
 

@@ -15,7 +15,7 @@ import psutil
 import redis
 from bench_support import HERE, THREADS, cpu_seconds
 
-from prao.runtime.embedded.tether import Tethered
+from prao.runtime.embedded.child_processes import Tethered
 from rivals.servers import ENVIRONMENT, Server, wait_for
 
 STATE_BYTES = 2048

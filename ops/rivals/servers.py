@@ -22,9 +22,9 @@ import psutil
 from bench_support import bench, until
 
 from prao.runtime.embedded import ports
+from prao.runtime.embedded.child_processes import Tethered
 from prao.runtime.embedded.conda import conda_program
 from prao.runtime.embedded.home import last_words
-from prao.runtime.embedded.tether import Tethered
 
 # Nothing else is inherited, so no key or setting of the user's can turn on tracing or name another server.
 ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "DO_NOT_TRACK": "1"}

@@ -6,8 +6,8 @@ prao's lease, and looked at every second. It cannot be so short where a task may
 
 from celery import signals
 
+from prao.base.settings import Settings
 from prao.client.broker import celery_app
-from prao.domain.settings import Settings
 from rivals.job import PATIENCE, SERVER, STEPS, THREADS, Job, accept_in_background, perform
 
 app = celery_app(Settings(redis_url=SERVER))

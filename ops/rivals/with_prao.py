@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from prao import Client
-from prao.domain.settings import Settings
-from prao.runtime.workers import run_worker
+from prao.base.settings import Settings
+from prao.runtime.celery.workers import run_worker
 from rivals.job import FOLDER, SERVER, THREADS, accept_in_background
 
 settings = Settings(redis_url=SERVER, home=FOLDER / "home", agents=str(Path(__file__).with_name("agents")))

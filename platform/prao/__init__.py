@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from prao.domain.errors import (
+from prao.base.errors import (
     Conflict,
     InvalidInput,
     NotFound,
@@ -16,13 +16,13 @@ from prao.domain.errors import (
 )
 
 if TYPE_CHECKING:
+    from prao.agent.tool_context import ToolContext
+    from prao.agent.tools import tool
     from prao.client.asynchronous import AsyncClient
     from prao.client.client import Client
-    from prao.domain.calls import Call
-    from prao.domain.escalations import Escalation
-    from prao.domain.runs import Run, TraceEntry
-    from prao.domain.tool_context import ToolContext
-    from prao.domain.tools import tool
+    from prao.run.calls import Call
+    from prao.run.escalations import Escalation
+    from prao.run.views import Run, TraceEntry
 
 __all__ = [
     "AsyncClient",
@@ -47,13 +47,13 @@ __all__ = [
 # Loaded on first use, so that `import prao` costs a service next to nothing.
 _HOMES = {
     "AsyncClient": "client.asynchronous",
-    "Call": "domain.calls",
+    "Call": "run.calls",
     "Client": "client.client",
-    "Escalation": "domain.escalations",
-    "Run": "domain.runs",
-    "ToolContext": "domain.tool_context",
-    "TraceEntry": "domain.runs",
-    "tool": "domain.tools",
+    "Escalation": "run.escalations",
+    "Run": "run.views",
+    "ToolContext": "agent.tool_context",
+    "TraceEntry": "run.views",
+    "tool": "agent.tools",
 }
 
 

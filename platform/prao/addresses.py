@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
 
-from prao.domain.errors import InvalidInput, RetryLater, ToolError
-from prao.domain.values import shortened
+from prao.base.errors import InvalidInput, RetryLater, ToolError
+from prao.base.values import shortened
 
 if TYPE_CHECKING:
     import httpx

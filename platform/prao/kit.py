@@ -3,28 +3,22 @@
 It also has the types that a `ToolContext` hands to a tool, such as `Signal`, `Memory` and `Episode`.
 """
 
-from prao.domain.commands import command as cli_command
-from prao.domain.durations import Duration, in_utc
-from prao.domain.durations import seconds as parse_duration
-from prao.domain.durations import spoken as format_duration
-from prao.domain.episodes import Episode, Rate
-from prao.domain.errors import suggest
-from prao.domain.expressions import MAX_ITEMS, ExpressionError
-from prao.domain.expressions import condition as parse_condition
-from prao.domain.expressions import holds as condition_holds
-from prao.domain.facts import Fact, predicate_key
-from prao.domain.files import MAX_FILE
-from prao.domain.lists import LearnedList
-from prao.domain.memory import Memory
-from prao.domain.procedures import Procedure, Situation
-from prao.domain.records import Config, Record
-from prao.domain.schemas import mismatch as schema_mismatch
-from prao.domain.schemas import schema_fault
-from prao.domain.secrets import Masker
-from prao.domain.signals import Label, Signal
-from prao.domain.values import MIB, as_json, as_text, fingerprint, parse_json, shortened
-from prao.domain.values import faults as validation_message
-from prao.toolkit.extras import extra
+from prao.agent.expressions import MAX_ITEMS, ExpressionError, condition_holds, parse_condition
+from prao.base.durations import Duration, format_duration, in_utc, parse_duration
+from prao.base.errors import suggest
+from prao.base.extras import extra
+from prao.base.files import MAX_FILE
+from prao.base.records import Config, Record
+from prao.base.schemas import schema_fault, schema_mismatch
+from prao.base.secrets import Masker
+from prao.base.values import MIB, as_json, as_text, fingerprint, parse_json, shortened, validation_message
+from prao.memory.api.lists import LearnedList
+from prao.memory.api.memory import Memory
+from prao.memory.records.episodes import Episode, Rate
+from prao.memory.records.facts import Fact, predicate_key
+from prao.memory.records.procedures import Procedure, Situation
+from prao.run.cli_commands import cli_command
+from prao.run.signals import Label, Signal
 
 __all__ = [
     "MAX_FILE",

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from prao.domain.buttons import Button
-from prao.domain.settings import Settings
-from prao.domain.webhooks import Delivery
+from prao.base.settings import Settings
+from prao.run.deliveries import Delivery
+from prao.run.slack_buttons import Button
 
 __all__ = [
     "Button",

@@ -1,8 +1,8 @@
 """The Celery app, for `celery -A prao.worker worker`, `inspect` and `flower`."""
 
-from prao.domain.errors import PraoError
-from prao.domain.settings import Settings
-from prao.runtime.tasks import worker_app
+from prao.base.errors import PraoError
+from prao.base.settings import Settings
+from prao.runtime.celery.tasks import worker_app
 
 try:
     app = worker_app(Settings.load_for_worker())

@@ -2,8 +2,8 @@
 
 import pytest
 
-from prao.domain.settings import Settings
-from prao.runtime.folders.catalog import BUILT_IN, load_catalog
+from prao.agent.loading.catalog import BUILT_IN, load_catalog
+from prao.base.settings import Settings
 from prao.testing.cases import read_case
 from prao.testing.playing import attempt
 

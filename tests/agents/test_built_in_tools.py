@@ -7,11 +7,11 @@ import tomllib
 
 import pytest
 
-from prao.domain.settings import Settings
-from prao.runtime.built_in import BUILT_IN, tool_homes
-from prao.runtime.folders import load_catalog
-from prao.runtime.mcp_sessions import close_sessions
-from prao.toolkit.index import tool_names
+from prao.agent.loading import load_catalog
+from prao.agent.loading.built_in import BUILT_IN, tool_homes
+from prao.agent.loading.own_tools import tool_names
+from prao.base.settings import Settings
+from prao.runtime.tools.mcp_sessions import close_sessions
 from tests.support.agents import write_agent
 
 AGENTS = (BUILT_IN / "built-in.txt").read_text().split()
@@ -38,7 +38,7 @@ def test_the_index_has_every_tool_that_a_built_in_agent_lists():
 
 def test_finding_a_tool_imports_no_other_agent_or_connector():
     code = (
-        "import sys; from prao.runtime import agent_modules; from prao.runtime.folders import toolbox\n"
+        "import sys; from prao.runtime import agent_modules; from prao.agent.loading import toolbox\n"
         "toolbox.built_in_tool('review_budget')\n"
         "print([folder.name for folder in agent_modules.packages.values()], 'prao.connectors' in sys.modules)"
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import prao.connectors
-from prao.runtime.built_in import BUILT_IN
+from prao.agent.loading.built_in import BUILT_IN
 from tests.support.public_names import MODULES
 
 FILES = [*BUILT_IN.glob("*/*.py"), *Path(prao.connectors.__file__).parent.rglob("*.py")]
@@ -40,7 +40,7 @@ def test_agents_and_connectors_import_only_public_names_and_no_other_agent():
 @pytest.mark.parametrize(
     "line",
     [
-        "from prao.domain.values import shortened",
+        "from prao.base.values import shortened",
         "import prao.state",
         "from prao import runtime",
         "from prao.tables import numbers",

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from prao.agent.loading.catalog import BUILT_IN
 from prao.connectors.calendar import Calendar, Entry
 from prao.connectors.crm import Contact
 from prao.connectors.crm.local import LocalCrm
-from prao.runtime.folders.catalog import BUILT_IN
 from prao.testing import Finish, Harness
 from tests.support.dovecot import PASSWORD, dovecot  # noqa: F401
 from tests.support.waiting import until

@@ -10,7 +10,7 @@ from prao.connectors.crm import Contact
 from prao.connectors.crm.files import contacts_in, pipeline_in
 from prao.connectors.crm.hubspot import HubSpot
 from prao.connectors.crm.local import LocalCrm
-from prao.domain.signals import Signal
+from prao.run.signals import Signal
 from tests.support.hubspot_double import HubSpotDouble
 from tests.support.openapi_double import HANG_UP, Reply
 

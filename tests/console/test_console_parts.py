@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from prao import InvalidInput
-from prao.domain.stats import AgentStats
+from prao.store.stats import AgentStats
 from prao.surfaces.console.forms import fields_for
 from prao.surfaces.console.plots import plots_of
 from prao.surfaces.console.questions import Question, numbered_in, question_in

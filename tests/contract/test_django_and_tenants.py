@@ -3,8 +3,8 @@
 import pytest
 
 from prao import Unavailable
-from prao.domain.secrets import without_secrets
-from prao.runtime.tenant_settings import settings_for
+from prao.agent.loading.tenant_settings import settings_for
+from prao.base.secrets import without_secrets
 from tests.support.agent_folders import loaded, write
 from tests.support.django_shop import run_in_project
 
@@ -32,8 +32,8 @@ def test_calls_on_many_threads_leave_no_connection_open(tmp_path):
 def test_a_tenants_settings_come_from_the_orm_with_their_secrets_marked(tmp_path):
     code = """
         from prao import Unavailable
-        from prao.domain.secrets import resolve, without_secrets
-        from prao.runtime.tenant_settings import settings_for
+        from prao.base.secrets import resolve, without_secrets
+        from prao.agent.loading.tenant_settings import settings_for
         from tests.support.agent_folders import loaded
 
         definition = loaded("agents").definition

@@ -11,11 +11,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from qdrant_client import QdrantClient
 
-from prao.domain.errors import InvalidInput, Unavailable
-from prao.domain.memory_questions import RecallForPrompt
+from prao.base.errors import InvalidInput, Unavailable
 from prao.memory.episodes import Episodes
 from prao.memory.episodes.edge import EdgeBackend
 from prao.memory.episodes.server import ServerBackend
+from prao.memory.records.questions import RecallForPrompt
 from tests.support.episodes import NOW, real_embedder, serving_embeddings, write
 
 SERVER = os.environ.get("PRAO_TEST_QDRANT_URL")

@@ -18,10 +18,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from neo4j import GraphDatabase
 
-from prao.domain.errors import InvalidInput, NewerFormat, Unavailable
-from prao.domain.facts import FactWrite
-from prao.domain.settings import Settings
+from prao.base.errors import InvalidInput, NewerFormat, Unavailable
+from prao.base.settings import Settings
 from prao.memory.facts import open_facts
+from prao.memory.records.facts import FactWrite
 from tests.support.needs import ROOT
 from tests.support.neo4j import neo4j  # noqa: F401
 from tests.support.waiting import free_port

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from prao import InvalidInput, RetryLater, ToolError
-from prao.runtime.mcp_sessions import close_sessions
+from prao.runtime.tools.mcp_sessions import close_sessions
 from tests.support.agent_folders import loaded, problems, write
 from tests.support.needs import ROOT
 from tests.support.process_ids import is_gone

@@ -5,8 +5,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from prao import InvalidInput, NotFound, Unavailable
-from prao.domain.memory import MemoryWrite
-from prao.domain.values import as_json
+from prao.base.values import as_json
+from prao.memory.api.memory import MemoryWrite
 from tests.support.memory_rig import embeddings, rig  # noqa: F401
 
 AWKWARD = [

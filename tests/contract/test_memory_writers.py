@@ -10,8 +10,8 @@ from qdrant_client import QdrantClient
 
 from prao.memory.episodes import Episodes
 from prao.memory.episodes.server import ServerBackend
-from prao.state.connection import Connection
-from prao.state.memory_locks import Locks
+from prao.memory.redis.locks import Locks
+from prao.store.connection import Connection
 from tests.support.episodes import NOW, serving_embeddings, write
 from tests.support.waiting import until
 

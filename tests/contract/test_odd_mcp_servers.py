@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from prao import InvalidInput
-from prao.runtime.mcp_sessions import close_sessions
+from prao.runtime.tools.mcp_sessions import close_sessions
 from prao.testing import Harness
 from tests.support.agent_folders import loaded, problems, write
 from tests.support.needs import ROOT

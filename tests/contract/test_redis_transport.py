@@ -5,9 +5,9 @@ from pkgutil import resolve_name
 import pytest
 import redis
 
+from prao.base.settings import Settings
 from prao.client.broker import Broker, celery_app
-from prao.domain.settings import Settings
-from prao.runtime.redis_transport import use_lean_transport
+from prao.runtime.celery.redis_transport import use_lean_transport
 from tests.support.needs import ROOT
 
 

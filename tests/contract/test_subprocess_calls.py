@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from prao import RetryLater, ToolContext, ToolError, tool
-from prao.domain.signals import Signal
-from prao.runtime.subprocess_calls import call_in_subprocess
+from prao.run.signals import Signal
+from prao.runtime.tools.subprocess_calls import call_in_subprocess
 from tests.support.agent_folders import loaded, write
 from tests.support.needs import ROOT
 from tests.support.process_ids import is_gone

@@ -9,9 +9,9 @@ from ruamel.yaml import YAML
 from typer.main import get_command
 
 from ops import write_reference
-from prao.domain.agents import Agent
-from prao.domain.settings import Settings
-from prao.runtime.folders.catalog import load_catalog
+from prao.agent.config import AgentConfig
+from prao.agent.loading.catalog import load_catalog
+from prao.base.settings import Settings
 from prao.surfaces.cli import app, memory
 from prao.testing.cases import Written
 from tests.support.manual import PAGES, ROOT, examples, tokens
@@ -90,7 +90,7 @@ def test_every_piece_of_yaml_is_a_case_or_loads_as_an_agent(example, tmp_path):
         if beside.file == f"agents/{name}/tools.py":
             (tmp_path / name / "tools.py").write_text(beside.text)
     if "- mcp:" in example.text:  # its server is the reader's own
-        Agent.model_validate(YAML(typ="safe").load(tmp_path / name / "agent.yaml"))
+        AgentConfig.model_validate(YAML(typ="safe").load(tmp_path / name / "agent.yaml"))
     else:
         catalog = load_catalog(Settings(_env_file=None), [tmp_path])
         assert catalog.problems == {}

@@ -8,8 +8,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from prao import InvalidInput
-from prao.domain.values import as_json
-from prao.runtime.folders import catalog
+from prao.agent.loading import catalog
+from prao.base.values import as_json
 from prao.testing import Call, Finish
 from prao.testing.cases import read_cases
 from prao.testing.playing import attempt

@@ -8,8 +8,8 @@ import pytest
 from celery import Celery
 
 from prao import Unavailable
+from prao.base.fault_points import POINTS
 from prao.client.broker import Broker
-from prao.domain.faults import POINTS
 from tests.support.agents import write_agent
 from tests.support.runs import answer, asked, entries
 from tests.support.waiting import until
@@ -36,9 +36,9 @@ def assert_each_written_once(effects, names):
 DOOMED = """
 import os, signal, sys
 from prao.domain import faults
-from prao.domain.settings import Settings
-from prao.runtime.folders import load_catalog
-from prao.runtime.workers import run_worker
+from prao.base.settings import Settings
+from prao.agent.loading import load_catalog
+from prao.runtime.celery.workers import run_worker
 load_catalog(Settings.load())
 for point in sys.argv[1:]:
     if os.fork() == 0:
@@ -118,8 +118,8 @@ def test_sigterm_lets_a_step_in_flight_finish(fleet, effects):
 
 DOUBLING = """
 from prao.client.broker import Broker
-from prao.domain.settings import Settings
-from prao.runtime.workers import run_worker
+from prao.base.settings import Settings
+from prao.runtime.celery.workers import run_worker
 publish = Broker.publish
 Broker.publish = lambda broker, hint: [publish(broker, hint), publish(broker, hint)]
 run_worker(Settings.load(), concurrency=4)

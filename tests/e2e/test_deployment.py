@@ -14,7 +14,7 @@ from dotenv import dotenv_values
 from ruamel.yaml import YAML
 
 from prao import Client
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from tests.support.agents import write_agent
 from tests.support.compose import PlainStack, compose_config, from_conda, new_project
 from tests.support.needs import ROOT, program

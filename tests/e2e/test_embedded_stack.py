@@ -9,7 +9,7 @@ import psutil
 import redis
 
 from prao import Client
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.runtime import doctor
 from prao.runtime.embedded.redis_server import RedisServer
 from tests.support.command_line import prao  # noqa: F401

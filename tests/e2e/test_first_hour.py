@@ -6,7 +6,7 @@ import sys
 from xml.etree import ElementTree
 
 from prao import Client
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from tests.support.command_line import prao  # noqa: F401
 from tests.support.model_server import ModelServer, call, say
 from tests.support.waiting import until

@@ -5,12 +5,12 @@ import json
 
 import pytest
 
-from prao.domain.calls import CallRecord, Kept
-from prao.domain.decisions import Decision
-from prao.domain.remembering import Action
-from prao.domain.runs import Run, TraceEntry
+from prao.memory.api.engine_port import Action
 from prao.memory.episodes import points
-from prao.memory.lessons import Lessons
+from prao.memory.service.lessons import Lessons
+from prao.run.calls import CallRecord, StoredValue
+from prao.run.decisions import Decision
+from prao.run.views import Run, TraceEntry
 from tests.support.memory_rig import defined, embeddings, rig  # noqa: F401
 
 LESSON = "Kettles need a photograph first"
@@ -18,7 +18,7 @@ LESSON = "Kettles need a photograph first"
 
 def act(rig, run, tool, result=None, reasoning="", **args):
     call = CallRecord(
-        number=run.next_number(), tool=tool, args=args, status="done", result=Kept(value=result)
+        number=run.next_number(), tool=tool, args=args, status="done", result=StoredValue(value=result)
     )
     action = Action(call, reasoning, None, True, None)
     rig.commit(run, rig.service.remembering.observed(run, defined(), action, rig.connection.now()))

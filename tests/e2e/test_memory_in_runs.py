@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from prao.domain.chat import ModelBusy, Reply
+from prao.run.chat import ModelBusy, Reply
 from prao.testing import Call, Finish, Harness
 from tests.support.memory_rig import embeddings  # noqa: F401
 from tests.support.memory_shop import clerk, job, write_shop

@@ -12,7 +12,7 @@ CHILD = """
 import logging, subprocess, sys
 from pathlib import Path
 from types import SimpleNamespace
-from prao.state.outbox import Outbox
+from prao.memory.redis.outbox import Outbox
 from tests.support.memory_rig import Rig
 from tests.support.waiting import until
 
@@ -20,7 +20,7 @@ redis_url, home, endpoint, when = sys.argv[1:]
 rig, warnings = Rig(redis_url, Path(home), SimpleNamespace(url=endpoint)), []
 rig.settings = rig.settings.model_copy(update={"lease": 1})
 rig.service = rig.another_service()
-logging.getLogger("prao.runtime.memory_threads").addFilter(lambda said: warnings.append(said.getMessage()))
+logging.getLogger("prao.memory.service.threads").addFilter(lambda said: warnings.append(said.getMessage()))
 
 def remember(word):
     rig.memory().record_many({"text": f"{word} {n} " * 100} for n in range(100))

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from prao.domain.memory_writes import Review
-from prao.state.outbox import Outbox
+from prao.memory.records.writes import Review
+from prao.memory.redis.outbox import Outbox
 from tests.support.memory_rig import embeddings, rig  # noqa: F401
 from tests.support.memory_shop import write_shop
 from tests.support.model_server import ModelServer, call, prompt_text, say

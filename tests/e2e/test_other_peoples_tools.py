@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from prao.runtime.folders import examples, scaffold
+from prao.agent.loading import examples, scaffold
 from prao.testing import Harness
 from tests.support.agent_folders import loaded, write
 from tests.support.django_shop import run_in_project

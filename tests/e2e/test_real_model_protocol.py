@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from prao.domain.chat import ModelRefused, Prompt, ToolOffer
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.models.providers import Providers
+from prao.run.chat import ModelRefused, Prompt, ToolOffer
 from tests.support.ollama import CONTEXT, REPLY_TOKENS, smallest_model  # noqa: F401
 
 MOOD = {"type": "object", "properties": {"mood": {"enum": ["happy", "sad"]}}, "required": ["mood"]}

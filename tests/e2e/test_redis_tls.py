@@ -12,12 +12,12 @@ import redis
 from kombu.exceptions import OperationalError
 
 from prao import AsyncClient, Client, Unavailable
+from prao.base.settings import Settings
 from prao.client.broker import celery_app
-from prao.domain.settings import Settings
 from prao.runtime.backups.restoring import restore
 from prao.runtime.backups.taking import back_up
 from prao.runtime.embedded.redis_server import redis_program
-from prao.state.changes import Changes
+from prao.store.pubsub import ChangeFeed
 from tests.support.agents import write_agent
 from tests.support.fleet import Fleet
 from tests.support.http_api import REFUNDS
@@ -81,7 +81,7 @@ def test_the_user_can_do_all_that_prao_does(server, tmp_path, effects, way):
     write_agent(fleet.agents, "shop", REFUNDS)
 
     async def hear_of_changes(run_id):
-        changes = Changes(url)
+        changes = ChangeFeed(url)
         with changes.watching("prao:anything") as bell:
             assert await bell.wait(30)
         await changes.close()

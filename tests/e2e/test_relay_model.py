@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from prao.domain.chat import Prompt
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.models.providers import Providers
+from prao.run.chat import Prompt
 from tests.support.needs import ROOT
 
 RELAY = [sys.executable, ROOT / "ops" / "relay_model.py"]

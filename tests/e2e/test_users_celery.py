@@ -13,7 +13,7 @@ from celery import chain, chord
 from celery.exceptions import TaskError
 
 from prao.client.broker import celery_app
-from prao.domain.jobs import new_id
+from prao.run.jobs import new_id
 from prao.runtime.embedded.redis_server import RedisServer
 from tests.support.agents import write_agent
 from tests.support.fleet import Fleet

@@ -14,17 +14,17 @@ import pytest
 from qdrant_client import QdrantClient
 
 from prao import Client, Conflict, InvalidInput, Unavailable
-from prao.domain.errors import NewerFormat
-from prao.domain.runs import STATUSES
+from prao.base.errors import NewerFormat
 from prao.memory.episodes.server import ServerBackend
+from prao.memory.redis.holders import Holders
+from prao.run.views import STATUSES
 from prao.runtime.backups import back_up, restore
 from prao.runtime.backups.stores import exported
 from prao.runtime.embedded.conda import conda_program
 from prao.runtime.embedded.redis_server import RedisServer
-from prao.state.memory_holders import Holders
-from prao.state.registry import Registry
-from prao.state.restoring import Restoring
-from prao.state.tokens import Tokens, digest
+from prao.store.backups.restoring import Restoring
+from prao.store.registry import Registry
+from prao.store.tokens import Tokens, digest
 from tests.support.agents import write_agent
 from tests.support.backups import (
     PICTURE,

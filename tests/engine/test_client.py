@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from prao import Client, Conflict, InvalidInput, NotFound, PraoError, Unavailable, UnknownAgent
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from tests.support.runs import answer, play
 from tests.support.waiting import free_port
 

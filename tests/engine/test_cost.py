@@ -1,7 +1,7 @@
 import pytest
 
 from prao import InvalidInput
-from prao.domain.chat import ModelBusy, Reply, ToolRequest
+from prao.run.chat import ModelBusy, Reply, ToolRequest
 from prao.testing import Call
 from tests.support.runs import calls, entries, play
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from prao import InvalidInput, tool
-from prao.domain.values import fingerprint
+from prao.base.values import fingerprint
 from prao.testing import Call
 from tests.support.agents import SHOP_TOOLS
 from tests.support.runs import answer, asked, calls, play

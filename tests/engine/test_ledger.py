@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from prao import RetryLater, ToolError
-from prao.domain import faults
-from prao.domain.errors import RedisUnavailable
+from prao.base import fault_points
+from prao.base.errors import RedisUnavailable
 from prao.testing import Call, Finish
 from tests.support.runs import answer, asked, calls, entries, play
 from tests.support.waiting import until
@@ -293,9 +293,9 @@ def test_redis_going_away_as_a_result_is_recorded_does_not_fail_the_run(harness,
     )
 
     def away():
-        monkeypatch.delitem(faults.armed, "act.after_call")
+        monkeypatch.delitem(fault_points.armed, "act.after_call")
         raise RedisUnavailable("Redis did not answer.")
 
-    monkeypatch.setitem(faults.armed, "act.after_call", away)
+    monkeypatch.setitem(fault_points.armed, "act.after_call", away)
     assert play(h).status == "succeeded"
     assert len(effects.all("pay")) == 1

@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from prao import Client
-from prao.domain.chat import ModelBusy, ModelRefused, Reply, ToolRequest
+from prao.run.chat import ModelBusy, ModelRefused, Reply, ToolRequest
 from prao.testing import Call, Finish
 from tests.support.runs import answer, asked, calls, entries, plan, play
 

@@ -6,10 +6,10 @@ from itertools import islice
 import pytest
 
 from prao import Unavailable
-from prao.state.connection import Connection
-from prao.state.pieces import reading, writing
-from prao.state.snapshots import snapshot
-from prao.state.tokens import Tokens
+from prao.store.backups.key_dump import reading, writing
+from prao.store.backups.snapshots import snapshot
+from prao.store.connection import Connection
+from prao.store.tokens import Tokens
 from tests.support.runs import play
 
 SHOP = """

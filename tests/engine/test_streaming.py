@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prao.domain.chat import ModelBusy, Reply
-from prao.domain.secrets import Masker
-from prao.loop import streaming
+from prao.base.secrets import Masker
+from prao.engine import streaming
+from prao.run.chat import ModelBusy, Reply
 from prao.testing import Call
 from prao.testing.scripts import ScriptedChat
 from tests.support.runs import play

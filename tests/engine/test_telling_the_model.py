@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from prao import NothingFound
-from prao.domain.chat import ModelBusy, ModelRefused, Reply
-from prao.domain.clauses import false_clause
+from prao.agent.clauses import false_clause
+from prao.run.chat import ModelBusy, ModelRefused, Reply
 from prao.testing import Call, Finish
 from tests.support.agents import SHOP_TOOLS
 from tests.support.runs import answer, asked, calls, entries, play

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from prao.domain.schedules import next_by_cron
+from prao.agent.schedules import next_by_cron
 from tests.support.agents import write_agent
 
 NOTHING = "playbook: {steps: []}\n"
@@ -58,7 +58,7 @@ def test_missed_ticks_collapse_into_one_however_many_workers_sweep(harness):
     h = harness(NOTHING + "triggers: [{every: 1m, overlap: allow}]")
     h._store.connection.clock_offset += 3_600
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: h._store.sweeping.sweep(), range(8)))
+        list(pool.map(lambda _: h._store.sweeper.sweep(), range(8)))
     assert len(list(h.runs())) == 1
 
 

@@ -11,9 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from prao import RetryLater, ToolError, tool
-from prao.runtime.tool_bodies import Body
-from prao.runtime.tool_loop import ToolLoop
-from prao.runtime.tool_threads import ToolThreads
+from prao.runtime.tools.bodies import Body
+from prao.runtime.tools.event_loop import ToolLoop
+from prao.runtime.tools.threads import ToolThreads
 from tests.support.waiting import until
 
 HEAD = """

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prao.domain.chat import ModelBusy, PromptTooLong, Reply, ToolRequest
+from prao.run.chat import ModelBusy, PromptTooLong, Reply, ToolRequest
 from prao.testing import Call, Finish
 from tests.support.runs import asked, entries, plan, play
 

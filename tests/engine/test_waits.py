@@ -97,7 +97,7 @@ def test_a_thousand_events_race_their_waits_and_none_is_missed_or_taken_twice(ha
             rival.start()
             h.step()
             rival.join()
-            while len(h._store.beside(h._keys.run(run.id)).calls([n + 1])) == 0:
+            while len(h._store.run_data(h._keys.run(run.id)).calls([n + 1])) == 0:
                 assert h.step(), f"event {n} was missed"
             h.step()
         assert h.wait(run.id).output == turns

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from prao.domain.settings import Settings
-from prao.runtime.folders import load_catalog
+from prao.agent.loading import load_catalog
+from prao.base.settings import Settings
 from prao.testing.cases import read_case
 from prao.testing.playing import attempt
 

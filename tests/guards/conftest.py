@@ -1,6 +1,6 @@
 import pytest
 
-from prao.runtime.folders import catalog
+from prao.agent.loading import catalog
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from copy import copy
 from dataclasses import dataclass
 
 from prao import RetryLater, ToolError
-from prao.domain import faults
-from prao.state.keys import Keys
+from prao.base import fault_points
+from prao.store.keys import Keys
 from prao.testing import Harness
 
 LEASE = 600
@@ -33,7 +33,7 @@ class RoughHarness(Harness):
         """At the point, the worker `dies`, `stalls` past its lease, or is `overtaken` by its double."""
 
         def strike():
-            del faults.armed[point]
+            del fault_points.armed[point]
             if mishap == "stalls":
                 self.pass_time(LEASE)
             self.take_steps(6)
@@ -41,20 +41,20 @@ class RoughHarness(Harness):
         if mishap in ("dies", "keeps dying"):
             self.crash_at(point, times=1 if mishap == "dies" else 3)
         else:
-            faults.armed[point] = strike
+            fault_points.armed[point] = strike
         for _ in range(count):
-            if mishap == "overtaken" and point in faults.armed:
+            if mishap == "overtaken" and point in fault_points.armed:
                 self._offered[:] = sorted(self._offered + self._offered[:1])
             if not self.step() and mishap == "keeps dying":
                 self.pass_time(LEASE)
-        faults.armed.pop(point, None)
+        fault_points.armed.pop(point, None)
 
     def pass_time(self, seconds):
         """Do a worker's upkeep, twice because both chores allow a grace period, and take no step."""
         for jump in (seconds + 1, LEASE * 0.4):
             self._store.connection.clock_offset += jump
-            self._store.sweeping.sweep()
-            self._store.sweeping.find_lost(LEASE * 0.1, {self._settings.namespace: len(self._offered)})
+            self._store.sweeper.sweep()
+            self._store.sweeper.find_lost(LEASE * 0.1, {self._settings.namespace: len(self._offered)})
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from prao.domain.chat import Reply, ToolRequest
+from prao.run.chat import Reply, ToolRequest
 from prao.testing import Call, Finish
 
 

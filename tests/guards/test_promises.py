@@ -11,8 +11,8 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from prao.domain import faults
-from prao.domain.runs import ENDED
+from prao.base import fault_points
+from prao.run.views import ENDED
 from prao.testing import Call, Finish
 from tests.guards.rough_world import LEASE, RoughHarness, Services, Write
 from tests.support.agents import write_agent
@@ -42,7 +42,7 @@ plans = st.lists(
     st.tuples(own_steps | st.sampled_from([*WRITES, "delegate"]), amounts), min_size=1, max_size=6
 )
 points = st.sampled_from(["act.after_call", "act.after_intent", "act.after_result", "act.before_commit"])
-points |= st.sampled_from([point for point in faults.POINTS if not point.startswith("notice")])
+points |= st.sampled_from([point for point in fault_points.POINTS if not point.startswith("notice")])
 weather = st.tuples(
     st.sampled_from(["dies", "stalls", "overtaken", "keeps dying", "loses", "doubles", "dies", "calm"]),
     points,

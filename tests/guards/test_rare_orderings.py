@@ -3,7 +3,7 @@
 import threading
 
 from prao import ToolError
-from prao.domain import faults
+from prao.base import fault_points
 from prao.testing import Call, Finish
 from tests.support.agents import write_agent
 from tests.support.waiting import until
@@ -81,7 +81,7 @@ def test_a_second_try_that_finds_the_quota_taken_goes_to_a_person(harness):
     h._store.connection.clock_offset += 60  # no worker is up to take the step over
     h.submit("shop", data={"order": "2"})
     h.work()
-    h._store.sweeping.sweep()
+    h._store.sweeper.sweep()
 
     assert take_steps(h)
     assert h.escalation(h.get(first.id).escalation_id).reason == "uncertain"
@@ -144,7 +144,9 @@ def test_nor_when_it_joins_while_the_event_is_being_weighed(harness, monkeypatch
     h = harness(NOISY, model=[Finish("On it")])
     (run_id,) = h.emit("mail.received", "Out of office", subject="ann", urgency=0, impact=0).run_ids
     with monkeypatch.context() as patch:
-        patch.setitem(faults.armed, "perceive.before_commit", lambda: h.submit("shop", "Hi", subject="ann"))
+        patch.setitem(
+            fault_points.armed, "perceive.before_commit", lambda: h.submit("shop", "Hi", subject="ann")
+        )
         h.step()
 
     assert h.wait(run_id).status == "succeeded"

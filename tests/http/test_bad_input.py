@@ -4,7 +4,7 @@ import schemathesis
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from prao.domain.values import MIB
+from prao.base.values import MIB
 from tests.support.http_api import ADMIN, REFUNDS, bearer, problem
 
 CHECKS = [

@@ -1,7 +1,7 @@
 import pytest
 from standardwebhooks import WebhookVerificationError
 
-from prao.runtime.submissions import accept
+from prao.runtime.celery.submissions import accept
 from tests.support.callback_receiver import Receiver
 from tests.support.http_api import REFUNDS
 

@@ -3,7 +3,7 @@
 import pytest
 import redis
 
-from prao.domain.errors import Unavailable
+from prao.base.errors import Unavailable
 from tests.support.http_api import REFUNDS
 from tests.support.waiting import until
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from prao.state.paging import page
+from prao.store.paging import page
 from tests.support.http_api import REFUNDS, problem
 from tests.support.waiting import until
 

@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from prao.domain import faults
+from prao.base import fault_points
 from tests.support.http_api import REFUNDS, problem
 from tests.support.openapi_double import Reply
 from tests.support.slack_double import SlackDouble
@@ -95,6 +95,6 @@ def test_the_message_is_updated_however_the_escalation_closes(asking, slack, clo
 def test_a_message_is_updated_even_if_its_escalation_closed_while_it_was_posted(asking, slack, monkeypatch):
     api, _ = asking()
     late = api.h.submit("shop", data={"cents": 900})
-    monkeypatch.setitem(faults.armed, "notice.after_send", lambda: api.h.cancel(late.id))
+    monkeypatch.setitem(fault_points.armed, "notice.after_send", lambda: api.h.cancel(late.id))
     api.h.work()
     assert ["withdrawn" in text for text in slack.texts()] == [False, True]

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from prao import RetryLater, ToolError
-from prao.domain.agents import Recipient
-from prao.domain.settings import Settings
-from prao.runtime.escalation_notices import notifier_named
-from prao.runtime.folders import load_catalog
+from prao.agent.config import Recipient
+from prao.agent.loading import load_catalog
+from prao.base.settings import Settings
+from prao.runtime.notices.escalations import notifier_named
 from prao.surfaces.trace_words import step_words
 from tests.support.agents import write_agent
 from tests.support.http_api import api_for, bearer, problem

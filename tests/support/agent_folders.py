@@ -2,8 +2,8 @@
 
 from textwrap import dedent
 
-from prao.domain.settings import Settings
-from prao.runtime.folders import load_catalog
+from prao.agent.loading import load_catalog
+from prao.base.settings import Settings
 
 
 def write(folder, files):

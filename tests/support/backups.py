@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from prao.domain.settings import Settings
-from prao.memory.holder import Holder
+from prao.base.settings import Settings
+from prao.memory.service.local_stores import LocalStores
 from prao.models.embeddings import Embedder
-from prao.state.connection import Connection
-from prao.state.tokens import Tokens
+from prao.store.connection import Connection
+from prao.store.tokens import Tokens
 from prao.testing import Harness
 from tests.support.agents import SHOP_TOOLS, write_agent
 from tests.support.episodes import serving_embeddings
@@ -73,7 +73,7 @@ def connected(settings):
 
 
 def holder_of(settings, connection):
-    return closing(Holder(settings, connection, Embedder(settings)))
+    return closing(LocalStores(settings, connection, Embedder(settings)))
 
 
 def shop_on(settings, agents, **options):

@@ -5,8 +5,8 @@ These are the modules that a Harness runs, so a test can patch them. A hyphen in
 
 import sys
 
-from prao.runtime.agent_modules import import_tools
-from prao.runtime.built_in import BUILT_IN
+from prao.agent.loading.built_in import BUILT_IN
+from prao.agent.loading.modules import import_tools
 
 for agent in (BUILT_IN / "built-in.txt").read_text().split():
     package = import_tools(BUILT_IN / agent).__package__

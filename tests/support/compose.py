@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from prao.runtime.embedded.child_processes import Tethered
 from prao.runtime.embedded.conda import conda_program
-from prao.runtime.embedded.tether import Tethered
 from tests.support.needs import ROOT, missing
 from tests.support.waiting import free_port, until
 

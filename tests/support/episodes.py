@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from zlib import crc32
 
-from prao.domain.episodes import EpisodeWrite
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
+from prao.memory.records.episodes import EpisodeWrite
 from prao.models.embeddings import DEFAULT_MODEL, Embedder
 from tests.support.needs import missing
 

@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 from prao import Client
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from tests.support.waiting import until
 
 _RUN_WORKER = """
 import sys
-from prao.domain.settings import Settings
-from prao.runtime.workers import run_worker
+from prao.base.settings import Settings
+from prao.runtime.celery.workers import run_worker
 run_worker(Settings.load(), concurrency=int(sys.argv[1]), embedded=sys.argv[2] == "True", queues=sys.argv[3:])
 """
 

@@ -6,20 +6,20 @@ from contextlib import contextmanager
 import kombu
 import pytest
 
-from prao.client.memory import erase_subject, memory_for
-from prao.domain.agents import Agent
-from prao.domain.definitions import Definition
-from prao.domain.scratchpad import RunState
-from prao.domain.settings import Settings
-from prao.domain.signals import Signal
-from prao.runtime.memory_service import MemoryService
-from prao.state.connection import Connection
-from prao.state.memory_writes import commands_for
+from prao.agent.config import AgentConfig
+from prao.agent.definitions import Definition
+from prao.base.settings import Settings
+from prao.memory.redis.write_commands import commands_for
+from prao.memory.remote.access import erase_subject, memory_for
+from prao.memory.service.service import MemoryService
+from prao.run.signals import Signal
+from prao.run.state import RunState
+from prao.store.connection import Connection
 from tests.support.episodes import serving_embeddings
 
 
 def defined(name="shop", **config):
-    return Definition(agent=Agent(name=name, **config))
+    return Definition(agent=AgentConfig(name=name, **config))
 
 
 class Rig:

@@ -5,8 +5,8 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
+from prao.runtime.embedded.child_processes import Tethered
 from prao.runtime.embedded.conda import conda_program
-from prao.runtime.embedded.tether import Tethered
 from tests.support.needs import missing
 from tests.support.waiting import free_port, until
 

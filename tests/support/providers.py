@@ -6,10 +6,10 @@ from functools import cache
 
 import pytest
 
-from prao.domain.agents import ModelSettings
-from prao.domain.chat import Prompt, ToolOffer
-from prao.domain.settings import Settings
+from prao.agent.config import ModelSettings
+from prao.base.settings import Settings
 from prao.models.providers import Providers
+from prao.run.chat import Prompt, ToolOffer
 from tests.support.model_server import ModelServer, chat_completion
 from tests.support.wire_formats import anthropic_message, gemini_content, openai_response
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from prao.domain.agents import Agent
-from prao.domain.memory import Memory
-from prao.domain.runs import Usage
-from prao.domain.settings import Settings
+from prao.agent.config import AgentConfig
+from prao.base.settings import Settings
+from prao.memory.api.memory import Memory
+from prao.run.views import Usage
 from prao.surfaces.cli import app, memory
 from prao.surfaces.http.app import create_app
 from prao.testing.cases import Written
@@ -28,7 +28,7 @@ def public_names() -> set[str]:
     names.update(_commands("prao", get_command(app.app)), _commands("prao memory", get_command(memory.app)))
     for path, methods in create_app(Settings(_env_file=None)).openapi()["paths"].items():
         names.update(f"route {method.upper()} {path}" for method in methods)
-    for kind, model in (("agent.yaml", Agent), ("case", Written)):
+    for kind, model in (("agent.yaml", AgentConfig), ("case", Written)):
         schema = model.model_json_schema()
         names.update(f"{kind} {key}" for key in _keys(schema, schema["$defs"], ()))
     return names

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import kombu
 
-from prao.runtime.embedded.tether import Tethered
+from prao.runtime.embedded.child_processes import Tethered
 from tests.support.needs import missing, program
 from tests.support.waiting import free_port, until
 

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from prao import Conflict, InvalidInput
-from prao.domain.definitions import Definition
-from prao.runtime.folders import catalog as catalog_module
-from prao.runtime.folders import examples, scaffold
+from prao.agent.definitions import Definition
+from prao.agent.loading import catalog as catalog_module
+from prao.agent.loading import examples, scaffold
 from tests.support.agent_folders import catalog_of, loaded, problems, write
 
 
@@ -263,8 +263,8 @@ def test_a_definition_is_the_same_in_another_place_and_process(tmp_path):
     assert Definition.model_validate_json(stored).version == definition.version
     shutil.copytree(tmp_path / "here", tmp_path / "there")
     code = """if True:
-        from prao.domain.settings import Settings
-        from prao.runtime.folders import load_catalog
+        from prao.base.settings import Settings
+        from prao.agent.loading import load_catalog
         print(load_catalog(Settings(), ["there"]).agents["a"].definition.version)"""
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert printed.strip() == definition.version

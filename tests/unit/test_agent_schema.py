@@ -5,10 +5,10 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from prao.runtime.folders import catalog, scaffold
-from prao.runtime.folders.catalog import BUILT_IN
-from prao.runtime.folders.documents import read_document
-from prao.runtime.folders.schema import agent_schema
+from prao.agent.loading import catalog, scaffold
+from prao.agent.loading.catalog import BUILT_IN
+from prao.agent.loading.documents import read_document
+from prao.agent.loading.schema import agent_schema
 from tests.support.agent_folders import catalog_of, write
 
 VALIDATOR = Draft202012Validator(agent_schema())

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 from prao.models.embeddings import Embedder
 from tests.support.episodes import real_embedder, serving_embeddings
 from tests.support.waiting import free_port

@@ -3,8 +3,8 @@ from functools import reduce
 
 import pytest
 
-from prao.domain.episodes import LARGEST_EPISODE, EpisodeWrite
-from prao.domain.errors import InvalidInput
+from prao.base.errors import InvalidInput
+from prao.memory.records.episodes import LARGEST_EPISODE, EpisodeWrite
 from tests.support.episodes import write
 
 UNSTORABLE = {

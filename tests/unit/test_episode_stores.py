@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 from qdrant_client import QdrantClient, models
 
-from prao.domain.errors import NewerFormat, Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import NewerFormat, Unavailable
+from prao.base.settings import Settings
 from prao.memory.episodes import Episodes, open_episodes
 from prao.memory.episodes.server import ServerBackend
 from tests.support.episodes import NOW, serving_embeddings, write
@@ -19,7 +19,7 @@ from tests.support.waiting import free_port
 
 CHILD = """
 import itertools, os, sys
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.memory.episodes import open_episodes
 from prao.models.embeddings import Embedder
 from tests.support.episodes import write

@@ -4,12 +4,12 @@ from decimal import Decimal
 
 import pytest
 
-from prao.domain.cel import long_lists, processes
-from prao.domain.cel.cost import is_cheap, size_of
-from prao.domain.cel.evaluation import Failure, evaluate
-from prao.domain.cel.narrowing import Narrowed
-from prao.domain.expressions import ExpressionError, fill, parse
-from prao.domain.results import normalised
+from prao.agent.cel import long_lists, processes
+from prao.agent.cel.cost import is_cheap, size_of
+from prao.agent.cel.evaluation import Failure, evaluate
+from prao.agent.cel.narrowing import Narrowed
+from prao.agent.expressions import ExpressionError, fill, parse
+from prao.base.results import normalised
 
 ROWS = [{"id": n, "qty": n % 3, "tags": ["a", "b"][: n % 3], "to": {"city": f"c{n}"}} for n in range(6)]
 DATA = {"s": {"rows": ROWS, "by id": {"x": 1}, "none": None, "text": "héllo"}, "r": {"qty": 1}, "n": 2}

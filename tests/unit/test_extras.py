@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from prao import ToolError
-from prao.toolkit.extras import extra
+from prao.base.extras import extra
 
 
 def test_a_missing_extra_is_installed_by_its_own_packages_into_this_python():

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from prao.domain.errors import InvalidInput
-from prao.domain.facts import MAX_BYTES, FactWrite, aged
+from prao.base.errors import InvalidInput
+from prao.memory.records.facts import MAX_BYTES, FactWrite, aged
 
 NOW = datetime(2030, 6, 1, tzinfo=UTC)
 

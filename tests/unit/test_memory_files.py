@@ -2,7 +2,7 @@
 
 import pytest
 
-from prao.domain.errors import InvalidInput
+from prao.base.errors import InvalidInput
 from prao.surfaces.cli.memory import files
 
 

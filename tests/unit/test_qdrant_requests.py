@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from qdrant_client import QdrantClient, models
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 from prao.memory.episodes import Episodes
 from prao.memory.episodes.server import ServerBackend
 from tests.support.episodes import NOW, serving_embeddings, write

@@ -2,11 +2,11 @@ import pytest
 from kombu.transport import redis as transport
 
 from prao import Client, InvalidInput, PraoError
+from prao.base.secrets import Masker, hide_password, in_environment
+from prao.base.settings import Settings
 from prao.client.broker import celery_app
-from prao.domain.secrets import Masker, hide_password, in_environment
-from prao.domain.settings import Settings
 from prao.runtime.doctor import settings_in_force
-from prao.state.redis_urls import RedisUrl
+from prao.store.redis_urls import RedisUrl
 from tests.support.waiting import free_port
 
 VERIFIED = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}

@@ -4,16 +4,16 @@ from datetime import UTC, datetime
 
 import pytest
 
-from prao.domain.agents import Agent
-from prao.domain.calls import Call
-from prao.domain.definitions import Definition
-from prao.domain.expressions import fill, holds
-from prao.domain.runs import Run, Usage
-from prao.domain.signals import Signal
+from prao.agent.config import AgentConfig
+from prao.agent.definitions import Definition
+from prao.agent.expressions import condition_holds, fill
 from prao.memory.replay.drafting import draft
 from prao.memory.replay.kinds import applies, kind_of
+from prao.run.calls import Call
+from prao.run.signals import Signal
+from prao.run.views import Run, Usage
 
-SHOP = Definition(agent=Agent(name="shop"))
+SHOP = Definition(agent=AgentConfig(name="shop"))
 NUMBERS = [7, 31, 102, 1042, 58]
 
 
@@ -52,7 +52,11 @@ def test_the_plan_checks_what_was_true_in_every_sample():
         {"status": status, "total in cents": cents}
         for status, cents in [("paid", 1), ("sent", 1), ("paid", 0)]
     ]
-    assert [holds(plan.steps[0].expect, {"result": result}) for result in results] == [True, False, False]
+    assert [condition_holds(plan.steps[0].expect, {"result": result}) for result in results] == [
+        True,
+        False,
+        False,
+    ]
     signals = [Signal(text="Please refund order #9.", data={"channel": one}) for one in ("web", "phone")]
     assert [applies(plan, signal) for signal in signals] == [True, False]
 

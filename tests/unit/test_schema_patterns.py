@@ -2,7 +2,7 @@
 
 import pytest
 
-from prao.domain.schemas import mismatch, schema_fault
+from prao.base.schemas import schema_fault, schema_mismatch
 
 DRAFT7 = "http://json-schema.org/draft-07/schema#"
 LETTERS = r"^\p{L}+$"
@@ -25,8 +25,8 @@ LETTERS = r"^\p{L}+$"
     ],
 )
 def test_a_pattern_is_understood_wherever_it_stands(schema, good, bad):
-    assert schema_fault(schema) is None and mismatch(good, schema, "data") is None
-    assert mismatch(bad, schema, "data").startswith("data")
+    assert schema_fault(schema) is None and schema_mismatch(good, schema, "data") is None
+    assert schema_mismatch(bad, schema, "data").startswith("data")
 
 
 @pytest.mark.parametrize("pattern", ["([", r"\p{NoSuchThing}"])

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from prao import InvalidInput
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.memory.episodes import server
 
 

@@ -2,9 +2,9 @@
 
 import json
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
-from prao.state.connection import check_format
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
+from prao.store.connection import check_format
 
 
 def find_redis(settings: Settings) -> str:

@@ -8,11 +8,11 @@ from functools import partial, wraps
 from itertools import islice
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from prao.base.durations import parse_duration
+from prao.base.errors import NotFound
+from prao.base.settings import Settings
 from prao.client.client import Client
-from prao.domain.durations import seconds
-from prao.domain.errors import NotFound
-from prao.domain.runs import Run, TraceEntry
-from prao.domain.settings import Settings
+from prao.run.views import Run, TraceEntry
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -112,7 +112,7 @@ class AsyncClient:
     escalations = _listing(Client.escalations)
 
     async def wait(self, id: str, timeout: float | str | None = None) -> Run:
-        deadline = time.monotonic() + (float("inf") if timeout is None else seconds(timeout))
+        deadline = time.monotonic() + (float("inf") if timeout is None else parse_duration(timeout))
         while True:  # in slices, so that a cancelled task gives its thread back
             left = max(0, deadline - time.monotonic())
             try:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from prao.domain.errors import InvalidInput
-from prao.domain.files import check_file
+from prao.base.errors import InvalidInput
+from prao.base.files import check_file
 
 Files = Mapping[str, bytes | str | os.PathLike[str]] | Iterable[str | os.PathLike[str]]
 """Paths, or by name the contents (bytes or text) or paths."""

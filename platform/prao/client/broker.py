@@ -13,14 +13,14 @@ from kombu.entity import Exchange, Queue
 from kombu.pools import ProducerPool
 from pydantic_core import to_json
 
+from prao.base import fault_points
+from prao.base.settings import Settings
 from prao.client.address import find_redis
-from prao.domain import faults
-from prao.domain.priority import LEVELS
-from prao.domain.settings import Settings
-from prao.state.connection import WORKER_TIMEOUT
-from prao.state.redis_urls import SCHEMES, RedisUrl
-from prao.state.scheduler import Hint
-from prao.state.starts import queue_name
+from prao.run.priority import LEVELS
+from prao.store.connection import WORKER_TIMEOUT
+from prao.store.redis_urls import SCHEMES, RedisUrl
+from prao.store.scheduling.intake import queue_name
+from prao.store.scheduling.scheduler import StepMessage
 
 _UNACKED = ("unacked", "unacked_index", "unacked_mutex")
 
@@ -172,10 +172,10 @@ class Broker:
         self._app = app
         self._rabbitmq = _is_rabbitmq(app)
 
-    def publish(self, hint: Hint) -> None:
-        faults.point(f"{hint.phase}.before_publish")
-        args = (hint.run_id, hint.seq, hint.tenant)
-        self._send(hint.phase, args, f"{hint.agent}.{hint.phase}", hint.queue, hint.priority)
+    def publish(self, message: StepMessage) -> None:
+        fault_points.point(f"{message.phase}.before_publish")
+        args = (message.run_id, message.seq, message.tenant)
+        self._send(message.phase, args, f"{message.agent}.{message.phase}", message.queue, message.priority)
 
     def publish_reflection(self, run_id: str, tenant: str | None) -> None:
         self._send("reflect", (run_id, tenant), "prao.reflect", self._app.conf.task_default_queue, LEVELS - 1)

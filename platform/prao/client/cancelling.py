@@ -1,10 +1,10 @@
 """Cancelling at once where that is safe, even with no worker up."""
 
-from prao.domain.endings import transition
-from prao.domain.jobs import NO_AGENT
-from prao.domain.transitions import Changes, End
-from prao.state.keys import Keys
-from prao.state.store import Store
+from prao.run.endings import transition
+from prao.run.jobs import NO_AGENT
+from prao.run.transitions import Changes, End
+from prao.store.keys import Keys
+from prao.store.store import Store
 
 
 def cancel(store: Store, keys: Keys, run_id: str, why: str) -> None:

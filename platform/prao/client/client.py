@@ -8,34 +8,34 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
 
+from prao.agent.definitions import AgentInfo
+from prao.base.durations import parse_duration
+from prao.base.errors import Conflict, InvalidInput
+from prao.base.settings import Settings
+from prao.base.values import MIB, checked, validation_message
 from prao.client import cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
-from prao.domain import traceparents
-from prao.domain.calls import Call
-from prao.domain.chat import Prompt, Reply
-from prao.domain.definitions import AgentInfo
-from prao.domain.durations import seconds
-from prao.domain.errors import Conflict, InvalidInput
-from prao.domain.escalations import Escalation, Resolution
-from prao.domain.fleet import Fleet
-from prao.domain.jobs import checked_job, new_id
-from prao.domain.runs import ENDED, Run, TraceEntry, check_status
-from prao.domain.settings import Settings
-from prao.domain.signals import Emitted, Event, Signal, check_label
-from prao.domain.stats import AgentStats
-from prao.domain.undoing import undo_job
-from prao.domain.values import MIB, checked, faults
-from prao.state import stats
-from prao.state.connection import Connection
-from prao.state.keys import Keys
-from prao.state.scheduler import Hint
-from prao.state.store import Store
-from prao.state.streams import StreamReader
+from prao.run import traceparents
+from prao.run.calls import Call
+from prao.run.chat import Prompt, Reply
+from prao.run.escalations import Escalation, Resolution
+from prao.run.jobs import checked_job, new_id
+from prao.run.signals import Emitted, Event, Signal, check_label
+from prao.run.undo import undo_job
+from prao.run.views import ENDED, Run, TraceEntry, check_status
+from prao.store import stats
+from prao.store.connection import Connection
+from prao.store.fleet import Fleet
+from prao.store.keys import Keys
+from prao.store.runs.streams import StreamReader
+from prao.store.scheduling.scheduler import StepMessage
+from prao.store.stats import AgentStats
+from prao.store.store import Store
 
 if TYPE_CHECKING:
     from prao.client.broker import Broker
-    from prao.domain.memory import Memory
+    from prao.memory.api.memory import Memory
 
 
 class Client:
@@ -78,7 +78,7 @@ class Client:
             callback_url=callback_url,
             traceparent=caller,
         )
-        return self.get(self._store.starts.submit(job))
+        return self.get(self._store.intake.submit(job))
 
     def get(self, id: str) -> Run:
         return self._store.runs.get(self._keys, id)
@@ -103,7 +103,7 @@ class Client:
         """Past the seq `after`. With `follow`, also new ones, until it has ended or needs a person."""
         if follow:
             return (entry for entry in self.stream(id, after=after) if not entry.is_text)
-        return iter(self._store.beside(self._locate(id)).trace(after))
+        return iter(self._store.run_data(self._locate(id)).trace(after))
 
     def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
         """Follow a run until it ends or needs a person, with a model's text between the trace's entries.
@@ -115,15 +115,15 @@ class Client:
 
     def prompts(self, id: str) -> list[Prompt]:
         """Return exactly what the model was sent, call by call, less the content of images and PDFs."""
-        return self._store.transcripts.prompts(self._keys, self._store.beside(self._locate(id)))
+        return self._store.transcripts.prompts(self._keys, self._store.run_data(self._locate(id)))
 
     def replies(self, id: str) -> list[Reply]:
         """Return the text and the tool calls that the model answered each of those prompts with."""
-        return self._store.transcripts.replies(self._store.beside(self._locate(id)))
+        return self._store.transcripts.replies(self._store.run_data(self._locate(id)))
 
     def files(self, id: str) -> Mapping[str, bytes]:
         """Those given with the job, and those that its tools attached."""
-        return self._store.beside(self._locate(id)).files()
+        return self._store.run_data(self._locate(id)).files()
 
     def cancel(self, id: str) -> Run:
         """A step under way, and so a write in flight, settles first. An ended run stays as it is."""
@@ -167,7 +167,7 @@ class Client:
         if earlier is None:
             definition = self._store.registry.pinned(run.agent_version, strict=False)
             earlier = self.get(
-                self._store.starts.submit(undo_job(run, definition, _undo_key(run.id, attempt), reversals))
+                self._store.intake.submit(undo_job(run, definition, _undo_key(run.id, attempt), reversals))
             )
         try:
             return self.wait(earlier.id, timeout)
@@ -191,7 +191,7 @@ class Client:
         event = Event.checked(
             id=new_id(), type=type, text=text, data=data, subject=subject, urgency=urgency, impact=impact
         )
-        return self._store.starts.emit(event, self.tenant, key)
+        return self._store.intake.emit(event, self.tenant, key)
 
     def escalations(self, *, agent: str | None = None, run_id: str | None = None) -> Iterator[Escalation]:
         """The open ones: the most pressing first, then the oldest."""
@@ -221,12 +221,12 @@ class Client:
         try:
             resolution = Resolution(at=datetime.now(UTC), **answer)
         except ValidationError as error:
-            raise InvalidInput(f"The answer was refused. {faults(error)}") from None
+            raise InvalidInput(f"The answer was refused. {validation_message(error)}") from None
         return self._store.inbox.resolve(self._keys, id, resolution)
 
     def erase(self, *, subject: str) -> int:
         """Remove a subject's runs, events, decisions and memory. Returns how many runs there were."""
-        from prao.client.memory import erase_subject
+        from prao.memory.remote.access import erase_subject
 
         check_label(subject or "", "The subject")
         ids = [run.id for run in self.runs(subject=subject)]
@@ -243,7 +243,7 @@ class Client:
         return len(ids)
 
     def memory(self, agent: str) -> "Memory":
-        from prao.client.memory import memory_for
+        from prao.memory.remote.access import memory_for
 
         return memory_for(
             self._store.connection, self._way_to_memory, self.tenant, self._store.registry.current(agent)
@@ -251,7 +251,7 @@ class Client:
 
     def reembed(self) -> dict[str, Any]:
         """Embed all memory again, after a change of embedding model. Returns the counts and the model."""
-        from prao.client.memory import reembed
+        from prao.memory.remote.access import reembed
 
         return reembed(self._store.connection, self._way_to_memory)
 
@@ -277,7 +277,7 @@ class Client:
 
     def fleet(self) -> Fleet:
         """Workers, backlogs and totals, across all tenants."""
-        from prao.state.fleet import read_fleet
+        from prao.store.fleet import read_fleet
 
         return read_fleet(self._store.connection)
 
@@ -309,8 +309,8 @@ class Client:
     def _way_to_memory(self) -> Any:
         return self._broker.connect
 
-    def _publish(self, hint: Hint) -> None:
-        self._broker.publish(hint)
+    def _publish(self, message: StepMessage) -> None:
+        self._broker.publish(message)
 
     def _reader(self, run_id: str, after: int) -> StreamReader:
         return StreamReader(self._store.connection, self._locate(run_id), after)
@@ -325,6 +325,6 @@ def _undo_key(run_id: str, attempt: int) -> str:
 
 def _seconds(duration: float | str) -> float:
     try:
-        return seconds(duration)
+        return parse_duration(duration)
     except ValueError as error:
         raise InvalidInput(f"{error}.") from None

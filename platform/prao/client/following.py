@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from prao.domain.errors import NotFound
-from prao.domain.runs import ENDED, TraceEntry
-from prao.state.keys import Keys
-from prao.state.store import Store
-from prao.state.streams import StreamReader
+from prao.base.errors import NotFound
+from prao.run.views import ENDED, TraceEntry
+from prao.store.keys import Keys
+from prao.store.runs.streams import StreamReader
+from prao.store.store import Store
 
 _SETTLED = (*ENDED, "escalated")
 _TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import AsyncGenerator
 from functools import cached_property
 
+from prao.base.errors import Conflict, NotFound
 from prao.client.client import Client
-from prao.domain.buttons import Button, buttons_for
-from prao.domain.errors import Conflict, NotFound
-from prao.domain.escalations import Escalation
-from prao.domain.runs import ENDED, Run, TraceEntry, check_status
-from prao.domain.signals import Emitted
-from prao.domain.webhooks import Delivery
-from prao.state.changes import Changes
-from prao.state.readiness import why_refused
-from prao.state.sessions import Sessions
-from prao.state.streams import StreamReader
-from prao.state.tokens import Tokens
+from prao.run.deliveries import Delivery
+from prao.run.escalations import Escalation
+from prao.run.signals import Emitted
+from prao.run.slack_buttons import Button, buttons_for
+from prao.run.views import ENDED, Run, TraceEntry, check_status
+from prao.store.pubsub import ChangeFeed
+from prao.store.readiness import why_refused
+from prao.store.runs.streams import StreamReader
+from prao.store.sessions import Sessions
+from prao.store.tokens import Tokens
 
 _QUIET = 15
 """How long a wait goes without looking for itself, and a stream without a sign of life."""
@@ -37,8 +37,8 @@ class ServingClient(Client):
         return Sessions(self._store.connection)
 
     @cached_property
-    def changes(self) -> Changes:
-        return Changes(self._store.connection.url)
+    def changes(self) -> ChangeFeed:
+        return ChangeFeed(self._store.connection.url)
 
     def why_jobs_are_refused(self) -> str | None:
         return why_refused(self._store)
@@ -57,7 +57,7 @@ class ServingClient(Client):
         return self._store.inbox.page(self._keys, cursor, limit, agent)
 
     def deliver(self, delivery: Delivery) -> Emitted:
-        return self._store.starts.emit(delivery.event, self.tenant, delivery.key)
+        return self._store.intake.emit(delivery.event, self.tenant, delivery.key)
 
     def press(self, button: Button, user: str, name: str | None) -> bool:
         """Returns whether it resolved the escalation. A Slack user who may not is told so."""
@@ -82,7 +82,7 @@ class ServingClient(Client):
     def news(self, id: str, after: int) -> tuple[str, list[TraceEntry]]:
         """The run's status, and its entries past the seq `after`."""
         key = self._locate(id)
-        return self._status(key), self._store.beside(key).trace(after)
+        return self._status(key), self._store.run_data(key).trace(after)
 
     async def settled(self, id: str, timeout: float) -> Run:
         """The run once it has ended or needs a person, or else as it is when the time is up."""

@@ -5,9 +5,9 @@ import re
 from collections import deque
 from dataclasses import dataclass, field, replace
 
-from prao.domain.agents import ModelSettings
-from prao.domain.chat import ChatMessage, Prompt
+from prao.agent.config import ModelSettings
 from prao.models.media import PDF, digest
+from prao.run.chat import ChatMessage, Prompt
 
 _STREAMING = re.compile(r"(?<![a-z])stream", re.I)
 _SCHEMA = re.compile(

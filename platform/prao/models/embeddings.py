@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic_ai.models import Model
 
-from prao.domain.chat import ModelRefused
 from prao.models.concessions import Quirks
 from prao.models.http_client import ModelClient
+from prao.run.chat import ModelRefused
 
 # The OpenAI SDK insists on a key, even for a server that wants none.
 _NO_KEY = "no-key-needed"

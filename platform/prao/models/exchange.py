@@ -10,9 +10,8 @@ from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.exceptions import ModelHTTPError, ModelRequestRejectedError, UserError
 from pydantic_ai.messages import ModelResponse
 
-from prao.domain.agents import ModelSettings
-from prao.domain.chat import ModelError, Prompt, PromptTooLong, Reply
-from prao.domain.event_loops import loop_named
+from prao.agent.config import ModelSettings
+from prao.base.event_loops import loop_named
 from prao.models.concessions import Concessions
 from prao.models.endpoints import Endpoint
 from prao.models.failures import broken_off, describe, failure_in, failure_of, is_out_of_credit
@@ -23,6 +22,7 @@ from prao.models.requests import Request, build_request
 from prao.models.streaming import TextRelay
 from prao.models.thinking import begins_in_thought
 from prao.models.tokens import estimate_prompt
+from prao.run.chat import ModelError, Prompt, PromptTooLong, Reply
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from pydantic_ai.exceptions import (
 )
 from pydantic_ai.messages import ModelResponse
 
-from prao.domain.chat import ModelBusy, ModelRefused, PromptTooLong
 from prao.models.endpoints import Endpoint
+from prao.run.chat import ModelBusy, ModelRefused, PromptTooLong
 
 _LONGEST_QUOTE = 400
 # The library knows the large providers' codes. These are the words of gateways and self-hosted servers.

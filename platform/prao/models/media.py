@@ -6,7 +6,7 @@ from collections.abc import Callable
 from io import BytesIO
 from typing import Any, TypeVar, cast
 
-from prao.domain.chat import Media
+from prao.run.chat import Media
 
 T = TypeVar("T")
 

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from prao.domain.agents import ModelSettings
-from prao.domain.chat import ModelRefused, Prompt, Reply
-from prao.domain.errors import InvalidInput, suggest
-from prao.domain.settings import Settings
+from prao.agent.config import ModelSettings
+from prao.base.errors import InvalidInput, suggest
+from prao.base.settings import Settings
 from prao.models.prices import listed_window
+from prao.run.chat import ModelRefused, Prompt, Reply
 
 if TYPE_CHECKING:
     from prao.models.endpoints import Endpoint

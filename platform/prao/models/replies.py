@@ -5,12 +5,12 @@ import json
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
 from pydantic_core import from_json
 
-from prao.domain.chat import Reply, ToolRequest
 from prao.models.endpoints import Endpoint
+from prao.models.messages import is_commentary, native_of, well_formed
 from prao.models.prices import Prices, cost
 from prao.models.thinking import without_thinking
 from prao.models.tokens import estimate_tokens, estimate_written
-from prao.models.transcript import is_commentary, native_of, well_formed
+from prao.run.chat import Reply, ToolRequest
 
 
 def written_text(response: ModelResponse) -> str:

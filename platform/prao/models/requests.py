@@ -11,12 +11,12 @@ from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
 from pydantic_ai.settings import ModelSettings as ProviderSettings
 from pydantic_ai.tools import ToolDefinition
 
-from prao.domain.agents import ModelSettings
-from prao.domain.chat import ChatMessage, Prompt, ToolOffer
+from prao.agent.config import ModelSettings
 from prao.models.concessions import Concessions
 from prao.models.endpoints import Endpoint
+from prao.models.messages import to_messages, well_formed
 from prao.models.schemas import acceptable, in_words
-from prao.models.transcript import to_messages, well_formed
+from prao.run.chat import ChatMessage, Prompt, ToolOffer
 
 # Anthropic requires a ceiling, and its SDK would stream under a much higher one.
 _ANTHROPIC_REPLY_TOKENS = 16_000

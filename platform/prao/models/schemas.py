@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from prao.domain.chat import ToolOffer
+from prao.run.chat import ToolOffer
 
 Schema = dict[str, Any]
 

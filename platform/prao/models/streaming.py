@@ -16,8 +16,8 @@ from pydantic_ai.messages import (
 )
 
 from prao.models.endpoints import Endpoint
+from prao.models.messages import is_commentary, well_formed
 from prao.models.thinking import without_thinking
-from prao.models.transcript import is_commentary, well_formed
 
 _HEARTBEAT = 0.1
 # Families whose chat template may open the thinking, so that only its closing tag shows what it was.

@@ -1,6 +1,6 @@
 """Rough token counts, for when a server's own are missing or in doubt."""
 
-from prao.domain.chat import Prompt, ToolRequest
+from prao.run.chat import Prompt, ToolRequest
 
 _BYTES_PER_TOKEN = 4
 

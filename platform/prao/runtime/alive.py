@@ -3,8 +3,8 @@
 import socket
 import sys
 
+from prao.base.errors import PraoError
 from prao.client.client import Client
-from prao.domain.errors import PraoError
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from prao.domain.errors import Unavailable
+from prao.base.errors import Unavailable
 
 
 def import_from_working_folder() -> None:

@@ -6,17 +6,17 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from prao.agent.loading import load_catalog
+from prao.base import secrets
+from prao.base.durations import format_duration
+from prao.base.errors import PraoError
+from prao.base.settings import Settings
 from prao.client.client import Client
-from prao.domain import secrets
-from prao.domain.chat import Prompt
-from prao.domain.durations import spoken
-from prao.domain.errors import PraoError
-from prao.domain.settings import Settings
+from prao.run.chat import Prompt
 from prao.runtime.embedded import attached
 from prao.runtime.embedded.home import token_place
-from prao.runtime.embedded.seats import Seat
-from prao.runtime.folders import load_catalog
-from prao.state.connection import Connection
+from prao.runtime.embedded.ownership import Seat
+from prao.store.connection import Connection
 
 _NEARLY_FULL = 0.8
 _SECRET = ("_key", "_password", "_secret", "_token")
@@ -37,7 +37,7 @@ def settings_in_force(settings: Settings) -> dict[str, Any]:
             shown[name] = secrets.MASK
         elif value and name.endswith("_url"):
             shown[name] = _without_credentials(value)
-    shown |= {"retention": spoken(settings.retention), "lease": spoken(settings.lease)}
+    shown |= {"retention": format_duration(settings.retention), "lease": format_duration(settings.lease)}
     return {f"PRAO_{name.upper()}": value for name, value in shown.items()}
 
 
@@ -141,7 +141,7 @@ def _broker(settings: Settings) -> Iterator[Finding]:
 
 def _users_app(settings: Settings) -> Iterator[Finding]:
     if settings.celery_app:
-        from prao.runtime import users_app
+        from prao.runtime.celery import users_app
 
         users_app.find(settings.celery_app)
         yield Finding("celery", "ok", f"Your own app is {settings.celery_app}.")

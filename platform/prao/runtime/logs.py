@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from prao.domain.durations import moment
-from prao.domain.secrets import Masker, in_environment
-from prao.domain.settings import Settings
-from prao.domain.values import as_json
+from prao.base.durations import moment
+from prao.base.secrets import Masker, in_environment
+from prao.base.settings import Settings
+from prao.base.values import as_json
 
 _run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
 _secrets: set[str] = set()

@@ -9,24 +9,24 @@ from typing import Any
 
 from celery import Celery
 
+from prao.agent.loading import load_catalog
+from prao.base.errors import Unavailable
+from prao.base.extras import install_command
+from prao.base.settings import Settings
 from prao.client.address import find_redis
 from prao.client.broker import Broker
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
-from prao.domain.transitions import Transition
-from prao.loop.turn import World
+from prao.engine.engine import Engine
+from prao.engine.step_context import Services
+from prao.memory.service.service import MemoryService
 from prao.models.providers import Providers
-from prao.runtime.engine import Engine
-from prao.runtime.folders import load_catalog
-from prao.runtime.local_tools import LocalTools
-from prao.runtime.memory_service import MemoryService
-from prao.runtime.notifier import Notifier
+from prao.run.transitions import Transition
+from prao.runtime.notices.notifier import Notifier
+from prao.runtime.tools.local import LocalTools
 from prao.runtime.upkeep import Upkeep
-from prao.state.connection import Connection
-from prao.state.leases import Claim
-from prao.state.registry import Registry
-from prao.state.store import Store
-from prao.toolkit.extras import install_command
+from prao.store.connection import Connection
+from prao.store.registry import Registry
+from prao.store.scheduling.leases import Claim
+from prao.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +56,9 @@ class Node:
         self.memory = MemoryService(
             settings, connection, broker=self._broker.connect, chat=chat, embedded=embedded
         )
-        world = World(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
-        self.engine = Engine(world, _span_reporter())
-        notifier = Notifier(self.store, world.toolbox, world.settings)
+        services = Services(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
+        self.engine = Engine(services, _span_reporter())
+        notifier = Notifier(self.store, services.toolbox, services.settings)
         self._upkeep = Upkeep(self.store, self._broker, notifier.wake)
         self._described: dict[str, Any] = {}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from celery import signals
 
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 
 log = logging.getLogger(__name__)
 

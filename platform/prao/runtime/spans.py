@@ -16,9 +16,9 @@ from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.trace import Span, SpanKind, StatusCode, set_span_in_context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from prao.domain import traceparents
-from prao.domain.transitions import End, Transition
-from prao.state.leases import Claim
+from prao.run import traceparents
+from prao.run.transitions import End, Transition
+from prao.store.scheduling.leases import Claim
 
 _fixed: ContextVar[tuple[int, int] | None] = ContextVar("trace and span id", default=None)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from prao.client.broker import Broker
-from prao.state.parking import Parked
-from prao.state.store import Store
+from prao.store.scheduling.parking import Parked
+from prao.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +23,8 @@ class Upkeep:
 
     def start_sweeping(self) -> None:
         """This needs no broker, which a worker cannot join while Redis is full. Only sweeping makes room."""
-        if self._store.room.is_short():
-            self._store.sweeping.expire_sooner()
+        if self._store.capacity.is_short():
+            self._store.sweeper.expire_sooner()
         self._begin(self._sweep, _SWEEP_EVERY)
 
     def start(self, announce: Callable[[], Any], can_take: Callable[[Parked], bool]) -> None:
@@ -48,9 +48,9 @@ class Upkeep:
                 log.warning("Upkeep failed, and will be tried again: %s", error)
 
     def _sweep(self) -> None:
-        while self._store.sweeping.sweep(self._notify) and not self._stopping.is_set():
+        while self._store.sweeper.sweep(self._notify) and not self._stopping.is_set():
             pass
 
     def _find_lost(self) -> None:
         depths = {queue: self._broker.depth(queue) for queue in self._standing}
-        self._standing = self._store.sweeping.find_lost(self._store.leases.length * 0.4, depths)
+        self._standing = self._store.sweeper.find_lost(self._store.leases.length * 0.4, depths)

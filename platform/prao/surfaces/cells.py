@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from prao.domain.schemas import Schema
-from prao.domain.values import parse_json, shortened
+from prao.base.schemas import Schema
+from prao.base.values import parse_json, shortened
 from prao.tables import numbers
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)

@@ -7,9 +7,9 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from prao.domain.escalations import REASONS
-from prao.domain.fleet import Backlog, Fleet
-from prao.domain.runs import ENDED
+from prao.run.escalations import REASONS
+from prao.run.views import ENDED
+from prao.store.fleet import Backlog, Fleet
 
 _COUNTERS = {
     "tool_calls": "Calls of tools other than meta tools.",

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from prao.domain.calls import spelled
-from prao.domain.runs import TraceEntry
-from prao.domain.values import as_json, as_text
+from prao.base.values import as_json, as_text
+from prao.run.calls import spelled
+from prao.run.views import TraceEntry
 from prao.surfaces.wording import counted, one_line
 
 _BRIEF, _REASON = 120, 400

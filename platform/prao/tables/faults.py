@@ -1,6 +1,6 @@
 """What can be wrong with a file."""
 
-from prao.domain.errors import InvalidInput, ToolError
+from prao.base.errors import InvalidInput, ToolError
 
 
 class BadFile(ToolError, InvalidInput):

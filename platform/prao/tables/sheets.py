@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from prao.domain.values import MIB
+from prao.base.values import MIB
 from prao.tables.faults import BadLine
 
 _SEPARATORS = ",;\t|"

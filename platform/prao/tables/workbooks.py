@@ -6,8 +6,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 
-from prao.domain.errors import suggest
-from prao.domain.values import MIB
+from prao.base.errors import suggest
+from prao.base.values import MIB
 from prao.tables.faults import BadFile
 from prao.tables.numbers import Exact
 from prao.tables.sheets import Row

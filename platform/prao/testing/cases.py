@@ -9,18 +9,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from prao.domain import faults
-from prao.domain.agents import Count
-from prao.domain.durations import Duration
-from prao.domain.errors import suggest
-from prao.domain.expressions import ExpressionError, condition
-from prao.domain.records import Config
-from prao.domain.runs import STATUSES
-from prao.runtime.folders import Catalog, LoadedAgent, examples
-from prao.runtime.folders.documents import Document, read_document
-from prao.runtime.folders.faults import Fault, Problems
+from prao.agent.config import Count
+from prao.agent.expressions import ExpressionError, parse_condition
+from prao.agent.loading import Catalog, LoadedAgent, examples
+from prao.agent.loading.documents import Document, read_document
+from prao.agent.loading.own_tools import META_TOOLS
+from prao.agent.loading.problems import Fault, Problems
+from prao.base import fault_points
+from prao.base.durations import Duration
+from prao.base.errors import suggest
+from prao.base.records import Config
+from prao.run.views import STATUSES
 from prao.testing.scripts import Call, Finish, Line
-from prao.toolkit.index import META_TOOLS
 
 RECORDED = "# Recorded from a real run"
 
@@ -36,7 +36,7 @@ def _one_of(known: tuple[str, ...], what: str) -> AfterValidator:
 
 def _parses(rule: str) -> str:
     try:
-        condition(rule)
+        parse_condition(rule)
     except ExpressionError as error:
         raise ValueError(str(error)) from None
     return rule
@@ -112,7 +112,7 @@ class Happening(Config):
     submit: Job | None = None
     emit: Event | None = None
     advance: Duration | None = None
-    crash_at: Annotated[str, _one_of(faults.POINTS, "fault point")] | None = None
+    crash_at: Annotated[str, _one_of(fault_points.POINTS, "fault point")] | None = None
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:

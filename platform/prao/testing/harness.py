@@ -11,24 +11,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from prao.agent.loading import Catalog, load_catalog
+from prao.agent.tool_context import ToolContext
+from prao.agent.tools import Tool
+from prao.base import fault_points
+from prao.base.durations import parse_duration
+from prao.base.errors import InvalidInput, suggest
+from prao.base.settings import Settings
 from prao.client.client import Client
-from prao.domain import faults
-from prao.domain.chat import Chat, ModelBusy, Prompt, Reply
-from prao.domain.durations import seconds
-from prao.domain.errors import InvalidInput, suggest
-from prao.domain.runs import Run, TraceEntry
-from prao.domain.settings import Settings
-from prao.domain.tool_context import ToolContext
-from prao.domain.tools import Tool
-from prao.loop.turn import World
+from prao.engine.engine import Engine
+from prao.engine.step_context import Services
+from prao.memory.service.service import MemoryService
 from prao.models.providers import Providers, check_model_name
+from prao.run.chat import Chat, ModelBusy, Prompt, Reply
+from prao.run.views import Run, TraceEntry
 from prao.runtime.embedded.redis_server import RedisServer
-from prao.runtime.engine import Engine
-from prao.runtime.folders import Catalog, load_catalog
-from prao.runtime.local_tools import LocalTools
-from prao.runtime.memory_service import MemoryService
-from prao.runtime.notifier import Notifier
-from prao.state.scheduler import Hint
+from prao.runtime.notices.notifier import Notifier
+from prao.runtime.tools.local import LocalTools
+from prao.store.scheduling.scheduler import StepMessage
 from prao.testing.scripts import Script, ScriptedChat
 
 SCRIPTED = "scripted:model"
@@ -104,7 +104,7 @@ class Harness(Client):
         tenant: str | None = None,
         **settings: Any,
     ) -> None:
-        self._offered: list[tuple[int, int, Hint]] = []
+        self._offered: list[tuple[int, int, StepMessage]] = []
         self._order = count()
         self._prompts = Prompts(self)
         self._replacements = tools or {}
@@ -139,7 +139,9 @@ class Harness(Client):
         for agent in catalog.agents.values():
             self._store.registry.publish(agent.definition, promote=True)
         tools = _Replaced(catalog, self._replacements)
-        self._engine = Engine(World(self._settings, self._store, tools, self._chat, self._memory.remembering))
+        self._engine = Engine(
+            Services(self._settings, self._store, tools, self._chat, self._memory.remembering)
+        )
         self._notifier = Notifier(self._store, tools, self._settings)
         self._tend_parked()
 
@@ -149,7 +151,7 @@ class Harness(Client):
 
     def wait(self, id: str, timeout: float | str | None = None) -> Run:
         """Also returns a run that is waiting, since here only `advance` or `emit` can move it."""
-        deadline = time.monotonic() + seconds(60 if timeout is None else timeout)
+        deadline = time.monotonic() + parse_duration(60 if timeout is None else timeout)
         self.work()
         # A run that is backing off needs only time, so the clock moves on for it.
         while (run := self.get(id)).status in ("queued", "running") and time.monotonic() < deadline:
@@ -169,7 +171,7 @@ class Harness(Client):
     def advance(self, duration: float | str) -> None:
         """Move the clock, stopping at each timer, deadline and tick on the way."""
         self.work()
-        end = self._now() + seconds(duration)
+        end = self._now() + parse_duration(duration)
         while self._advance_to_next(end):
             pass
         self._move_clock_to(end)
@@ -185,23 +187,23 @@ class Harness(Client):
         """Take one step, if one is ready."""
         if not self._offered:
             return False
-        *_, hint = heapq.heappop(self._offered)
+        *_, message = heapq.heappop(self._offered)
         with suppress(_Crash):
-            self._engine.step(hint.run_id, hint.seq, hint.tenant)
+            self._engine.step(message.run_id, message.seq, message.tenant)
         return True
 
     def crash_at(self, point: str, *, skip: int = 0, times: int = 1) -> None:
         """Have the worker die at a point such as `act.after_call`, after passing it `skip` times."""
-        if point not in faults.POINTS:
-            raise InvalidInput(f'There is no fault point "{point}". {suggest(point, faults.POINTS)}')
+        if point not in fault_points.POINTS:
+            raise InvalidInput(f'There is no fault point "{point}". {suggest(point, fault_points.POINTS)}')
         passes = count()
 
         def strike() -> None:
             if skip <= next(passes) < skip + times:
                 raise _Crash
 
-        faults.armed[point] = strike
-        self._stack.callback(faults.armed.pop, point, None)
+        fault_points.armed[point] = strike
+        self._stack.callback(fault_points.armed.pop, point, None)
 
     def drain(self) -> None:
         """Store what runs have remembered, and reflect on those that call for it."""
@@ -209,7 +211,7 @@ class Harness(Client):
 
     def close(self) -> None:
         super().close()
-        if mcp := sys.modules.get("prao.runtime.mcp_sessions"):  # loaded only if an agent has a server
+        if mcp := sys.modules.get("prao.runtime.tools.mcp_sessions"):  # loaded only if an agent has a server
             mcp.close_sessions()
         self._stack.close()
 
@@ -217,16 +219,16 @@ class Harness(Client):
     def _way_to_memory(self) -> MemoryService:
         return self._memory
 
-    def _publish(self, hint: Hint) -> None:
+    def _publish(self, message: StepMessage) -> None:
         # Without a broker there is nothing to lose a message, so a crash here leaves the step offered.
-        heapq.heappush(self._offered, (hint.priority, next(self._order), hint))
-        faults.point(f"{hint.phase}.before_publish")
+        heapq.heappush(self._offered, (message.priority, next(self._order), message))
+        fault_points.point(f"{message.phase}.before_publish")
 
     def _now(self) -> float:
         return self._store.connection.now()
 
     def _advance_to_next(self, end: float) -> bool:
-        due = self._store.sweeping.next_due()
+        due = self._store.sweeper.next_due()
         if due is None or due > end:
             return False
         self._move_clock_to(due + 0.001)
@@ -234,7 +236,7 @@ class Harness(Client):
 
     def _move_clock_to(self, time: float) -> None:
         self._store.connection.clock_offset += max(0, time - self._now())
-        while self._store.sweeping.sweep():
+        while self._store.sweeper.sweep():
             pass
         self._tend_parked()
         self.work()

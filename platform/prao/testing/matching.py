@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from prao.domain.expressions import ExpressionError, holds
-from prao.domain.plans import Location
-from prao.domain.values import as_json, shortened
-from prao.runtime.folders.faults import Fault
+from prao.agent.expressions import ExpressionError, condition_holds
+from prao.agent.loading.problems import Fault
+from prao.agent.plans import Location
+from prao.base.values import as_json, shortened
 from prao.testing.cases import CallPattern, Expectation
 
 
@@ -32,7 +32,7 @@ def unmet(expected: Expectation, observed: Mapping[str, Any]) -> Iterator[Fault]
         yield ("max_usd",), f"expected at most ${expected.max_usd:g}, and {cost}"
     for number, rule in enumerate(expected.holds):
         try:
-            if not holds(rule, observed):
+            if not condition_holds(rule, observed):
                 yield ("holds", number), f"`{rule}` is false"
         except ExpressionError as error:
             yield ("holds", number), str(error)

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from prao.domain.calls import spelled
-from prao.domain.errors import Conflict, InvalidInput
-from prao.domain.plans import Location
-from prao.domain.records import Record
-from prao.runtime.folders import examples
-from prao.runtime.folders.faults import Fault, Problems
+from prao.agent.loading import examples
+from prao.agent.loading.problems import Fault, Problems
+from prao.agent.plans import Location
+from prao.base.errors import Conflict, InvalidInput
+from prao.base.records import Record
+from prao.run.calls import spelled
 from prao.testing.cases import Case, Expectation, Happening, Job
 from prao.testing.harness import Harness
 from prao.testing.matching import fits, paired_off, shown, told, unmet

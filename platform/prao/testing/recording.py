@@ -9,17 +9,17 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from prao.agent.config import NAME
+from prao.agent.loading import LoadedAgent
+from prao.agent.loading.own_tools import META_TOOLS
+from prao.base.durations import parse_duration
+from prao.base.errors import Conflict, InvalidInput
+from prao.base.values import MIB
 from prao.client.client import Client
-from prao.domain.agents import NAME
-from prao.domain.chat import Reply
-from prao.domain.durations import seconds
-from prao.domain.errors import Conflict, InvalidInput
-from prao.domain.runs import Run
-from prao.domain.values import MIB
-from prao.runtime.folders import LoadedAgent
+from prao.run.chat import Reply
+from prao.run.views import Run
 from prao.testing.cases import RECORDED
 from prao.testing.writes import attempted_writes, family_of
-from prao.toolkit.index import META_TOOLS
 
 _HEADER = f"{RECORDED}: remove what is private, and loosen what may vary.\n"
 
@@ -127,7 +127,9 @@ def _happenings(client: Client, run: Run) -> list[dict[str, Any]]:
                 timed.append((entry.at, {"emit": sent}))
             else:
                 length = wait.args.get("timeout") or math.ceil((entry.at - run.created_at).total_seconds())
-                timed.append((entry.at, {"advance": length if isinstance(length, str) else seconds(length)}))
+                timed.append(
+                    (entry.at, {"advance": length if isinstance(length, str) else parse_duration(length)})
+                )
     return [happening for _, happening in sorted(timed, key=lambda pair: pair[0] or run.created_at)]
 
 

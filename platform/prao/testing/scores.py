@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Self
 
-from prao.domain.errors import InvalidInput
-from prao.domain.records import Record
+from prao.base.errors import InvalidInput
+from prao.base.records import Record
 from prao.testing.cases import Case
 from prao.testing.playing import Attempt, attempt
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from prao.domain.chat import ModelRefused, Prompt, Reply, ToolRequest
-from prao.domain.values import as_json
+from prao.base.values import as_json
+from prao.run.chat import ModelRefused, Prompt, Reply, ToolRequest
 
 
 class Call:

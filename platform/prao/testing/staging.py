@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
-from prao.domain.errors import InvalidInput, RetryLater, ToolError
-from prao.domain.values import as_json
+from prao.agent.loading.problems import Problems
+from prao.base.errors import InvalidInput, RetryLater, ToolError
+from prao.base.values import as_json
 from prao.models.providers import PROVIDERS
-from prao.runtime.folders.faults import Problems
 from prao.testing.cases import Case, StandIn
 from prao.testing.harness import Harness
 from prao.testing.matching import fits, shown

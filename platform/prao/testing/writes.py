@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from prao.agent.loading.own_tools import META_TOOLS
 from prao.client.client import Client
-from prao.domain.runs import Run
-from prao.toolkit.index import META_TOOLS
+from prao.run.views import Run
 
 _START_OTHER_WORK = ("emit", "delegate")
 

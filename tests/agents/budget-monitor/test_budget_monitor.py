@@ -2,7 +2,7 @@
 
 import pytest
 
-from prao.runtime.folders.catalog import BUILT_IN
+from prao.agent.loading.catalog import BUILT_IN
 from prao.testing import Harness
 
 HALF_YEAR = {"period_start": "2026-01-01", "period_end": "2026-12-31", "as_of": "2026-06-30"}

@@ -9,7 +9,7 @@ from tests.support.built_in.reply_watcher.history import without_history
 from tests.support.built_in.reply_watcher.mime import Mail
 from tests.support.built_in.reply_watcher.rules import rule_on
 
-from prao.domain.errors import ToolError
+from prao.base.errors import ToolError
 from tests.support.mail import bounce, letter
 
 PASTED = (

@@ -13,7 +13,7 @@ from tests.support.built_in.support.requests import read_request
 
 from prao import ToolError
 from prao.connectors.orders import Order
-from prao.domain.signals import Signal
+from prao.run.signals import Signal
 from prao.tables import Spelling
 
 ANN = "ann@example.com"

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from prao.domain.chat import ModelBusy, ModelRefused, Prompt, ToolOffer, ToolRequest
-from prao.domain.errors import InvalidInput
-from prao.domain.settings import Settings
+from prao.base.errors import InvalidInput
+from prao.base.settings import Settings
 from prao.models.providers import Providers, check_model_name
+from prao.run.chat import ModelBusy, ModelRefused, Prompt, ToolOffer, ToolRequest
 from tests.support.model_server import (
     Response,
     call,
@@ -278,8 +278,8 @@ def test_threads_are_served_at_once_and_get_their_own_replies(server):
 
 ASK_AROUND_A_FORK = """
 import os, sys
-from prao.domain.chat import Prompt
-from prao.domain.settings import Settings
+from prao.run.chat import Prompt
+from prao.base.settings import Settings
 from prao.models.providers import Providers
 import prao.models.prices
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from prao.domain.chat import ModelBusy, ModelRefused, PromptTooLong
 from prao.models.thinking import without_thinking
+from prao.run.chat import ModelBusy, ModelRefused, PromptTooLong
 from tests.support.model_server import http_error, malformed_call, raw, say, stream
 from tests.support.providers import only, streaming
 from tests.support.wire_streams import chunk

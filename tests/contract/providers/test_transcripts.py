@@ -8,9 +8,9 @@ import pytest
 from jsonschema import Draft202012Validator
 from PIL import Image
 
-from prao.domain.chat import ChatMessage, Prompt, ToolOffer, ToolRequest
 from prao.models.media import recognise, sendable
 from prao.models.schemas import acceptable
+from prao.run.chat import ChatMessage, Prompt, ToolOffer, ToolRequest
 from tests.support.model_server import call, http_error, say
 from tests.support.providers import GET_ORDER, ORDER_ID, in_one_piece, only
 from tests.support.wire_formats import SIGNATURE

@@ -2,16 +2,16 @@
 
 from contextlib import nullcontext
 
-from prao.domain.entry_points import store_opener
-from prao.domain.settings import Settings
+from prao.base.entry_points import store_opener
+from prao.base.settings import Settings
 from prao.memory.episodes.backend import Backend
-from prao.memory.episodes.store import Episodes, Turn
+from prao.memory.episodes.store import Episodes, WriteLock
 from prao.models.embeddings import Embedder
 
 __all__ = ["Episodes", "open_episodes"]
 
 
-def open_episodes(settings: Settings, embedder: Embedder, turn: Turn = nullcontext) -> Episodes:
+def open_episodes(settings: Settings, embedder: Embedder, turn: WriteLock = nullcontext) -> Episodes:
     """The namespace's episodes. Nothing is read, locked or loaded until they are first used.
 
     `turn` keeps the writers of a server apart. The embedded store has only one.

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import TypeAdapter
 
-from prao.domain.episodes import Episode
-from prao.domain.records import Record
+from prao.base.records import Record
 from prao.memory.episodes import points
 from prao.memory.episodes.backend import Backend, Point, Selection, fetch, scan
 from prao.memory.episodes.vectors import DenseVectors
+from prao.memory.records.episodes import Episode
 
 PAGE = 20
 _MOST_MEMBERS = 100

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from prao.domain.episodes import Episode
-from prao.domain.memory_questions import RecallForPrompt
 from prao.memory.episodes import gists, points
 from prao.memory.episodes.backend import Backend, Ordered, Point, Search, Selection, fetch, latest
+from prao.memory.records.episodes import Episode
+from prao.memory.records.questions import RecallForPrompt
 
 Rank = Callable[[Selection, int], list[tuple[str, float]]]
 

@@ -19,8 +19,8 @@ from typing import Any
 import qdrant_edge as edge
 from qdrant_edge import UpdateOperation
 
-from prao.domain.errors import Unavailable
-from prao.domain.values import MIB, as_json
+from prao.base.errors import Unavailable
+from prao.base.values import MIB, as_json
 from prao.memory.episodes.backend import (
     KEYWORD_KEYS,
     NUMBER_KEYS,

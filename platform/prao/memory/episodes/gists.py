@@ -2,8 +2,8 @@
 
 import re
 
-from prao.domain.episodes import Episode
-from prao.domain.values import as_json
+from prao.base.values import as_json
+from prao.memory.records.episodes import Episode
 
 _HEAD = 3_000
 _OF_A_CUT_LINE = 100

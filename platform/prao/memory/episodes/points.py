@@ -14,12 +14,12 @@ from uuid import UUID, uuid5
 
 from pydantic import JsonValue
 
-from prao.domain.durations import in_utc
-from prao.domain.episodes import Episode, EpisodeWrite
-from prao.domain.errors import InvalidInput
+from prao.base.durations import in_utc
+from prao.base.errors import InvalidInput
 from prao.memory.episodes.backend import WORDS, Point, Selection
 from prao.memory.episodes.gists import gist
 from prao.memory.episodes.words import episode_terms, label, words_in
+from prao.memory.records.episodes import Episode, EpisodeWrite
 
 EPISODE, DIGEST, FROM_A_RUN = "episode", "digest", "from a run"
 SECOND = 1_000_000

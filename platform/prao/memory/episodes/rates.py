@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from prao.domain.episodes import Episode, Rate, Scalar
 from prao.memory.episodes import points
 from prao.memory.episodes.backend import Backend, Selection, fetch, latest, scan
 from prao.memory.episodes.digests import members_of
+from prao.memory.records.episodes import Episode, Rate, Scalar
 
 Where = Mapping[str, JsonValue]
 

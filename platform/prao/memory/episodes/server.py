@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import UnexpectedResponse
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 from prao.memory.episodes.backend import (
     KEYWORD_KEYS,
     NUMBER_KEYS,

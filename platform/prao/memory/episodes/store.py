@@ -7,17 +7,17 @@ from functools import partial
 from threading import Lock
 from typing import Any
 
-from prao.domain.episodes import Episode, EpisodeWrite, Rate, Scalar
-from prao.domain.errors import InvalidInput
-from prao.domain.memory_questions import RecallForPrompt
+from prao.base.errors import InvalidInput
 from prao.memory.episodes import digests, distinct, exporting, points
 from prao.memory.episodes.backend import Backend, Nearest, Point, Selection, fetch, latest, scan
 from prao.memory.episodes.ranking import Weights, rank
 from prao.memory.episodes.rates import Where, rates
 from prao.memory.episodes.vectors import DenseVectors
+from prao.memory.records.episodes import Episode, EpisodeWrite, Rate, Scalar
+from prao.memory.records.questions import RecallForPrompt
 from prao.models.embeddings import Embedder
 
-Turn = Callable[[], AbstractContextManager[object]]
+WriteLock = Callable[[], AbstractContextManager[object]]
 
 _BATCH = 128
 _LONGEST_QUERY = 10_000
@@ -32,7 +32,7 @@ class Episodes:
     keeps the others from writing meanwhile.
     """
 
-    def __init__(self, backend: Backend, embedder: Embedder, turn: Turn = nullcontext) -> None:
+    def __init__(self, backend: Backend, embedder: Embedder, turn: WriteLock = nullcontext) -> None:
         self.weights = Weights()
         self._backend = backend
         self._vectors = DenseVectors(backend, embedder)

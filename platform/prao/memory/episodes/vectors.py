@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from zlib import crc32
 
-from prao.domain.errors import NewerFormat, Unavailable
+from prao.base.errors import NewerFormat, Unavailable
 from prao.memory.episodes.backend import WORDS, Backend, Point, Selection, fetch, scan
 from prao.memory.episodes.points import batches
 from prao.models.embeddings import Embedder

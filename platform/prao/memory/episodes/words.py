@@ -6,8 +6,8 @@ from zlib import crc32
 
 from qdrant_edge import Bm25, Bm25Config, TokenizerType
 
-from prao.domain.episodes import Episode
 from prao.memory.episodes.backend import Terms
+from prao.memory.records.episodes import Episode
 
 _LEAST_WEIGHT = 0.5  # BM25 alone would let a rare word vanish in a very long text.
 _LONGEST_NAME = 80

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from prao.domain.durations import in_utc
-from prao.domain.entry_points import store_opener
-from prao.domain.errors import InvalidInput
-from prao.domain.facts import Fact, FactWrite, aged
-from prao.domain.settings import Settings
+from prao.base.durations import in_utc
+from prao.base.entry_points import store_opener
+from prao.base.errors import InvalidInput
+from prao.base.settings import Settings
 from prao.memory.facts.names import name_key, names_in
 from prao.memory.facts.rows import Row, View, arrival_of, ends, from_row, run_key, scope_key, to_row
 from prao.memory.facts.store import Store, require_model
+from prao.memory.records.facts import Fact, FactWrite, aged
 
 if TYPE_CHECKING:
     from prao.models.embeddings import Embedder

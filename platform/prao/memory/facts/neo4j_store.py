@@ -8,8 +8,8 @@ from typing import Any
 from neo4j import Driver, GraphDatabase, Session, Transaction
 from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError, TransientError
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 from prao.memory.facts.rows import Row, View
 from prao.memory.facts.store import FORMAT, Vectors, require_format, require_model, statement
 

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from prao.domain.facts import FactWrite, predicate_key
 from prao.memory.facts.names import name_key
+from prao.memory.records.facts import FactWrite, predicate_key
 
 Row = Mapping[str, Any]
 

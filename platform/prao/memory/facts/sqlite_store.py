@@ -11,7 +11,7 @@ from threading import Lock
 import numpy as np
 from filelock import FileLock
 
-from prao.domain.errors import Unavailable
+from prao.base.errors import Unavailable
 from prao.memory.facts.rows import Row, View
 from prao.memory.facts.store import FORMAT, Vectors, require_format, require_model, statement
 

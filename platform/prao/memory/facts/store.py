@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from prao.domain.errors import NewerFormat, Unavailable
+from prao.base.errors import NewerFormat, Unavailable
 from prao.memory.facts.rows import Row, View
 
 FORMAT = 1

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from prao.domain.expressions import ExpressionError, fill
-from prao.domain.values import as_json, as_text
+from prao.agent.expressions import ExpressionError, fill
+from prao.base.values import as_json, as_text
 
 Sources = dict[str, Any]
 """All that one sample offers, by the expression that reads it."""

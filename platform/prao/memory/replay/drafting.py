@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from prao.domain.calls import Call
-from prao.domain.definitions import Definition
-from prao.domain.expressions import ExpressionError, holds
-from prao.domain.plans import MAX_STEPS, Playbook, Step
-from prao.domain.runs import Run
-from prao.domain.values import map_strings
+from prao.agent.definitions import Definition
+from prao.agent.expressions import ExpressionError, condition_holds
+from prao.agent.plans import MAX_STEPS, Playbook, Step
+from prao.base.values import map_strings
 from prao.memory.replay.deriving import Sources, Underivable, derive, invariants, particulars, sources
 from prao.memory.replay.kinds import applies
+from prao.run.calls import Call
+from prao.run.views import Run
 
 _FOR_THE_MODEL_ALONE = ("note", "read_result", "finish", "submit_plan")
 _NOT_REPLAYED = ("escalate", "ask_human", "judge", "learn_procedure")
@@ -117,7 +117,9 @@ def _tool_steps(plan: Playbook) -> list[Step]:
 
 def _meets(step: Step, call: Call) -> bool:
     try:
-        return call.ok and holds(True if step.expect is None else step.expect, {"result": call.result})
+        return call.ok and condition_holds(
+            True if step.expect is None else step.expect, {"result": call.result}
+        )
     except ExpressionError:
         return False
 

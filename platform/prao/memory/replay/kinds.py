@@ -2,11 +2,11 @@
 
 import re
 
-from prao.domain.definitions import Definition
-from prao.domain.expressions import ExpressionError, holds
-from prao.domain.plans import Playbook
-from prao.domain.signals import Signal
-from prao.domain.values import fingerprint, leaves
+from prao.agent.definitions import Definition
+from prao.agent.expressions import ExpressionError, condition_holds
+from prao.agent.plans import Playbook
+from prao.base.values import fingerprint, leaves
+from prao.run.signals import Signal
 
 _WORD = re.compile(r"[\w@+-]+(?:[.:/,][\w@+-]+)*")
 _PARTICULAR = re.compile(r"[\d@]")
@@ -33,6 +33,6 @@ def _wording(signal: Signal) -> str:
 
 def applies(plan: Playbook, signal: Signal) -> bool:
     try:
-        return holds(plan.when, {"signal": lambda _: signal.for_expressions()})
+        return condition_holds(plan.when, {"signal": lambda _: signal.for_expressions()})
     except ExpressionError:
         return False

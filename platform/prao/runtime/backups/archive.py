@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from prao.domain import records
-from prao.domain.errors import InvalidInput, NewerFormat, Unavailable
-from prao.domain.memory_questions import LANES
-from prao.domain.records import Record
+from prao.base import records
+from prao.base.errors import InvalidInput, NewerFormat, Unavailable
+from prao.base.records import Record
 from prao.memory.episodes import backend as episodes
 from prao.memory.facts import store as facts
+from prao.memory.records.questions import LANES
 
 FORMATS = {
     "backup": 1,

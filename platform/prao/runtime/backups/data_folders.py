@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 from prao.runtime.backups.archive import Backup, Writer, chunks, file_member, sync_folder
 
 _SQLITE = b"SQLite format 3\0"

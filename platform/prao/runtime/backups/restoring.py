@@ -6,22 +6,22 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from prao.domain.errors import Conflict, InvalidInput, Unavailable
-from prao.domain.memory_questions import LANES
-from prao.domain.settings import Settings
-from prao.memory.holder import Holder
+from prao.base.errors import Conflict, InvalidInput, Unavailable
+from prao.base.settings import Settings
+from prao.memory.records.questions import LANES
+from prao.memory.redis.holders import Holders
+from prao.memory.redis.locks import Locks
+from prao.memory.service.local_stores import LocalStores
+from prao.memory.service.store_identity import store_identity
 from prao.models.embeddings import Embedder
 from prao.runtime.backups import data_folders
 from prao.runtime.backups.archive import REDIS, Backup, Manifest, verified
 from prao.runtime.backups.stores import exported, held
 from prao.runtime.embedded.temporary import attached
-from prao.runtime.memory_identity import store_identity
-from prao.state.connection import Connection
-from prao.state.memory_holders import Holders
-from prao.state.memory_locks import Locks
-from prao.state.pieces import Piece
-from prao.state.registry import Registry
-from prao.state.restoring import Restoring
+from prao.store.backups.key_dump import Piece
+from prao.store.backups.restoring import Restoring
+from prao.store.connection import Connection
+from prao.store.registry import Registry
 
 _RECORDS, _BYTES = 256, 2**22
 
@@ -75,7 +75,7 @@ def _check_wish(settings: Settings, manifest: Manifest, source_stopped: bool) ->
         )
 
 
-def _require_empty(settings: Settings, target: Restoring, holder: Holder) -> None:
+def _require_empty(settings: Settings, target: Restoring, holder: LocalStores) -> None:
     if target.holds_data():
         raise _occupied("runs or other data in Redis")
     for lane in LANES:
@@ -96,7 +96,7 @@ def _fill(
     settings: Settings,
     connection: Connection,
     target: Restoring,
-    holder: Holder,
+    holder: LocalStores,
     backup: Backup,
     *,
     went_on: bool,

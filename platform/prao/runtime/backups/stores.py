@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from prao.client.remote_stores import RemoteStores
-from prao.domain.memory_questions import LANES, Export, Lane, Stores
-from prao.domain.settings import Settings
-from prao.memory.holder import Holder
+from prao.base.settings import Settings
+from prao.memory.records.questions import LANES, Export, Lane, Stores
+from prao.memory.redis.holders import Holders
+from prao.memory.remote.stores import RemoteStores
+from prao.memory.service.local_stores import LocalStores
+from prao.memory.service.store_identity import store_identity, store_url
 from prao.models.embeddings import Embedder
-from prao.runtime.embedded.seats import Seat
+from prao.runtime.embedded.ownership import Seat
 from prao.runtime.embedded.services import installation
-from prao.runtime.memory_identity import store_identity, store_url
-from prao.state.connection import Connection
-from prao.state.memory_holders import Holders
+from prao.store.connection import Connection
 
 
 def exported(stores: Stores, lane: Lane) -> Iterator[dict[str, Any]]:
@@ -26,7 +26,7 @@ def exported(stores: Stores, lane: Lane) -> Iterator[dict[str, Any]]:
 @contextmanager
 def held(
     settings: Settings, connection: Connection, embedder: Embedder, lanes: tuple[Lane, ...] = LANES
-) -> Iterator[Holder]:
+) -> Iterator[LocalStores]:
     """In this process. Raises Unavailable if a stack has them, or if they are not the installation's."""
     with ExitStack() as stack:
         if not all(store_url(settings, lane) for lane in lanes):
@@ -35,7 +35,7 @@ def held(
         if not settings.memory_moved:
             for lane in lanes:
                 Holders(connection).check(lane, store_identity(settings, lane))
-        yield stack.enter_context(closing(Holder(settings, connection, embedder)))
+        yield stack.enter_context(closing(LocalStores(settings, connection, embedder)))
 
 
 @contextmanager

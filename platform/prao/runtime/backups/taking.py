@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from prao.domain.durations import moment
-from prao.domain.errors import InvalidInput
-from prao.domain.memory_questions import LANES, Lane, Stores
-from prao.domain.settings import Settings
+from prao.base.durations import moment
+from prao.base.errors import InvalidInput
+from prao.base.settings import Settings
+from prao.memory.records.questions import LANES, Lane, Stores
 from prao.runtime.backups import data_folders
 from prao.runtime.backups.archive import REDIS, Manifest, Writer, lines_member, written
 from prao.runtime.backups.stores import exported, reached
 from prao.runtime.embedded.temporary import attached
-from prao.state.connection import Connection
-from prao.state.registry import Registry
-from prao.state.restoring import is_run
-from prao.state.snapshots import snapshot
+from prao.store.backups.restoring import is_run
+from prao.store.backups.snapshots import snapshot
+from prao.store.connection import Connection
+from prao.store.registry import Registry
 
 
 def back_up(given: Settings, path: Path) -> Manifest:

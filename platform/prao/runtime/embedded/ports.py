@@ -2,7 +2,7 @@
 
 import socket
 
-from prao.domain.errors import Unavailable
+from prao.base.errors import Unavailable
 
 LOOPBACK = "127.0.0.1"
 

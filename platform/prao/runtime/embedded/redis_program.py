@@ -1,6 +1,6 @@
 """Finds redis-server, or installs it once into the user's cache."""
 
-from prao.domain.errors import Unavailable
+from prao.base.errors import Unavailable
 from prao.runtime.embedded.conda import conda_program
 
 

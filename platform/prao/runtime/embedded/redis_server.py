@@ -9,11 +9,11 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from prao.domain.errors import Unavailable
+from prao.base.errors import Unavailable
 from prao.runtime.embedded import ports
+from prao.runtime.embedded.child_processes import Tethered
 from prao.runtime.embedded.home import kept_secret, last_words, make_folder
 from prao.runtime.embedded.redis_program import redis_program
-from prao.runtime.embedded.tether import Tethered
 
 Fsync = Literal["always", "everysec", "no"]
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from prao.domain.errors import PraoError
-from prao.domain.records import FORMAT
-from prao.domain.settings import Settings
-from prao.domain.values import fingerprint
+from prao.base.errors import PraoError
+from prao.base.records import FORMAT
+from prao.base.settings import Settings
+from prao.base.values import fingerprint
 from prao.runtime.embedded.home import write_private
 from prao.runtime.embedded.redis_server import Fsync, RedisServer
 

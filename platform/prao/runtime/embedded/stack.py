@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
+from prao.runtime.celery.flower import FlowerServer
+from prao.runtime.embedded.ownership import Seat
 from prao.runtime.embedded.redis_server import Fsync
-from prao.runtime.embedded.seats import Seat
 from prao.runtime.embedded.services import home_redis, installation, kept_running
-from prao.runtime.flower import FlowerServer
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Stack:
             on_ready(flower.url)
 
         with kept_running(flower, "Flower"):
-            from prao.runtime.workers import run_worker  # loads while Flower does
+            from prao.runtime.celery.workers import run_worker  # loads while Flower does
 
             flower.wait_until_ready()
             run_worker(self.settings, concurrency=concurrency, embedded=True, on_ready=announce)

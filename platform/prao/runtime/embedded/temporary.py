@@ -7,10 +7,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 from prao.runtime.embedded.home import last_words, open_log
-from prao.runtime.embedded.seats import Seat, Service
+from prao.runtime.embedded.ownership import Seat, Service
 from prao.runtime.embedded.services import installation
 
 READY = "ready"
@@ -70,7 +70,7 @@ def _start_keeper(service: Service, settings: Settings) -> None:
     reading, writing = os.pipe()
     with os.fdopen(reading) as report:
         with os.fdopen(writing, "w"), open_log(log) as output:
-            command = [sys.executable, "-P", "-m", "prao.runtime.embedded.keeper", service, str(writing)]
+            command = [sys.executable, "-P", "-m", "prao.runtime.embedded.supervisor", service, str(writing)]
             keeper = subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,

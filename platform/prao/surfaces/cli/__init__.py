@@ -4,7 +4,7 @@ import io
 import signal
 import sys
 
-from prao.domain.errors import PraoError, Unavailable
+from prao.base.errors import PraoError, Unavailable
 from prao.surfaces.cli.terminal import say
 
 FAILED, BAD_INPUT, NEEDS_A_PERSON = 1, 2, 3

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from prao.domain.errors import InvalidInput
+from prao.base.errors import InvalidInput
 from prao.surfaces.cli import BAD_INPUT, options
 from prao.surfaces.cli.terminal import note, print_json, say, table
 from prao.surfaces.wording import counted, one_line
 
 if TYPE_CHECKING:
-    from prao.domain.definitions import AgentInfo
+    from prao.agent.definitions import AgentInfo
 
 app = typer.Typer()
 
@@ -64,8 +64,8 @@ def new(
     json: options.Json = False,
 ) -> None:
     """Make the folder of a small working agent."""
-    from prao.domain.settings import Settings
-    from prao.runtime.folders import scaffold
+    from prao.agent.loading import scaffold
+    from prao.base.settings import Settings
 
     searched = Settings.load().agent_folders or [Path("agents")]
     folder = scaffold(name, parent or searched[0])
@@ -88,8 +88,8 @@ def check(
     json: options.Json = False,
 ) -> None:
     """Load agents, their examples and their cases, and report every problem."""
-    from prao.domain.settings import Settings
-    from prao.runtime.folders import examples
+    from prao.agent.loading import examples
+    from prao.base.settings import Settings
     from prao.surfaces.cli.session import local_catalog
     from prao.testing.cases import read_cases
 
@@ -126,6 +126,6 @@ def check(
 @app.command()
 def schema(json: options.Json = False) -> None:
     """Print the JSON Schema of agent.yaml, for editors."""
-    from prao.runtime.folders.schema import agent_schema
+    from prao.agent.loading.schema import agent_schema
 
     print_json(agent_schema())

@@ -30,7 +30,7 @@ def backup(file: File, json: options.Json = False) -> None:
 
     It holds every tenant of the namespace. Workers may go on meanwhile.
     """
-    from prao.domain.settings import Settings
+    from prao.base.settings import Settings
     from prao.runtime.backups import back_up
 
     manifest = back_up(Settings.load_for_worker(), file)
@@ -45,8 +45,8 @@ def restore(file: File, source_stopped: SourceStopped = False, json: options.Jso
 
     Runs that were live ask a person before each write, since the source may have gone on and made it.
     """
-    from prao.domain.runs import ENDED
-    from prao.domain.settings import Settings
+    from prao.base.settings import Settings
+    from prao.run.views import ENDED
     from prao.runtime import backups
 
     manifest = backups.restore(Settings.load_for_worker(), file, source_stopped=source_stopped)

@@ -19,8 +19,8 @@ def doctor(json: options.Json = False) -> None:
     import sys
     from contextlib import redirect_stdout
 
-    from prao.domain.settings import Settings
-    from prao.domain.values import as_text
+    from prao.base.settings import Settings
+    from prao.base.values import as_text
     from prao.runtime.doctor import examine, settings_in_force
 
     settings = Settings.load_for_worker()

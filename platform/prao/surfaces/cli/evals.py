@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from prao.domain.errors import InvalidInput, suggest
+from prao.base.errors import InvalidInput, suggest
 from prao.surfaces.cli import FAILED, options
 from prao.surfaces.cli.terminal import note, print_json, say
 from prao.surfaces.wording import counted, dollars
 
 if TYPE_CHECKING:
-    from prao.domain.settings import Settings
-    from prao.runtime.folders import Catalog, LoadedAgent
+    from prao.agent.loading import Catalog, LoadedAgent
+    from prao.base.settings import Settings
     from prao.testing.cases import Case
     from prao.testing.scores import CaseScore, Score
 
@@ -50,7 +50,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Test agents against the cases in their evals/."""
-    from prao.domain.settings import Settings
+    from prao.base.settings import Settings
     from prao.models.providers import check_model_name
     from prao.testing.scores import Score, configured_model
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import typer
 
+from prao.base.durations import parse_duration
+from prao.base.errors import InvalidInput
 from prao.client.client import Client
-from prao.domain.commands import command
-from prao.domain.durations import seconds
-from prao.domain.errors import InvalidInput
-from prao.domain.runs import ENDED, Run
+from prao.run.cli_commands import cli_command
+from prao.run.views import ENDED, Run
 from prao.surfaces.cli import FAILED, NEEDS_A_PERSON
 from prao.surfaces.cli.session import Session
 from prao.surfaces.cli.steps import StepPrinter
@@ -24,7 +24,7 @@ _INTERRUPTED = 130
 
 def patience(timeout: str | None) -> float:
     try:
-        return float("inf") if timeout is None else seconds(timeout)
+        return float("inf") if timeout is None else parse_duration(timeout)
     except ValueError as error:
         raise InvalidInput(f"--timeout: {error}.") from None
 
@@ -68,7 +68,7 @@ def carry_on(
     if json:
         print_json(session.client.get(run_id))
     else:
-        say(f"To see the run: {command(session.client.tenant, 'show', run_id, '--follow')}")
+        say(f"To see the run: {cli_command(session.client.tenant, 'show', run_id, '--follow')}")
     session.say_if_idle("the run is")
     return 0
 
@@ -119,4 +119,4 @@ def _holdup(run: Run) -> str:
 
 def _say_it_is_kept(session: Session, run_id: str) -> None:
     when = "goes on" if session.has_lasting_worker else "is kept, and goes on under `prao up`"
-    note(f"The run {when}. To see it: {command(session.client.tenant, 'show', run_id, '--follow')}")
+    note(f"The run {when}. To see it: {cli_command(session.client.tenant, 'show', run_id, '--follow')}")

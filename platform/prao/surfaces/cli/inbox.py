@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from prao.domain.errors import InvalidInput
+from prao.base.errors import InvalidInput
 from prao.surfaces.cli import options
 from prao.surfaces.cli.terminal import note, print_json, say
 
 if TYPE_CHECKING:
-    from prao.domain.escalations import Escalation
+    from prao.run.escalations import Escalation
 
 app = typer.Typer()
 
@@ -88,13 +88,13 @@ def resolve(
 
 def _value(given: str, escalation: "Escalation") -> Any:
     """Text where the question takes that very text, so that `--value 007` stays 007. Otherwise JSON."""
-    from prao.domain.schemas import mismatch
-    from prao.domain.values import parse_json
+    from prao.base.schemas import schema_mismatch
+    from prao.base.values import parse_json
 
     if escalation.choices:
         if given in escalation.choices:
             return given
-    elif (escalation.schema or escalation.reason == "question") and not mismatch(
+    elif (escalation.schema or escalation.reason == "question") and not schema_mismatch(
         given, escalation.schema, ""
     ):
         return given

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from prao.domain.errors import Conflict, InvalidInput, PraoError, Unavailable
+from prao.base.errors import Conflict, InvalidInput, PraoError, Unavailable
 from prao.surfaces.cli import BAD_INPUT, options
 from prao.surfaces.cli.terminal import note, print_json, say
 from prao.surfaces.wording import counted
 
 if TYPE_CHECKING:
-    from prao.domain.runs import Run
+    from prao.run.views import Run
     from prao.surfaces.cli.session import Session
 
 app = typer.Typer()
@@ -167,7 +167,7 @@ def _given(text: str, data: str | None, files: list[Path] | None, **rest: Any) -
 
 
 def _over_example(here: "Session", agent: str, job: dict[str, Any]) -> dict[str, Any]:
-    from prao.runtime.folders import examples
+    from prao.agent.loading import examples
     from prao.surfaces.cli.reading import attachments
     from prao.surfaces.cli.session import local_agent
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prao.domain.values import as_text
+from prao.base.values import as_text
 from prao.surfaces.cli.terminal import say, table, width
 
 _SHORT = 80

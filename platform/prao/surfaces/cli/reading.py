@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from prao.domain.errors import InvalidInput
-from prao.domain.files import check_file
-from prao.domain.values import parse_json
+from prao.base.errors import InvalidInput
+from prao.base.files import check_file
+from prao.base.values import parse_json
 from prao.surfaces.cli.terminal import note
 
 

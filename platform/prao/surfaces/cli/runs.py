@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from prao.domain.errors import InvalidInput
+from prao.base.errors import InvalidInput
 from prao.surfaces.cli import options
 from prao.surfaces.cli.terminal import note, print_json, say, table, width
 
@@ -72,7 +72,7 @@ def show(
     json: options.Json = False,
 ) -> None:
     """Show a run: its input, steps, children and outcome."""
-    from prao.domain.runs import ENDED
+    from prao.run.views import ENDED
     from prao.surfaces.cli import following, views
     from prao.surfaces.cli.session import session
     from prao.surfaces.cli.steps import StepPrinter
@@ -116,7 +116,7 @@ def show(
 
 
 def _show_prompts(client: "Client", run_id: str, json: bool) -> None:
-    from prao.domain.values import as_json
+    from prao.base.values import as_json
 
     prompts = list(client.prompts(run_id))
     if json:
@@ -137,7 +137,7 @@ def _show_prompts(client: "Client", run_id: str, json: bool) -> None:
 
 
 def _save_files(client: "Client", run_id: str, folder: Path, json: bool) -> None:
-    from prao.domain.files import check_file
+    from prao.base.files import check_file
 
     saved = []
     try:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from prao.domain.errors import InvalidInput
+from prao.base.errors import InvalidInput
 from prao.surfaces.cli.terminal import say
 
 if TYPE_CHECKING:
-    from prao.domain.settings import Settings
+    from prao.base.settings import Settings
 
 app = typer.Typer()
 
@@ -35,12 +35,12 @@ def up(
     """Run Redis, a worker, the API, the console and Flower on this machine."""
     import threading
 
+    from prao.base.settings import Settings
     from prao.client.client import Client
-    from prao.domain.settings import Settings
+    from prao.runtime.celery.flower import USER
     from prao.runtime.embedded import ports
     from prao.runtime.embedded.home import token_place
     from prao.runtime.embedded.stack import lasting_stack
-    from prao.runtime.flower import USER
     from prao.runtime.reloading import reload_on_edits
     from prao.surfaces.http.app import create_app
     from prao.surfaces.http.server import serving
@@ -105,7 +105,7 @@ def worker(
     ] = False,
 ) -> None:
     """Run one more worker, on PRAO_REDIS_URL or beside `prao up`."""
-    from prao.runtime.workers import run_worker
+    from prao.runtime.celery.workers import run_worker
 
     names = [name.strip() for listed in queues or [] for name in listed.split(",")]
     if not all(names):
@@ -116,9 +116,9 @@ def worker(
 @app.command()
 def flower(port: Port = 5555, host: Host = "127.0.0.1") -> None:
     """Run Flower, to watch tasks in a browser."""
+    from prao.runtime.celery.flower import USER, run_flower
     from prao.runtime.embedded import ports
     from prao.runtime.embedded.home import token_place
-    from prao.runtime.flower import USER, run_flower
 
     settings = _settings_of_running_stack()
     port = ports.available(port, "Choose another with --port.", host)
@@ -127,9 +127,9 @@ def flower(port: Port = 5555, host: Host = "127.0.0.1") -> None:
 
 
 def _settings_of_running_stack() -> "Settings":
+    from prao.base.settings import Settings
     from prao.client.address import find_redis
     from prao.client.client import Client
-    from prao.domain.settings import Settings
 
     settings = Settings.load_for_worker()
     settings = settings.model_copy(update={"redis_url": find_redis(settings)})

@@ -8,21 +8,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from prao.agent.definitions import AgentInfo, Definition
+from prao.base.errors import InvalidInput, UnknownAgent, suggest
+from prao.base.settings import Settings
 from prao.client.client import Client
-from prao.domain.definitions import AgentInfo, Definition
-from prao.domain.errors import InvalidInput, UnknownAgent, suggest
-from prao.domain.settings import Settings
 from prao.runtime.embedded.temporary import attached, will_keep_working
-from prao.state.connection import Connection
-from prao.state.registry import Registry
+from prao.store.connection import Connection
+from prao.store.registry import Registry
 from prao.surfaces.cli.terminal import note
 
 if TYPE_CHECKING:
-    from prao.runtime.folders import Catalog, LoadedAgent
+    from prao.agent.loading import Catalog, LoadedAgent
 
 
 def local_catalog(settings: Settings, folders: list[Path] | None = None) -> "Catalog":
-    from prao.runtime.folders import load_catalog
+    from prao.agent.loading import load_catalog
 
     with redirect_stdout(sys.stderr):  # a tools.py may print as it loads
         return load_catalog(settings, folders)

@@ -15,7 +15,7 @@ _SETTLING = 10
 @app.command()
 def cancel(run_id: options.RunId, tenant: options.Tenant = None, json: options.Json = False) -> None:
     """End a run and its children. A write in flight settles first."""
-    from prao.domain.runs import ENDED
+    from prao.run.views import ENDED
     from prao.surfaces.cli.session import session
 
     with session(tenant) as here:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from prao.domain.runs import TraceEntry
+from prao.run.views import TraceEntry
 from prao.surfaces.cli.terminal import say, write
 from prao.surfaces.trace_words import elapsed, plainly, step_words, went_wrong
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from prao.domain.tokens import ADMIN, Role
+from prao.store.tokens import ADMIN, Role
 from prao.surfaces.cli import options
 from prao.surfaces.cli.terminal import note, print_json, say, table
 
@@ -26,7 +26,7 @@ Name = Annotated[
 @_token.callback(invoke_without_command=True)
 def admin(context: typer.Context, json: options.Json = False) -> None:
     """Print the admin token, or make, list and revoke others for the API and the console."""
-    from prao.domain.settings import Settings
+    from prao.base.settings import Settings
     from prao.runtime.embedded.home import admin_token
 
     if context.invoked_subcommand:
@@ -90,8 +90,8 @@ def callback_secret(tenant: options.Tenant = None, json: options.Json = False) -
 
 @contextmanager
 def _client() -> Iterator["ServingClient"]:
+    from prao.base.settings import Settings
     from prao.client.serving import ServingClient
-    from prao.domain.settings import Settings
     from prao.runtime.embedded.temporary import attached
 
     with attached(Settings.load(), worker=False) as settings, ServingClient(settings=settings) as client:

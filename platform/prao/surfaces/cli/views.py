@@ -1,11 +1,11 @@
 """Runs and escalations, as a person reads them."""
 
+from prao.base.values import as_json
 from prao.client.client import Client
-from prao.domain.calls import Call
-from prao.domain.commands import MOST_CHOICES, command, ways_to_resolve
-from prao.domain.escalations import Escalation
-from prao.domain.runs import Run, Usage
-from prao.domain.values import as_json
+from prao.run.calls import Call
+from prao.run.cli_commands import MOST_CHOICES, cli_command, ways_to_resolve
+from prao.run.escalations import Escalation
+from prao.run.views import Run, Usage
 from prao.surfaces.cli.outputs import show_value
 from prao.surfaces.cli.terminal import Piece, say
 from prao.surfaces.wording import about, ago, counted, dollars, given_files
@@ -44,7 +44,7 @@ def show_outcome(run: Run) -> None:
             say((f"Draft only: {call.tool} was not carried out.", "bold yellow"))
             show_value(call.args, indent=2)
     if attached := [name for name in run.files if name not in given_files(run)]:
-        save = command(run.tenant, "show", run.id, "--save", ".")
+        save = cli_command(run.tenant, "show", run.id, "--save", ".")
         say(f"Files: {', '.join(attached)}. To save them: {save}")
     if run.failure:
         say((f"{run.failure.reason}: ", "bold red"), run.failure.message)
@@ -86,7 +86,7 @@ def show_escalation(escalation: Escalation, tenant: str | None) -> None:
     say("To answer, run one of:", indent=2)
     for way in ways_to_resolve(escalation, tenant):
         say((way, "cyan"), indent=4)
-    say((f"The whole run: {command(tenant, 'show', escalation.run_id)}", "dim"), indent=2)
+    say((f"The whole run: {cli_command(tenant, 'show', escalation.run_id)}", "dim"), indent=2)
 
 
 def _show_call(call: Call) -> None:

@@ -3,11 +3,11 @@
 from fastapi import Response
 from starlette.datastructures import UploadFile
 
+from prao.agent.definitions import AgentInfo
+from prao.base.errors import InvalidInput, UnknownAgent, suggest
+from prao.base.files import check_file
 from prao.client.client import Client
-from prao.domain.definitions import AgentInfo
-from prao.domain.errors import InvalidInput, UnknownAgent, suggest
-from prao.domain.files import check_file
-from prao.domain.jobs import new_id
+from prao.run.jobs import new_id
 from prao.surfaces.console.forms import ABSENT, Field, fields_for
 from prao.surfaces.console.plots import plots_of
 from prao.surfaces.console.rendering import url

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic_core import to_json
 
-from prao.domain.errors import InvalidInput
-from prao.domain.schemas import Schema
-from prao.domain.values import as_text, parse_json
+from prao.base.errors import InvalidInput
+from prao.base.schemas import Schema
+from prao.base.values import as_text, parse_json
 from prao.surfaces.cells import kinds_of, typed
 from prao.surfaces.wording import harmless
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from prao.domain.facts import Fact
-from prao.domain.values import as_text
+from prao.base.values import as_text
 from prao.memory.facts.names import name_key
+from prao.memory.records.facts import Fact
 
 _BOX, _EDGE, _ROW = 176, 190, 46
 

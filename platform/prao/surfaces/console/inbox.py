@@ -6,10 +6,10 @@ from typing import Any
 
 from fastapi import Response
 
+from prao.base.errors import InvalidInput, NotFound
+from prao.base.values import fingerprint
 from prao.client.client import Client
-from prao.domain.errors import InvalidInput, NotFound
-from prao.domain.escalations import Escalation
-from prao.domain.values import fingerprint
+from prao.run.escalations import Escalation
 from prao.surfaces.console.forms import ABSENT, Field, fields_for
 from prao.surfaces.console.rendering import url
 from prao.surfaces.console.routing import UNCHANGED, new_router

@@ -7,9 +7,9 @@ import secrets
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
-from prao.domain.errors import InvalidInput
-from prao.domain.signals import check_label
-from prao.state.sessions import LIFETIME
+from prao.base.errors import InvalidInput
+from prao.run.signals import check_label
+from prao.store.sessions import LIFETIME
 from prao.surfaces.console.posted import proof_of, read_form, text_in
 from prao.surfaces.console.rendering import render
 from prao.surfaces.console.routing import new_router, redirect

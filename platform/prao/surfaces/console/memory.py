@@ -4,8 +4,8 @@ from typing import Any, cast
 
 from fastapi import Response
 
-from prao.domain.definitions import AgentInfo
-from prao.domain.procedures import Verdict
+from prao.agent.definitions import AgentInfo
+from prao.memory.records.procedures import ReviewDecision
 from prao.surfaces.console.graph import graph_around
 from prao.surfaces.console.rendering import url
 from prao.surfaces.console.routing import new_router
@@ -50,7 +50,7 @@ def procedures(visit: Reader, agent: str) -> Response:
 
 @routes.post("/memory/{agent}/procedures/{procedure_id}")
 def review(visit: Admin, agent: str, procedure_id: str) -> Response:
-    visit.client.memory(agent).review_procedure(procedure_id, cast(Verdict, visit.text("verdict")))
+    visit.client.memory(agent).review_procedure(procedure_id, cast(ReviewDecision, visit.text("verdict")))
     return visit.redirect(url("memory", agent, "procedures"))
 
 

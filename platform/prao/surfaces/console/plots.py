@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from math import ceil, floor, log10
 
-from prao.domain.runs import ENDED
-from prao.domain.stats import AgentStats
+from prao.run.views import ENDED
+from prao.store.stats import AgentStats
 from prao.surfaces.wording import dollars
 
 _MOST_DAYS = 31

@@ -7,7 +7,7 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from prao.domain.files import MAX_FILE
+from prao.base.files import MAX_FILE
 from prao.surfaces.http import bodies
 
 _MOST_FIELDS = 20_000

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from prao.domain.errors import InvalidInput
-from prao.domain.values import MIB, checked, parse_json
+from prao.base.errors import InvalidInput
+from prao.base.values import MIB, checked, parse_json
 
 _LONGEST_TITLE = 140
 _FIRST_SENTENCE = re.compile(r".*?[?.:](?=\s|$)|.*")

@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import from_json, to_json
 
-from prao.domain.runs import ENDED, STATUSES
-from prao.domain.values import as_text, shortened
+from prao.base.values import as_text, shortened
+from prao.run.views import ENDED, STATUSES
 from prao.surfaces import trace_words, wording
 from prao.surfaces.console.questions import numbered_in, question_in
 

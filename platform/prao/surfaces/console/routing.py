@@ -10,8 +10,8 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from prao.domain.errors import PraoError
-from prao.domain.values import shortened
+from prao.base.errors import PraoError
+from prao.base.values import shortened
 from prao.surfaces.console.rendering import render, url
 from prao.surfaces.http.problems import status_of
 from prao.surfaces.wording import harmless

@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from fastapi import Query, Response
 
+from prao.base.errors import NotFound
+from prao.base.values import fingerprint
 from prao.client.client import Client
-from prao.domain.errors import NotFound
-from prao.domain.runs import Run
-from prao.domain.values import fingerprint
+from prao.run.views import Run
 from prao.surfaces.console.rendering import url
 from prao.surfaces.console.routing import UNCHANGED, new_router
 from prao.surfaces.console.visits import Admin, Reader, Steerer, Visit

@@ -10,9 +10,9 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from starlette.datastructures import FormData
 
+from prao.base.errors import Unavailable
 from prao.client.serving import ServingClient
-from prao.domain.errors import Unavailable
-from prao.domain.tokens import Right, Token, roles_with
+from prao.store.tokens import Right, Token, roles_with
 from prao.surfaces.console import routing
 from prao.surfaces.console.posted import proof_of, read_form, text_in
 from prao.surfaces.console.rendering import render

@@ -7,9 +7,9 @@ from fastapi import Depends, HTTPException
 from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection
 
+from prao.base.errors import Unavailable
 from prao.client.serving import ServingClient
-from prao.domain.errors import Unavailable
-from prao.domain.tokens import Right, Token, roles_with
+from prao.store.tokens import Right, Token, roles_with
 from prao.surfaces.http.backend import backend_of
 
 TENANT_HEADER = "Prao-Tenant"

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from prao.domain.settings import Settings
+from prao.base.settings import Settings
 from prao.surfaces import console
 from prao.surfaces.http import (
     escalations,

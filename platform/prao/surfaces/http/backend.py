@@ -7,11 +7,10 @@ from functools import lru_cache
 
 from starlette.requests import HTTPConnection
 
+from prao.base.settings import Settings
 from prao.client.serving import ServingClient
-from prao.domain.settings import Settings
-from prao.domain.tokens import ADMIN, Token
 from prao.runtime.embedded.home import admin_token
-from prao.state.tokens import digest
+from prao.store.tokens import ADMIN, Token, digest
 
 Obstacle = Callable[[], str | None]
 """Says why this process should not be sent work yet, if there is a reason. Anyone may read it."""

@@ -8,8 +8,8 @@ from fastapi import HTTPException, Request
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import from_json
 
-from prao.domain.errors import InvalidInput
-from prao.domain.values import MIB, faults
+from prao.base.errors import InvalidInput
+from prao.base.values import MIB, validation_message
 
 JSON = "application/json"
 MAX_BODY = 4 * MIB
@@ -60,7 +60,7 @@ def validated(model: type[_Model], value: Any) -> _Model:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        raise InvalidInput(f"The body was refused. {faults(error)}") from None
+        raise InvalidInput(f"The body was refused. {validation_message(error)}") from None
 
 
 async def read_as(model: type[_Model], request: Request) -> _Model:

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 
-from prao.domain.escalations import Escalation
+from prao.run.escalations import Escalation
 from prao.surfaces.http import bodies
 from prao.surfaces.http.access import Approver, Reader
 from prao.surfaces.http.lists import Cursor, Limit, Page

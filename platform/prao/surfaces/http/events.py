@@ -9,10 +9,10 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from prao.domain.errors import InvalidInput
-from prao.domain.signals import Emitted, Label
-from prao.domain.values import fingerprint
-from prao.domain.webhooks import Delivery
+from prao.base.errors import InvalidInput
+from prao.base.values import fingerprint
+from prao.run.deliveries import Delivery
+from prao.run.signals import Emitted, Label
 from prao.surfaces.http import bodies
 from prao.surfaces.http.access import Submitter
 from prao.surfaces.http.jobs import KEY_HEADER, SignalFields

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import PlainTextResponse
 
-from prao.domain.definitions import AgentInfo
-from prao.domain.stats import AgentStats
+from prao.agent.definitions import AgentInfo
+from prao.store.stats import AgentStats
 from prao.surfaces.http.access import Reader
 from prao.surfaces.http.lists import Page
 from prao.surfaces.metrics import exposition

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from prao.domain.errors import Unavailable
+from prao.base.errors import Unavailable
 from prao.surfaces.http.backend import backend_of
 
 routes = APIRouter(tags=["operations"])

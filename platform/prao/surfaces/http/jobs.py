@@ -10,12 +10,12 @@ from pydantic import BeforeValidator, Field
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from prao.base.durations import parse_duration
+from prao.base.errors import InvalidInput
+from prao.base.files import MAX_FILE, check_file
 from prao.client.client import Client
-from prao.domain.durations import seconds
-from prao.domain.errors import InvalidInput
-from prao.domain.files import MAX_FILE, check_file
-from prao.domain.runs import Run
-from prao.domain.signals import Label
+from prao.run.signals import Label
+from prao.run.views import Run
 from prao.surfaces.http import bodies
 from prao.surfaces.http.access import Submitter
 
@@ -27,7 +27,7 @@ _MAX_UPLOAD = 4 * MAX_FILE
 Wait = Annotated[
     float,
     Query(ge=0, le=300, description="Seconds to hold on until it ends or needs a person."),
-    BeforeValidator(seconds),
+    BeforeValidator(parse_duration),
 ]
 Share = Annotated[float, Field(ge=0, le=1)]
 

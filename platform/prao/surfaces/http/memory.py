@@ -6,11 +6,11 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from prao.domain.decisions import Decision
-from prao.domain.episodes import Episode, Scalar
-from prao.domain.facts import Fact
-from prao.domain.memory_writes import Entry
-from prao.domain.procedures import Procedure, Verdict
+from prao.memory.records.episodes import Episode, Scalar
+from prao.memory.records.facts import Fact
+from prao.memory.records.procedures import Procedure, ReviewDecision
+from prao.memory.records.writes import Entry
+from prao.run.decisions import Decision
 from prao.surfaces.http import bodies
 from prao.surfaces.http.access import Admin, Reader
 from prao.surfaces.http.jobs import Share
@@ -41,7 +41,7 @@ class NewFact(bodies.Body):
 
 
 class Review(bodies.Body):
-    verdict: Verdict
+    verdict: ReviewDecision
 
 
 class Recorded(BaseModel):

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from prao.domain.errors import Conflict, InvalidInput, NotFound, PraoError, Unavailable, UnknownAgent
-from prao.domain.values import shortened
+from prao.base.errors import Conflict, InvalidInput, NotFound, PraoError, Unavailable, UnknownAgent
+from prao.base.values import shortened
 
 MEDIA_TYPE = "application/problem+json"
 

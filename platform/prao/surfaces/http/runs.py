@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 
-from prao.domain.errors import NotFound, suggest
-from prao.domain.runs import Run
+from prao.base.errors import NotFound, suggest
+from prao.run.views import Run
 from prao.surfaces.http.access import Admin, Follower, Reader, Steerer
 from prao.surfaces.http.jobs import Wait
 from prao.surfaces.http.lists import Cursor, Limit, Page

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
+from prao.base.errors import NotFound, Unavailable
+from prao.base.values import as_json
 from prao.client.serving import ServingClient
-from prao.domain.errors import NotFound, Unavailable
-from prao.domain.runs import ENDED, TraceEntry
-from prao.domain.values import as_json
+from prao.run.views import ENDED, TraceEntry
 from prao.surfaces.http.access import Follower
 from prao.surfaces.http.lists import Limit, Page
 

@@ -11,12 +11,12 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel
 
+from prao.base.entry_points import make_plugin, plugin_names
+from prao.base.settings import Settings
 from prao.client.serving import ServingClient
-from prao.domain.buttons import Button
-from prao.domain.entry_points import make_plugin, plugin_names
-from prao.domain.settings import Settings
-from prao.domain.signals import Emitted
 from prao.plugins import Challenge, Press, SignedWebhookSource, WebhookSource
+from prao.run.signals import Emitted
+from prao.run.slack_buttons import Button
 from prao.surfaces.http import bodies
 from prao.surfaces.http.access import Submitter
 from prao.surfaces.http.backend import backend_of

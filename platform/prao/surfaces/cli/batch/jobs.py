@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prao.domain.errors import InvalidInput
-from prao.domain.schemas import Schema, mismatch
-from prao.domain.signals import Signal, check_label
-from prao.domain.values import parse_json
+from prao.base.errors import InvalidInput
+from prao.base.schemas import Schema, schema_mismatch
+from prao.base.values import parse_json
+from prao.run.signals import Signal, check_label
 from prao.surfaces.cells import kinds_of, typed
 from prao.surfaces.cli.reading import read_text
 from prao.surfaces.cli.terminal import note
@@ -93,7 +93,7 @@ class Batch:
                 job[label] = str(job[label])
         check_label(job.get("key"), "key")
         signal = Signal.checked(**{name: job.get(name) for name in _JOB_FIELDS if name != "key"})
-        if fault := mismatch(signal.data, self.schema, "data"):
+        if fault := schema_mismatch(signal.data, self.schema, "data"):
             raise ValueError(fault)
         return job
 

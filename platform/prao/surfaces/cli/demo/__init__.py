@@ -13,7 +13,7 @@ def demo() -> None:
 
     It needs no key, and keeps nothing. With PRAO_MODEL set, the model plans.
     """
-    from prao.domain.settings import Settings
+    from prao.base.settings import Settings
     from prao.surfaces.cli.demo.scenes import play
     from prao.surfaces.cli.demo.stage import private_stage
 

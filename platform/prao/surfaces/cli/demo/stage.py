@@ -11,12 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from prao.base.errors import Unavailable
+from prao.base.settings import Settings
 from prao.client.client import Client
-from prao.domain.errors import Unavailable
-from prao.domain.settings import Settings
+from prao.runtime.embedded.child_processes import Tethered
 from prao.runtime.embedded.home import last_words
 from prao.runtime.embedded.redis_server import RedisServer
-from prao.runtime.embedded.tether import Tethered
 
 LEASE = 3
 _MODEL_SETTINGS = ("PRAO_MODEL", "PRAO_PRICES")

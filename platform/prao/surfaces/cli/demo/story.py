@@ -8,9 +8,9 @@ from decimal import Decimal
 
 import typer
 
-from prao.domain.calls import spelled
-from prao.domain.errors import Unavailable
-from prao.domain.runs import Run, TraceEntry
+from prao.base.errors import Unavailable
+from prao.run.calls import spelled
+from prao.run.views import Run, TraceEntry
 from prao.runtime.embedded.home import last_words
 from prao.surfaces.cli.demo.stage import Stage
 from prao.surfaces.cli.terminal import say, width

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from prao.domain.errors import InvalidInput
-from prao.domain.values import fingerprint, parse_json
+from prao.base.errors import InvalidInput
+from prao.base.values import fingerprint, parse_json
 from prao.surfaces.cli.reading import read_bytes, read_text
 from prao.surfaces.cli.terminal import note
 

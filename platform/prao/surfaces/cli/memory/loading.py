@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from prao.domain.memory_questions import MOST_RESULTS
+from prao.memory.records.questions import MOST_RESULTS
 from prao.surfaces.cli.memory import files
 from prao.surfaces.cli.memory.parts import Agent, opened, show_done
 from prao.surfaces.cli.options import Json, Tenant

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic_core import to_jsonable_python
 from typer import Argument
 
-from prao.domain.memory import Memory
+from prao.memory.api.memory import Memory
 from prao.surfaces.cli.session import session
 from prao.surfaces.cli.terminal import print_json, say, table
 from prao.surfaces.wording import one_line

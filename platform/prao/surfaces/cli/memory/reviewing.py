@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from prao.domain.errors import InvalidInput, NotFound
-from prao.domain.procedures import Procedure
+from prao.base.errors import InvalidInput, NotFound
+from prao.memory.records.procedures import Procedure
 from prao.surfaces.cli.memory.parts import Agent, Subject, opened, show_done, show_list
 from prao.surfaces.cli.options import Json, Tenant
 from prao.surfaces.cli.outputs import show_value

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from prao.domain.memory import Memory
-from prao.domain.memory_questions import MOST_RESULTS
-from prao.domain.values import parse_json
+from prao.base.values import parse_json
+from prao.memory.api.memory import Memory
+from prao.memory.records.questions import MOST_RESULTS
 from prao.surfaces.cli.memory import files
 from prao.surfaces.cli.memory.parts import Agent, opened, show_done, show_list
 from prao.surfaces.cli.options import Json, Tenant

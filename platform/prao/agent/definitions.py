@@ -1,0 +1,59 @@
+"""An agent as workers publish it and runs pin it: its configuration, and its tools' descriptions."""
+
+from functools import cached_property
+from typing import Any
+
+from prao.agent.config import AgentConfig, ToolRule
+from prao.agent.tools import ToolSpec
+from prao.base.records import FORMAT, Record
+from prao.base.secrets import without_secrets
+from prao.base.values import fingerprint
+
+
+class Definition(Record):
+    format: int = FORMAT
+    agent: AgentConfig
+    tools: dict[str, ToolSpec] = {}
+    """The tools that the agent lists."""
+    rules: dict[str, ToolRule] = {}
+    """By tool."""
+
+    @cached_property
+    def version(self) -> str:
+        return fingerprint(self.model_dump(mode="json", exclude_defaults=True))[:12]
+
+    @cached_property
+    def open_settings(self) -> dict[str, Any]:
+        return dict(without_secrets(self.agent.settings))
+
+    def rule(self, tool: str) -> ToolRule:
+        return self.rules.get(tool) or ToolRule(name=tool)
+
+    def is_plain_read(self, tool: str) -> bool:
+        """It changes nothing and can wait for nobody, so it may run beside others."""
+        spec = self.tools.get(tool)
+        if spec is None or spec.effect != "read" or spec.kind == "meta":
+            return False
+        return not (self.rule(tool).needs_approval or self.rule(tool).quota)
+
+
+class AgentInfo(Record):
+    """An agent as `Client.agents()` lists it."""
+
+    name: str
+    version: str
+    description: str
+    tools: list[ToolSpec]
+    config: dict[str, Any]
+
+    @classmethod
+    def of(cls, definition: Definition) -> "AgentInfo":
+        agent, tools = definition.agent, list(definition.tools.values())
+        config = agent.model_dump(mode="json", exclude_defaults=True)
+        return cls(
+            name=agent.name,
+            version=definition.version,
+            description=agent.description,
+            tools=tools,
+            config=config,
+        )

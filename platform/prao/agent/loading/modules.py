@@ -1,0 +1,72 @@
+"""Imports each agent's folder as a package of its own, so that two `tools.py` never meet."""
+
+import builtins
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import module_from_spec
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from prao.agent.loading.built_in import holds_built_in_tools
+from prao.base.values import fingerprint
+
+packages: dict[str, Path] = {}
+"""The folders imported so far, by the name of their package."""
+
+
+def import_tools(folder: Path) -> ModuleType:
+    """The folder's `tools.py`, imported anew only if the folder's code has changed."""
+    folder = folder.resolve()
+    files = sorted([*folder.glob("*.py"), *folder.glob("*/*.py")])
+    package = (
+        f"prao_agent_{fingerprint(str(folder), [(file.name, file.read_bytes().hex()) for file in files])}"
+    )
+    add_package(package, folder)
+    return import_module(f"{package}.tools")
+
+
+def add_package(package: str, folder: Path) -> None:
+    if package in packages:
+        return
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+    spec = ModuleSpec(package, None, is_package=True)
+    spec.submodule_search_locations = [str(folder)]
+    sys.path_importer_cache.pop(str(folder), None)
+    sys.modules[package], packages[package] = module_from_spec(spec), folder
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.partition(".")[0] in packages else None
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _Loader(name, spec.loader.path)
+        return spec
+
+
+class _Loader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType | None:
+        if holds_built_in_tools(packages[self.name.partition(".")[0]]):
+            return super().get_code(fullname)  # every worker loads all of these, and compiling them is slow
+        # No bytecode cache: it would litter the folder, and miss an edit made within the same second.
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        super().exec_module(module)
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
+    ) -> ModuleType:
+        """`import shop` finds the `shop.py` beside `tools.py`, though the folder is not on `sys.path`."""
+        package, first = self.name.partition(".")[0], name.partition(".")[0]
+        beside = packages[package] / first
+        if level == 0 and (beside.with_suffix(".py").is_file() or (beside / "__init__.py").is_file()):
+            return builtins.__import__(name, {"__package__": package}, None, fromlist, 1)
+        return builtins.__import__(name, globals, locals, fromlist, level)

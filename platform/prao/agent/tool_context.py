@@ -1,0 +1,57 @@
+"""What a tool is told about the call that it serves."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from prao.base.errors import InvalidInput, ToolError, suggest
+from prao.base.files import check_file
+
+if TYPE_CHECKING:
+    from prao.memory.api.memory import Memory
+    from prao.run.signals import Signal
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    run_id: str
+    agent: str
+    tenant: str | None
+    signal: "Signal"
+    idempotency_key: str
+    """The same each time that this one call is made. Pass it to the service."""
+    deadline: datetime
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When the step began, by the fleet's clock, which a Harness can move."""
+    settings: Mapping[str, Any] = field(repr=False)
+    memory: "Memory"
+    folders: Sequence[Path] = ()
+    """The agent's folder, then those of the agents that it extends."""
+    data_folder: Path = Path()
+    """Where this tenant's own files may be kept, under PRAO_HOME. It may not exist yet."""
+    stored_files: Callable[[], Mapping[str, bytes]] = dict
+    attached: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    def read_file(self, name: str) -> bytes:
+        """A file that came with the job, or that a tool has attached to the run."""
+        stored = self.stored_files()
+        content = self.attached.get(name, stored.get(name))
+        if content is None:
+            raise ToolError(f'This run has no file "{name}". {suggest(name, [*stored, *self.attached])}')
+        return content
+
+    def attach(self, name: str, data: bytes | str) -> None:
+        """Keep a file with the run. It is stored together with this call's result."""
+        content = data.encode() if isinstance(data, str) else bytes(data)
+        try:
+            check_file(name, len(content))
+        except InvalidInput as error:
+            raise ValueError(str(error)) from None
+        self.attached[name] = content
+
+    def locate(self, path: str) -> Path:
+        """Where a path in the settings leads: into the agent's folder if it is there, else as it stands."""
+        places = [folder / Path(path).expanduser() for folder in self.folders]
+        return next((place for place in places if place.exists()), Path(path).expanduser())

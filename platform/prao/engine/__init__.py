@@ -1,0 +1,1 @@
+"""What a worker does with one step of a run. Nothing here knows of Celery."""

@@ -1,0 +1,1 @@
+"""Making the calls that are not writes: reads, waits, questions and delegation."""

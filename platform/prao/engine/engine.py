@@ -1,0 +1,75 @@
+"""What a task does: claim the step, run its phase, commit."""
+
+import logging
+from collections.abc import Callable
+
+from prao.base import fault_points
+from prao.base.errors import NewerFormat, RedisUnavailable
+from prao.base.records import RELEASE
+from prao.engine.calls.invocation import find_tool
+from prao.engine.lease_keeper import LeaseKeeper
+from prao.engine.step import take_step, transition
+from prao.engine.step_context import LeaseLost, MissingTool, Services, StepContext
+from prao.run.jobs import NO_AGENT
+from prao.run.transitions import Go, Transition
+from prao.store.scheduling.leases import Claim, Lease
+from prao.store.scheduling.parking import Need
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(self, services: Services, report: Callable[[Claim, Transition], None] | None = None) -> None:
+        """`report` is told of each step that has been committed."""
+        self.services, self._store, self._report = services, services.store, report
+        self._keeper = LeaseKeeper(services.store.leases)
+
+    def step(self, run_id: str, seq: int, tenant: str | None) -> None:
+        """Safe for any message, however stale or often delivered."""
+        lease = self._store.leases.new(tenant, run_id)
+        with self._keeper.holding(lease):
+            try:
+                self._take_or_park(lease, seq)
+            except RedisUnavailable as error:
+                log.warning("This step of run %s is left to be taken again. %s", run_id, error)
+            except LeaseLost:
+                log.warning("Run %s was taken over by another worker, so this step is dropped.", run_id)
+
+    def has(self, need: Need) -> bool:
+        """Whether this process has what parked runs wait for."""
+        if not (need.version and need.tool):
+            return need.release < RELEASE
+        try:
+            find_tool(self.services.toolbox, self._store.registry.pinned(need.version), need.tool)
+        except (MissingTool, NewerFormat):
+            return False
+        return True
+
+    def _take_or_park(self, lease: Lease, seq: int) -> None:
+        try:
+            claim = self._store.leases.claim(lease, seq)
+            if claim:
+                self._take(claim)
+        except MissingTool as lack:
+            self._store.parking.park(lease, Need(why=str(lack), version=lack.version, tool=lack.tool))
+        except NewerFormat as lack:
+            self._store.parking.park(lease, Need(why=f"a newer worker. {lack}", release=RELEASE))
+
+    def _take(self, claim: Claim) -> None:
+        fault_points.point(f"{claim.phase}.after_claim")
+        version = claim.run.version
+        context = StepContext(
+            self.services, claim, self._store.registry.pinned(version) if version else NO_AGENT
+        )
+        follows = take_step(context)
+        fault_points.point(f"{claim.phase}.before_commit")
+        made = transition(context, follows)
+        verdict = self._store.commits.commit(claim, made)
+        if verdict == "moved":
+            # Something came in during the step. Keep the work, and let the next step see the news.
+            made = transition(context, Go(follows.phase))
+            verdict = self._store.commits.commit(claim, made)
+        if verdict == "stale":
+            raise LeaseLost
+        if self._report:
+            self._report(claim, made)

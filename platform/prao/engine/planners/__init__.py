@@ -1,0 +1,1 @@
+"""What chooses a run's next calls: a playbook or a model."""

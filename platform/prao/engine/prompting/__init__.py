@@ -1,0 +1,1 @@
+"""What a model is sent: the instructions, the tools and the transcript."""

@@ -1,0 +1,132 @@
+"""One step of one run: its workspace, and the outside world as the loop sees it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+from prao.agent.definitions import Definition
+from prao.agent.expressions import Scope
+from prao.agent.tool_context import ToolContext
+from prao.agent.tools import Tool
+from prao.base.errors import PraoError
+from prao.base.secrets import AgentSettings
+from prao.base.settings import Settings
+from prao.base.values import shortened
+from prao.engine.guards.verdicts import Verdict
+from prao.engine.writes import states
+from prao.memory.api.engine_port import Remembering
+from prao.run.calls import CallStatus, Outcome, Pending, StoredValue
+from prao.run.chat import Chat
+from prao.store.runs.streams import StreamWriter
+from prao.store.runs.workspace import Workspace
+from prao.store.scheduling.leases import Claim
+from prao.store.store import Store
+
+
+class MissingTool(PraoError):
+    """This worker lacks the code of a tool. Another may have it."""
+
+    def __init__(self, definition: Definition, tool: str) -> None:
+        super().__init__(f"a worker that has the tool {tool} of the agent {definition.agent.name}")
+        self.version, self.tool = definition.version, tool
+
+
+class LeaseLost(PraoError):
+    """Another worker has taken the step over."""
+
+
+class Toolbox(Protocol):
+    def tool(self, definition: Definition, name: str) -> Tool[..., Any]:
+        """Raises MissingTool."""
+
+    def settings(self, definition: Definition, tenant: str | None) -> AgentSettings: ...
+
+    def folders(self, agent: str) -> Sequence[Path]: ...
+
+    def start(
+        self,
+        tool: Tool[..., Any],
+        function: Callable[..., Any],
+        values: Mapping[str, Any],
+        ctx: ToolContext,
+        timeout: float,
+    ) -> Future[Any]:
+        """Begin a call on another thread, so that the step can stop waiting for it."""
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    store: Store
+    toolbox: Toolbox
+    chat: Chat
+    memory: Remembering
+
+
+class StepContext(Workspace):
+    def __init__(self, services: Services, claim: Claim, definition: Definition) -> None:
+        super().__init__(
+            services.store, claim, definition, lambda: services.toolbox.settings(definition, claim.run.tenant)
+        )
+        self.services = services
+
+    @cached_property
+    def stream(self) -> StreamWriter:
+        return StreamWriter(self.store.connection, self.claim.lease)
+
+    @property
+    def model(self) -> str | None:
+        return self.agent.model.loop or self.services.settings.model
+
+    def scope(self, *, item_number: int | None = None, **more: Any) -> Scope:
+        return super().scope(item_number=item_number, has_model=bool(self.model), **more)
+
+    def note_verdict(self, pending: Pending, verdict: Verdict) -> None:
+        self.note("guard", call=pending.id, tool=pending.tool, **vars(verdict))
+
+    def record_outcome(
+        self,
+        pending: Pending,
+        status: CallStatus,
+        result: Any = None,
+        *,
+        error: str | None = None,
+        from_model: bool = False,
+        informs: bool = False,
+        **recorded: Any,
+    ) -> None:
+        """Record how a call came out. Observe takes it from there."""
+        kept = result if isinstance(result, StoredValue) else self.store_value(pending.id, result)
+        call = self.changes.calls[pending.number] = pending.record(
+            status, result=kept, error=error, **recorded
+        )
+        outcome = Outcome(
+            status=status,
+            result=kept,
+            error=error,
+            by_model=from_model or bool(pending.chosen),
+            informs=informs and pending.by_model,
+        )
+        states.finish(pending, outcome)
+        if pending.reservation and error:
+            self.changes.released.append((pending.id, pending.reservation))
+        if status == "failed" and not informs:
+            self.changes.counts["tool_errors"] += 1
+        self.note(
+            "called",
+            call=call.id,
+            step=call.step,
+            tool=call.tool,
+            args={name: _brief(value) for name, value in call.args.items()},
+            status=status,
+            result=kept.head or kept.value,
+            error=error,
+        )
+
+
+def _brief(value: Any) -> Any:
+    """The call's record holds the whole of a long argument."""
+    return value if len(short := shortened(value, 300)) < 300 else short

@@ -1,0 +1,1 @@
+"""A write, from its approval to its result."""

@@ -1,0 +1,1 @@
+"""Memory as tools, clients and the engine use it."""

@@ -1,0 +1,1 @@
+"""What memory holds, and the writes and questions that reach it."""

@@ -1,0 +1,1 @@
+"""Reaching memory from a process that holds no store."""

@@ -1,1 +1,0 @@
-"""What decides a run's next steps: the model, a playbook, and the context they see."""

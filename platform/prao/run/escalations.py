@@ -1,0 +1,104 @@
+"""What goes to a person, and what the person may do about it."""
+
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+from pydantic import Field
+
+from prao.base.errors import InvalidInput
+from prao.base.records import Record
+from prao.base.schemas import Schema, schema_mismatch
+from prao.base.values import as_json
+from prao.run.calls import Call
+
+Reason = Literal[
+    "approval",
+    "question",
+    "uncertain",
+    "breaker",
+    "stuck",
+    "handoff",
+    "crashed",
+    "limit",
+    "no_model",
+    "no_worker",
+]
+
+REASONS: tuple[str, ...] = get_args(Reason)
+
+EXPIRED = "expire"
+"""The action that a run is told of when nobody has answered in time."""
+
+_ACTIONS = {
+    "approval": ["approve", "reject"],
+    "question": ["answer"],
+    "uncertain": ["happened", "did_not_happen"],
+}
+
+
+def actions_for(reason: Reason) -> list[str]:
+    return [*_ACTIONS.get(reason, ["retry", "finish"]), "abort"]
+
+
+class Resolution(Record):
+    action: str
+    by: str | None = None
+    at: datetime
+    note: str | None = None
+    value: Any = None
+    args: dict[str, Any] | None = None
+
+
+class Escalation(Record):
+    id: str
+    run_id: str
+    agent: str
+    status: str = "open"
+    """open, resolved, expired, or withdrawn because the run no longer needs the answer."""
+    reason: str
+    summary: str
+    need: str = ""
+    """The end of the summary: what is missing, without what was tried."""
+    reply: str | None = None
+    """What the sender is told meanwhile."""
+    call: Call | None = None
+    question: str | None = None
+    choices: list[Any] | None = None
+    answer_schema: Schema | None = Field(default=None, alias="schema")
+    """What `value` must follow or, for an approval, the arguments."""
+    actions: list[str]
+    priority: float
+    """From 0 to 1. The inbox lists the highest first, then the oldest."""
+    created_at: datetime
+    expires_at: datetime | None = None
+    resolution: Resolution | None = None
+    notify: list[dict[str, Any]] = []
+    """Who is to be told of it: `{"slack": channel}`, perhaps with `approvers`, or `{"email": address}`."""
+    notified: list[dict[str, str]] = []
+    """Those who have been, each with the message's `channel` and `ts`, or its `message_id`."""
+
+    @property
+    def schema(self) -> Schema | None:  # type: ignore[override]
+        return self.answer_schema
+
+    def check(self, resolution: Resolution) -> None:
+        """Raises InvalidInput, so that a slip leaves the escalation open."""
+        action, value = resolution.action, resolution.value
+        fault = None
+        if action not in self.actions:
+            fault = f'"{action}" does not answer it. Choose from: {", ".join(self.actions)}'
+        elif resolution.args is not None:
+            edited = (self.call.args if self.call else {}) | resolution.args
+            fault = (
+                schema_mismatch(edited, self.answer_schema, "args")
+                if action == "approve"
+                else "args is for approve"
+            )
+        elif action == "answer" and value is None:
+            fault = "an answer needs a value"
+        elif action == "answer" and self.choices and value not in self.choices:
+            fault = f"the value must be one of {as_json(self.choices)}"
+        elif action in ("answer", "finish"):
+            fault = schema_mismatch(value, self.answer_schema, "value")
+        if fault:
+            raise InvalidInput(f"Escalation {self.id} ({self.reason}) is still open: {fault}.")

@@ -1,0 +1,41 @@
+"""The buttons on an escalation's message in Slack."""
+
+from typing import ClassVar
+
+from prao.base.records import Record
+from prao.base.values import as_text, shortened
+from prao.run.escalations import Escalation
+
+SHOWN_ARGUMENTS = 2_000
+"""How many characters of a call's arguments a notice shows."""
+_MOST_CHOICES = 10
+
+
+class Button(Record):
+    """What a press sends back."""
+
+    PREFIX: ClassVar[str] = "prao:"
+
+    escalation: str
+    tenant: str | None = None
+    recipient: int
+    """The place in the escalation's `notify` of the channel, whose approvers may press."""
+    action: str
+    choice: int | None = None
+
+
+def buttons_for(escalation: Escalation, tenant: str | None, recipient: int) -> list[tuple[str, Button]]:
+    """With their labels. An action that needs typing has none."""
+    if not escalation.notify[recipient].get("approvers"):
+        return []
+    choices = escalation.choices or []
+    offered: list[tuple[str, str, int | None]] = []
+    if "answer" in escalation.actions and len(choices) <= _MOST_CHOICES:
+        offered = [(shortened(choice, 70).strip() or '""', "answer", n) for n, choice in enumerate(choices)]
+    withheld = {"answer", "finish"}
+    if escalation.call and len(as_text(escalation.call.args)) > SHOWN_ARGUMENTS:
+        withheld.add("approve")  # nobody approves what the message has cut short
+    plain = (action for action in escalation.actions if action not in withheld)
+    offered += [(action.replace("_", " ").capitalize(), action, None) for action in plain]
+    place = {"escalation": escalation.id, "tenant": tenant, "recipient": recipient}
+    return [(label, Button(action=action, choice=choice, **place)) for label, action, choice in offered]

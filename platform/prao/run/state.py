@@ -1,0 +1,167 @@
+"""A run's working state: all that a step needs in order to go on where the last one stopped.
+
+It is rewritten at every step, so it stays small: calls, trace, large values and files live beside it.
+"""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from prao.agent.config import Limits
+from prao.agent.plans import Step
+from prao.base.records import FORMAT, RUN_FORMAT, Record, Scratch
+from prao.run.calls import Correction, Outcome, Pending, StoredValue
+from prao.run.decisions import Decision
+from prao.run.signals import Signal
+from prao.run.spending import NOTHING, Spending
+from prao.run.transcript import Transcript
+from prao.run.views import Failure
+
+
+class Loop(Scratch):
+    """A `for_each` under way. Its items and their results are kept beside the run, under `name`."""
+
+    name: str
+    size: int
+    by_model: bool = False
+    tolerant: bool = False
+    item: int = 0
+    at: int = 0
+    outcomes: dict[str, Outcome] = {}
+    """Of this item's steps."""
+    error: str | None = None
+    drafted: bool = False
+    results_by_model: bool = False
+
+
+class Cursor(Scratch):
+    at: int = 0
+    loops: list[Loop] = []
+
+
+class Root(Record):
+    """The run at the top of a child's family, whose budget all of them share."""
+
+    id: str
+    limits: Limits
+
+
+class RunState(Scratch):
+    id: str
+    agent: str
+    version: str | None = None
+    tenant: str | None = None
+    key: str | None = None
+    parent_id: str | None = None
+    root: Root | None = None
+    traceparent: str | None = None
+    """The span of whoever submitted it."""
+    signal: Signal = Field(exclude=True)
+    """Stored apart, because it can be large and never changes."""
+    messages_read: int = 0
+    messages_kept: int = 0
+    """How many, the first included, are in the conversation's history."""
+    earlier: list[str] = []
+    """The ids of the conversation's earlier runs, oldest first."""
+    score: float | None = None
+    tainted: bool = False
+    """The run has read untrusted text."""
+
+    planner: Literal["playbook", "learned", "model", "undo"] | None = None
+    plan: list[Step] = []
+    """Empty for a playbook, whose steps are in the definition."""
+    planned_output: Any = None
+    """The template of a learned plan's output."""
+    literal: bool = False
+    """The plan is a model's native tool calls, whose arguments hold no expressions."""
+    reasoning: str = ""
+    last_plan: str = ""
+    """How far the plan before this one got, until the model has been told."""
+    transcript: Transcript | None = None
+    cursor: Cursor = Field(default_factory=Cursor)
+    checkpoint: Cursor = Field(default_factory=Cursor)
+    """Just past the last step that changed something. A playbook that must think again starts here."""
+    loops_begun: int = 0
+    batch: list[Pending] = []
+    outcomes: dict[str, Outcome] = {}
+    calls: int = 0
+
+    decisions: list[Decision] = []
+    notes: list[str] = []
+    guidance: list[str] = []
+    setbacks: list[str] = []
+    """The latest divergences."""
+    diverged: bool = False
+    """The last divergence has not been planned around yet."""
+    draft: StoredValue | None = None
+    """An answer that has passed its checks, and that the final model is to write."""
+
+    replans: int = 0
+    cycle_replans: int = 0
+    cycle_start: int = 0
+    """The number of the last call before this decision cycle."""
+    diverged_since_wait: bool = Field(default=False, alias="shaken")
+    corrected: bool = False
+    """A person has edited, rejected or guided."""
+    corrections: list[Correction] = []
+    looked_up: list[str] = []
+    """Fingerprints of the targets that a model has had its one chance to look up."""
+
+    waits: int = 0
+    consumed: list[str] = []
+    """The events that waits have taken."""
+    writes: int = 0
+    writes_marked: int = 0
+    """How many of them are marked by their canonical arguments, which release 0.1 did not do."""
+    written: list[str] = []
+    """The tools that have written."""
+
+    spent: Spending = NOTHING
+    spent_before_renewal: Spending = Field(default=NOTHING, alias="forgiven")
+    """What had been spent when the run was last given a fresh allowance."""
+    retries: int = 0
+    model_tries: int = 0
+
+    escalations: int = 0
+    asked: str | None = None
+    """The reason of the escalation that the run stopped on."""
+    reply: str | None = None
+    """What the sender was told when the job was last handed to a person."""
+    output: StoredValue | None = None
+    vouched: list[str] = []
+    """The values in a child's output that its parent can trust."""
+    failure: Failure | None = None
+
+    @property
+    def format(self) -> int:
+        """As low as it can be, so that a fleet in the middle of an upgrade shares most runs."""
+        return RUN_FORMAT if self.transcript or self.corrections or self.reply else FORMAT
+
+    @property
+    def unread(self) -> bool:
+        return len(self.signal.messages) > self.messages_read
+
+    @property
+    def depth(self) -> int:
+        """In a chain of emits and delegations."""
+        return max(message.origin.depth for message in (self.signal, *self.signal.messages))
+
+    @property
+    def model_had_a_hand(self) -> bool:
+        return self.spent.model_calls > 0 or self.planner == "learned" or self.signal.by_model
+
+    def next_number(self) -> int:
+        self.calls += 1
+        return self.calls
+
+    def begin_cycle(self) -> None:
+        self.cycle_replans, self.cycle_start = 0, self.calls
+
+    def renew_allowance(self) -> None:
+        self.spent_before_renewal, self.root, self.retries = self.spent, None, 0
+
+    def drop_plan(self) -> None:
+        self.plan, self.batch, self.cursor, self.checkpoint = [], [], Cursor(), Cursor()
+
+    def rewind(self) -> None:
+        self.batch, self.cursor = [], self.checkpoint.model_copy(deep=True)

@@ -1,0 +1,87 @@
+"""Undo: a run of its own, whose steps reverse another run's writes."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from prao.agent.arguments import Arguments
+from prao.agent.definitions import Definition
+from prao.agent.plans import Step
+from prao.agent.tools import Tool, ToolSpec
+from prao.run.calls import Call
+from prao.run.jobs import Job, job_for
+from prao.run.signals import Signal
+from prao.run.state import RunState
+from prao.run.views import Run
+
+PREFIX = "undo:"
+
+
+class Reversal(Tool[..., Any]):
+    """A tool's `undo`, as a write in its own right, so that the ledger covers it."""
+
+    def __init__(self, original: Tool[..., Any]) -> None:
+        assert original.undoer
+        kept = original.options.model_copy(
+            update={"repeatable": True, "targets": [], "vouches": [], "cost": {}}
+        )
+        super().__init__(original.undoer, kept, PREFIX + original.name)
+        self.original = original
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        parameters = {"type": "object", "properties": {"args": {"type": "object"}, "result": {}}}
+        return self.original.spec.model_copy(
+            update={"name": self.name, "parameters": parameters, "targets": []}
+        )
+
+    def bind(self, args: Mapping[str, Any]) -> Arguments:
+        return Arguments(self.original.bind(args["args"]).values | {"result": args["result"]}, dict(args))
+
+
+def _obstacle(call: Call, definition: Definition, reversal: str | None) -> str | None:
+    spec = definition.tools[call.tool]
+    if call.status == "uncertain":
+        return "it is not known whether it happened"
+    if reversal == "uncertain":
+        return "it is not known whether an earlier undo reversed it"
+    if spec.undoable:
+        return None
+    return "it is irreversible" if spec.effect == "irreversible" else "the tool has no undo"
+
+
+def undo_job(run: Run, definition: Definition, key: str, reversals: Sequence[Call]) -> Job:
+    """`reversals` are the calls of earlier attempts."""
+    writes = {name for name, spec in definition.tools.items() if spec.effect != "read"}
+    earlier = {reversal.step: reversal.status for reversal in reversals}
+    steps: list[Step] = []
+    undone: list[dict[str, Any]] = []
+    left: list[dict[str, Any]] = []
+    for call in reversed(run.calls):
+        if call.tool not in writes or call.status not in ("done", "uncertain"):
+            continue
+        if earlier.get(call.id) == "done":
+            undone.append({"call": call.id, "tool": call.tool})
+        elif why := _obstacle(call, definition, earlier.get(call.id)):
+            left.append({"call": call.id, "tool": call.tool, "why": why})
+        else:
+            args = {"args": call.args, "result": call.result}
+            steps.append(Step(id=call.id, tool=PREFIX + call.tool, args=args, on_error="continue"))
+    left += [
+        {"call": None, "tool": "delegate", "why": f"undo run {child} by itself"} for child in run.children
+    ]
+    data = {"run_id": run.id, "undone": undone, "not_undone": left}
+    signal = Signal(type="undo", data=data, subject=run.signal.subject)
+    return job_for(definition, signal, run.tenant, key=key, planner="undo", plan=steps, literal=True)
+
+
+def report(run: RunState) -> dict[str, Any]:
+    undone, left = list(run.signal.data["undone"]), list(run.signal.data["not_undone"])
+    for step in run.plan:
+        outcome = run.outcomes[step.name]
+        entry = {"call": step.id, "tool": str(step.tool).removeprefix(PREFIX)}
+        if outcome.status == "done":
+            undone.append(entry)
+        else:
+            left.append(entry | {"why": outcome.error or "its service is not connected"})
+    return {"run_id": run.signal.data["run_id"], "undone": undone, "not_undone": left}

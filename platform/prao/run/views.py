@@ -1,0 +1,79 @@
+"""A run as clients see it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from prao.base.errors import InvalidInput, suggest
+from prao.base.records import Record
+from prao.run.calls import Call
+from prao.run.decisions import Decision
+from prao.run.signals import Signal
+
+Phase = Literal["perceive", "reason", "act", "observe"]
+Ending = Literal["succeeded", "failed", "ignored", "cancelled"]
+FailureReason = Literal["limit", "invalid_input", "unknown_agent", "diverged", "aborted", "expired", "error"]
+
+ENDED = ("succeeded", "failed", "ignored", "cancelled")
+STATUSES = ("queued", "running", "waiting", "escalated", *ENDED)
+
+
+def check_status(status: str | None) -> None:
+    if status is not None and status not in STATUSES:
+        raise InvalidInput(f'"{status}" is not a status. {suggest(status, STATUSES)}')
+
+
+class Failure(Record):
+    reason: str
+    message: str
+
+
+class Usage(Record):
+    """What a run and its children have used."""
+
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = 0
+    """None once a model without a known price has been called."""
+    seconds: float = 0
+    """Of work, not of waiting."""
+
+
+class Run(Record):
+    id: str
+    agent: str
+    agent_version: str | None = None
+    tenant: str | None = None
+    key: str | None = None
+    status: str
+    signal: Signal
+    score: float | None = None
+    output: Any = None
+    reply: str | None = None
+    """What the sender is to be told meanwhile, if the agent gave that as it handed the job to a person."""
+    failure: Failure | None = None
+    waiting_for: str | None = None
+    escalation_id: str | None = None
+    replans: int = 0
+    decisions: list[Decision] = []
+    calls: list[Call] = []
+    usage: Usage
+    parent_id: str | None = None
+    children: list[str] = []
+    files: list[str] = []
+    created_at: datetime
+    ended_at: datetime | None = None
+
+
+class TraceEntry(Record):
+    seq: int
+    at: datetime
+    phase: str
+    type: str
+    data: dict[str, Any] = {}
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is of type `text` or `void`, which only a stream has, and not the trace."""
+        return self.type in ("text", "void")

@@ -1,0 +1,1 @@
+"""prao on Celery: its tasks, its worker and Flower, beside the user's own app."""

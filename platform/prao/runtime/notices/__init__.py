@@ -1,0 +1,1 @@
+"""Telling people of escalations, and services of runs that have ended."""

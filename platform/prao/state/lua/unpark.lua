@@ -1,6 +1,0 @@
--- Wakes the runs that have waited longest for one need.
--- uses: scheduling
--- given: need, limit
--- reply: hints
-for _, run in ipairs(call('ZRANGE', fleet .. 'need:' .. given.need, 0, given.limit - 1)) do wake(run) end
-return { hints }

@@ -1,0 +1,1 @@
+"""Copying a namespace out of Redis, and back."""

@@ -1,0 +1,1 @@
+"""Escalations, and the notices that tell people of them."""

@@ -1,0 +1,15 @@
+-- Closes an escalation and resumes its run, as one change: of two people at once, one wins.
+-- uses: scheduling
+-- given: escalation, resolution
+-- reply: the steps to publish, 1 if this resolution is the one that stands
+local status, run, resolution = unpack(call('HMGET', given.escalation, 'status', 'run', 'resolution'))
+if status ~= 'open' then return { to_publish, resolution == given.resolution and 1 or 0 } end
+call('HSET', given.escalation, 'resolution', given.resolution)
+if not run then -- it is about an agent's parked runs, which the next worker to look will wake
+  call('HSET', given.escalation, 'status', 'resolved')
+  return { to_publish, 1 }
+end
+call('HSET', run, 'answer', given.resolution)
+close_escalation(run, 'resolved')
+wake(run)
+return { to_publish, 1 }

@@ -1,0 +1,34 @@
+-- Handles what has come due: lapsed leases, timers, back-offs, escalations' deadlines and retention.
+-- uses: scheduling, purging
+-- given: limit, lease, expired (the answer that a lapsed escalation gives its run)
+-- reply: the steps to publish, how many were due, the time, the timed triggers that are due with their scores, and how many notices are
+
+-- A gap in sweeping means that Redis may have been taking no writes, so workers get a whole lease to renew theirs.
+local swept, patient_until = unpack(call('HMGET', fleet .. 'sweeps', 'last', 'patient_until'))
+local real_time = now - ARGV[2]
+local gap = real_time - (swept or real_time) > math.max(given.lease / 4, 0.75)
+patient_until = gap and now + given.lease or tonumber(patient_until or 0)
+call('HSET', fleet .. 'sweeps', 'last', stamp(real_time), 'patient_until', stamp(patient_until))
+
+local runs = call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, given.limit)
+for _, run in ipairs(runs) do
+  local status, holder, escalation, parent = unpack(call('HMGET', run, 'status', 'lease', 'escalation', 'parent'))
+  call('ZREM', due, run)
+  if holder and now < patient_until then
+    call('ZADD', due, patient_until, run)
+  elseif holder then
+    offer_again(run)
+  elseif not has_ended(status) then
+    if escalation then
+      call('HSET', run, 'answer', given.expired)
+      close_escalation(run, 'expired')
+    end
+    wake(run)
+  elseif parent and call('EXISTS', parent) == 1 and not has_ended(call('HGET', parent, 'status')) then
+    call('ZADD', due, now + 3600, run) -- its parent may not have read the result yet
+  else
+    purge(run)
+  end
+end
+local timers = call('ZRANGEBYSCORE', fleet .. 'timers', '-inf', now, 'WITHSCORES')
+return { to_publish, #runs, stamp(now), timers, call('ZCOUNT', fleet .. 'notices', '-inf', now) }

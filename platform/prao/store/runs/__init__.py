@@ -1,0 +1,1 @@
+"""Reading a run, and committing what a step changed."""

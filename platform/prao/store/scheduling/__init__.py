@@ -1,0 +1,1 @@
+"""Which run takes a step, when, and on which worker."""

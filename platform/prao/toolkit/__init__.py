@@ -1,1 +1,0 @@
-"""The tools that are part of the framework."""
