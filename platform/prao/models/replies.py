@@ -47,7 +47,7 @@ def _tool_request(call: ToolCallPart) -> ToolRequest:
     if given is None or given == "":
         return ToolRequest(tool=tool)
     written = given if isinstance(given, str) else json.dumps(given)
-    args = written
+    args: object = written
     try:
         while isinstance(args, str):  # Some models put the JSON inside a JSON string.
             args = from_json(args)

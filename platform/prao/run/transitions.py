@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from prao.memory.api.memory import MemoryWrite
+from prao.memory.records.writes import MemoryWrite
 from prao.run.calls import CallRecord, Reservation, StoredValue
 from prao.run.decisions import Decision
 from prao.run.escalations import Escalation

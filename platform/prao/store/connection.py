@@ -105,14 +105,13 @@ class Connection:
         as_text = [[str(part) for part in command] for command in commands]
         return list(self.script("commands", commands=as_text, over_limit=True, for_backups=True))
 
-    def script(
-        self, name: str, /, *blobs: bytes | str, over_limit: bool = False, wait: bool = False, **given: Any
-    ) -> Any:
+    def script(self, name: str, /, *blobs: bytes | str, **given: Any) -> Any:
         """Run lua/NAME.lua. It reads `given.x`, where None is nil, and the blobs from ARGV[4] on.
 
         With `over_limit`, it also runs when Redis is full. With `wait`, a worker holds on while Redis refuses
         writes. redis-py repeats a command after a connection error, so a script must be safe to run twice.
         """
+        over_limit, wait = given.pop("over_limit", False), given.pop("wait", False)
         if (name, over_limit) not in self._scripts:
             self._scripts[name, over_limit] = self.redis.register_script(_source(name, over_limit))
         arguments = to_json({key: value for key, value in given.items() if value is not None})

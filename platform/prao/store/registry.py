@@ -43,7 +43,7 @@ def _as_far_as_known(stored: dict[str, Any]) -> Definition:
             part: Any = stored
             for step in error.errors()[0]["loc"]:
                 with suppress(LookupError, TypeError):  # a union's member is in the path, but not in the data
-                    if isinstance(part, dict | list):
+                    if not isinstance(part, str):
                         holder, key, part = part, step, part[step]
             if holder is None or (holder is stored and key == "agent"):
                 raise

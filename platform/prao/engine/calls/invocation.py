@@ -57,7 +57,7 @@ class ValidCall:
         context.run.tainted |= bool(result.error) or (not options.trusted and said is not None)
         # What memory holds, a model may have written.
         recalled = options.kind == "meta"
-        self.conclude(
+        self.record(
             context,
             result.status,
             with_decimals(result.result, result.decimals),
@@ -72,7 +72,7 @@ class ValidCall:
 
     def _vouched_for(self, result: Any) -> list[str]:
         """The checked arguments, also as the result spells them: "1001" for "#1001"."""
-        values = []
+        values: list[str] = []
         for name in self.tool.spec.vouches if self.tool.options.vouches else []:
             given = self.args.shown.get(name)
             echo = result.get(name) if isinstance(result, dict) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from prao.base.values import as_json
 from prao.engine.prompting import media
@@ -83,7 +84,7 @@ class EntryWriter:
         calls = {call.number: call for call in self.space.calls(told.calls)}
         share = self.room * BYTES_PER_TOKEN // 2 // max(1, min(len(calls), _CALLS_IN_A_LIST))
         for number, (request_id, tool) in enumerate(told.unanswered, told.calls + 1):
-            answering = {"role": "result", "answers": request_id, "tool": tool}
+            answering: dict[str, Any] = {"role": "result", "answers": request_id, "tool": tool}
             if tool == "submit_plan" and len(told.unanswered) == 1 and (calls or self._run.last_plan):
                 yield self._list(list(calls.values()), share, [self._run.last_plan], **answering)
                 calls = {}

@@ -34,10 +34,11 @@ def reserve(context: StepContext, call: ValidCall, allowed: Allowed) -> Next | N
     share = None
     if quota:
         scopes = call.scope(context, canonical=True), call.scope(context)
-        share = quotas.share(quota, context.run.agent, pending.tool, *scopes)
-        if isinstance(share, Verdict):
-            call.refuse(context, share)
+        asked = quotas.share(quota, context.run.agent, pending.tool, *scopes)
+        if isinstance(asked, Verdict):
+            call.refuse(context, asked)
             return None
+        share = asked
         if quota.over == "ask" and allowed.over_quota:
             share = share.model_copy(update={"limit": None})
     elif effect == "read":

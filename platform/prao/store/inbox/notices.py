@@ -82,7 +82,7 @@ class Notices:
     def asked(self, notice: Notice, receipt: dict[str, str]) -> None:
         by_email = next(iter(receipt)) == "email"  # a receipt begins with its recipient
         update = None if by_email else as_json(notice.about._replace(kind="update"))
-        self.settle(notice, "notified", receipt, receipt=as_json(receipt), update=update)
+        self.record_attempt(notice, "notified", receipt, receipt=as_json(receipt), update=update)
 
     def record_attempt(self, notice: Notice, kind: str, told: dict[str, Any] | None, **outcome: Any) -> None:
         """`told` goes into the run's trace as a `kind`. Without `again`, a delay, the notice is done with."""

@@ -29,7 +29,7 @@ class StreamWriter:
         self._unsent.append((self._count, f"{as_json(kind)},{as_json(data)}"))
 
     def flush(self, reply: HeldReply | None = None, cost: Spending | None = None) -> bool:
-        """Returns False if another worker has taken the step over. The reply's `cost` is then left with the run."""
+        """Returns False if another worker has taken the step over. The run then gets the reply's `cost`."""
         if not (self._unsent or reply):
             return True
         lease = self._lease
