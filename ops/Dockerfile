@@ -14,7 +14,7 @@ RUN uv pip install --constraints constraints.txt '.[all]'
 
 # The embedding model, so that a new worker downloads nothing.
 RUN FASTEMBED_CACHE_PATH=/opt/prao/models /opt/prao/bin/python -c "\
-from prao.domain.settings import Settings; \
+from prao.base.settings import Settings; \
 from prao.models.embeddings import Embedder; \
 Embedder(Settings()).embed(['ready'])" && chmod -R a+rX /opt/prao/models
 

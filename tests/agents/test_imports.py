@@ -41,7 +41,7 @@ def test_agents_and_connectors_import_only_public_names_and_no_other_agent():
     "line",
     [
         "from prao.base.values import shortened",
-        "import prao.state",
+        "import prao.store",
         "from prao import runtime",
         "from prao.tables import numbers",
         "def f():\n from ..support import ledger",

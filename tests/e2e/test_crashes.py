@@ -35,7 +35,7 @@ def assert_each_written_once(effects, names):
 # One worker for each point. They are forked, which spares each of them the seconds that imports take.
 DOOMED = """
 import os, signal, sys
-from prao.domain import faults
+from prao.base import fault_points
 from prao.base.settings import Settings
 from prao.agent.loading import load_catalog
 from prao.runtime.celery.workers import run_worker
@@ -43,7 +43,7 @@ load_catalog(Settings.load())
 for point in sys.argv[1:]:
     if os.fork() == 0:
         signal.alarm(170)
-        faults.armed[point] = lambda: os.kill(os.getpid(), signal.SIGKILL)
+        fault_points.armed[point] = lambda: os.kill(os.getpid(), signal.SIGKILL)
         run_worker(Settings.load(), concurrency=1, queues=[point])
 sys.exit(sum(os.wait()[1] == signal.SIGKILL for _ in sys.argv[1:]))
 """

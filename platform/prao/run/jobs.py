@@ -34,7 +34,7 @@ class Job:
     carried: Sequence[str] = ()
     """For a job that a run starts: those of that run's files that go with it."""
     continuations: Sequence[str] = ()
-    """For a job that came as a Celery task: what follows its run. See runtime/continuations.py."""
+    """For a job that came as a Celery task: what follows its run. See runtime/celery/continuations.py."""
 
 
 def new_id(*seed: str) -> str:

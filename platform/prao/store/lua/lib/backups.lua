@@ -1,6 +1,6 @@
 -- Follows the prelude in every script, and costs one GET unless a backup or a restore is under way.
 -- For a backup, each key is copied before its first change, so that the backup can take its time
--- and still see one moment. state/snapshots.py reads the copies.
+-- and still see one moment. store/backups/snapshots.py reads the copies.
 local under_way = not given.for_backups and call('GET', fleet .. 'backup')
 if under_way then
   if string.find(under_way, '^restore ') then
