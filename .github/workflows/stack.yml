@@ -52,6 +52,6 @@ jobs:
           python-version: "3.11"
       - run: make .venv/dev
       - run: curl --fail --retry 20 --retry-all-errors --retry-delay 2 http://127.0.0.1:6333/readyz
-      - run: .venv/bin/pytest tests/contract/test_episodes.py
+      - run: .venv/bin/pytest tests/memory/test_episodes.py
         env:
           PRAO_TEST_QDRANT_URL: http://127.0.0.1:6333

@@ -1,7 +1,7 @@
 """kombu's Redis transport as a worker uses it, less two costs that a step has no need of.
 
 It overrides private parts of kombu. So pyproject.toml bounds kombu's version, and
-tests/contract/test_redis_transport.py says when one of them has moved.
+tests/runtime/test_redis_transport.py says when one of them has moved.
 """
 # mypy: allow-untyped-calls
 

@@ -355,7 +355,7 @@ def test_what_a_reader_may_not_see_changes_nothing_that_it_reads(reopen, edges, 
 
 KILLED_WRITER = """
 import os, sys
-from tests.contract.test_facts import Settings, Trigrams, fact, open_facts
+from tests.memory.test_facts import Settings, Trigrams, fact, open_facts
 store = open_facts(Settings.model_validate_json(sys.argv[1]), Trigrams())
 store.add([fact("x", "is", "kept")])
 os.kill(os.getpid(), 9)

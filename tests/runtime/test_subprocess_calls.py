@@ -130,7 +130,7 @@ def test_the_timeout_kills_a_tool_that_holds_the_gil_and_all_that_it_started(fol
 def test_the_process_dies_with_its_worker(folder, tmp_path):
     pids = tmp_path / "pids"
     code = (
-        f"from tests.contract.{Path(__file__).stem} import call; call('{folder}', 'burn', 600, pids='{pids}')"
+        f"from tests.runtime.{Path(__file__).stem} import call; call('{folder}', 'burn', 600, pids='{pids}')"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as worker:
         try:
