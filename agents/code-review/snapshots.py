@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import dedent
 
+from prao import ToolError
 from prao.connectors.diffs import FileChange
 from prao.connectors.scanners.hits import source_lines
 
@@ -28,15 +29,26 @@ def snapshots(file: FileChange, content: bytes | None) -> Snapshots:
     new = {line.new: _text(line.text) for line in lines if line.new}
     if file.status in ("added", "deleted"):
         return Snapshots([*old.values(), ""], [*new.values(), ""], whole=True)
-    if content is None:
+    after = _whole(content)
+    if after is None:
         return Snapshots(_pieces(old), _pieces(new), whole=False)
-    after = source_lines(content)
     added = {line.new for line in lines if not line.old}
     before = [text for number, text in enumerate(after, 1) if number not in added]
     for line in lines:
         if line.old and not line.new:
             before.insert(line.old - 1, old[line.old])
     return Snapshots(before, after, whole=True)
+
+
+def _whole(content: bytes | None) -> list[str] | None:
+    """None if Python cannot read the file, or numbers its lines otherwise than git, as after a lone `\\r`."""
+    if content is None:
+        return None
+    try:
+        lines = source_lines(content)
+    except ToolError:
+        return None
+    return lines if len(lines) == content.count(b"\n") + 1 else None
 
 
 def parsed(lines: Sequence[str]) -> ast.Module | int:

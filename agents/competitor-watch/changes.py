@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from pydantic import BaseModel
 
 from prao.connectors.web import Page, Validators
+from prao.connectors.web.icons import CROSS, TICK, UNNAMED
 from prao.kit import fingerprint, shortened
 
 from .noise import MARK, without_noise
@@ -21,6 +22,7 @@ _REMEMBERED = 5_000
 _ROTATES_AFTER = 2
 """A sentence that has come or gone this often is taken to rotate, as testimonials do."""
 _PAIRED = 50
+_ICON = re.compile(f"[{TICK}{CROSS}]|^{UNNAMED}", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Snapshot(BaseModel):
     """Marks of a feed's entries, the newest last."""
     turns: dict[str, int] = {}
     """By a sentence's mark, how often it has come or gone."""
+    has_icons: bool = False
+    """False if it was taken by release 0.1, which did not read ticks and crosses."""
 
 
 def compare(
@@ -57,11 +61,13 @@ def compare(
         new, changes = _compare_feed(known, page, ignored)
     else:
         offers = offers_in(page.text, ignored)
-        new = known.model_copy(update={"facts": offers.facts, "wording": offers.wording})
+        new = known.model_copy(update={"facts": offers.facts, "wording": offers.wording, "has_icons": True})
         changes = fact_changes(known.facts, new.facts)
         if old:
             new.turns, reworded = _compare_wording(old, new)
             changes += reworded
+        if not known.has_icons:
+            changes = [one for one in changes if not _ICON.search(f"{one.before}\n{one.after}")]
     return new, changes if old else []
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from prao.connectors.web.icons import CROSS, TICK
+
 from .noise import MARK, without_noise
 from .prices import Price, prices_in
 
@@ -125,9 +127,11 @@ def _card_name(above: list[str]) -> str:
 
 
 def _add_feature(plan: str, feature: str, heading: str, offers: Offers) -> None:
-    """`10 seats` and `15 seats` are one feature with two values."""
+    """`10 seats` and `15 seats` are one feature with two values, and so is an item with and without a cross."""
+    feature = feature.removeprefix(TICK).strip()
+    name = _QUANTITY.sub("N", feature.removeprefix(CROSS).strip())
     owner = "" if _OF_FEATURES.search(plan) else plan
-    offers.add(f"{owner} feature: {_QUANTITY.sub('N', feature)}".strip(), feature, heading)
+    offers.add(f"{owner} feature: {name}".strip(), feature, heading)
 
 
 def _read_table(lines: list[str], heading: str, offers: Offers) -> None:

@@ -56,7 +56,7 @@ def check_competitor(
         raise ToolError("Give the `urls` to look at. list_watched has those that are configured.")
     watcher = Watcher(ctx, competitor)
     looks = [watcher.look_at(url) for url in dict.fromkeys(urls)]
-    return [*looks, watcher.look_at_copies(files)] if files else looks
+    return [*looks, *watcher.look_at_copies(files)] if files else looks
 
 
 @tool(effect="read")

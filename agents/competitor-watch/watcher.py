@@ -7,6 +7,7 @@ from datetime import timedelta
 from pydantic import BaseModel
 
 from prao import RetryLater, ToolContext, ToolError, Unavailable
+from prao.connectors.documents import read_each
 from prao.connectors.web import Fetcher, Page, Validators, read_page
 from prao.kit import fingerprint
 
@@ -48,11 +49,16 @@ class Watcher:
         new, changes = self._compared(old, page) if page else (old or Snapshot(), [])
         return self._concluded(url, old, new.model_copy(update={"validators": validators}), changes)
 
-    def look_at_copies(self, names: Sequence[str]) -> Look:
+    def look_at_copies(self, names: Sequence[str]) -> list[Look]:
         """Of one page, the oldest first. A single copy is compared with the last of that name."""
-        pages = [read_page(self._ctx.read_file(name), name) for name in names]
-        old = self._compared(None, pages[0])[0] if len(pages) > 1 else self._last_seen(names[-1])
-        return self._concluded(names[-1], old, *self._compared(old, pages[-1]))
+        pages, unread = read_each(self._ctx, names, read_page)
+        *earlier, name = pages
+        old = self._compared(None, pages[earlier[0]])[0] if earlier else self._last_seen(name)
+        failed = [
+            Look(competitor=self._competitor, url=url, status="failed", error=why)
+            for url, why in unread.items()
+        ]
+        return [self._concluded(name, old, *self._compared(old, pages[name])), *failed]
 
     def _compared(self, old: Snapshot | None, page: Page) -> tuple[Snapshot, list[Change]]:
         if page.kind != "feed" and len(page.text) > _LONGEST_TEXT:

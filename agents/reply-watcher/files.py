@@ -1,6 +1,6 @@
 """Mail from the job's .eml and mbox files."""
 
-import codecs
+import json
 import mailbox
 import re
 from collections.abc import Iterator
@@ -64,6 +64,9 @@ def _rejoined(pieces: list[bytes]) -> list[bytes]:
 
 def _as_sent(raw: bytes) -> bytes:
     """Without what an editor or a shell has done to it."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raw = raw.decode("utf-16", errors="replace").encode()
-    return re.sub(rb"\r+\n" if b"\n" in raw else rb"\r", b"\n", raw.removeprefix(codecs.BOM_UTF8)).lstrip()
+    # This undoes UTF-16 and a byte-order mark. Other bytes pass as they are: each part names its own charset.
+    encoding = json.detect_encoding(raw)
+    raw = raw.decode(encoding, "surrogateescape" if "8" in encoding else "replace").encode(
+        errors="surrogateescape"
+    )
+    return re.sub(rb"\r+\n" if b"\n" in raw else rb"\r", b"\n", raw).lstrip()

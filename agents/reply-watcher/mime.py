@@ -1,18 +1,17 @@
 """Bytes into a message whose headers and body are text, whatever the sender's program got wrong."""
 
-import codecs
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from email import message_from_bytes, policy
 from email.headerregistry import HeaderRegistry
 from email.message import Message
 from email.utils import getaddresses
+from encodings import search_function
 from functools import cached_property
 
-from charset_normalizer import from_bytes
+from w3lib.encoding import html_to_unicode, resolve_encoding
 
-from prao.connectors.mail_html import html_as_text
+from prao.connectors.html_text import html_as_text
 
 ADDRESS = re.compile(
     r"(?<![\w.+=%-])(?<!\w')\w[\w.+=%'-]{0,127}@(?:[a-zA-Z0-9-]{1,63}\.){1,10}[a-zA-Z0-9-]{2,63}"
@@ -21,16 +20,7 @@ ADDRESS = re.compile(
 _USABLE = re.compile(r"[^@]{1,64}@[^@\s]{1,180}")
 _LONGEST_HEADER, _LONGEST_BODY = 4_000, 500_000
 _UNSTRUCTURED = HeaderRegistry(use_default_map=False)
-# Programs name a standard charset, and send their vendor's wider one.
-_WIDER = {
-    "ascii": "utf-8",
-    "iso8859-1": "cp1252",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "iso2022_jp": "iso2022_jp_ext",
-}
+_ENCODED_WORD = re.compile(r"(?<==\?)[\w:.-]+(?=\?[bBqQ]\?)")
 
 
 class Mail:
@@ -39,12 +29,13 @@ class Mail:
 
     @classmethod
     def parse(cls, raw: bytes) -> "Mail":
-        # The older policy leaves headers unparsed, and so raises on none.
+        # policy.default raises on a malformed header, such as `From: "`. This one leaves headers unparsed.
         return cls(message_from_bytes(raw, policy=policy.compat32))
 
     def header(self, name: str) -> str:
         """Empty if there is none."""
-        return " ".join(_encodable(str(_UNSTRUCTURED(name, self._undecoded(name)))).split())
+        written = _ENCODED_WORD.sub(_known_to_python, self._undecoded(name))
+        return " ".join(_encodable(str(_UNSTRUCTURED(name, written))).split())
 
     def addresses(self, name: str) -> list[str]:
         """In lower case. They are read before names are decoded, since a name may hold anything."""
@@ -88,7 +79,7 @@ class Mail:
     def _undecoded(self, name: str) -> str:
         value = next((value for key, value in self.message.raw_items() if key.lower() == name.lower()), "")
         raw = value[:_LONGEST_HEADER].encode(errors="surrogateescape")
-        return re.sub(r"[\r\n]", "", _decoded(raw, "utf-8", self.message.get_content_charset()))
+        return re.sub(r"[\r\n]", "", _decoded(raw, None))
 
 
 def text_of(part: Message) -> str:
@@ -128,17 +119,15 @@ def _body(part: Message) -> str:
     return text_of(part) if readable and part.get_content_disposition() != "attachment" else ""
 
 
-def _decoded(raw: bytes, *declared: str | None) -> str:
-    escaped = ["iso2022_jp"] if b"\x1b$B" in raw else []
-    for charset in (*escaped, *filter(None, declared), "utf-8"):
-        with suppress(LookupError, ValueError):
-            return _encodable(raw.decode(_WIDER.get(codecs.lookup(charset).name, charset)))
-    # A few accents are too little to guess from, and one damaged character is no reason to guess.
-    leniently = raw.decode(errors="replace")
-    if 2 * leniently.count("\ufffd") < sum(not letter.isascii() for letter in leniently):
-        return _encodable(leniently)
-    guess = from_bytes(raw).best() if re.search(rb"[\x80-\xff]{4}", raw) else None
-    return _encodable(str(guess or raw.decode("cp1252", errors="replace")))
+def _known_to_python(charset: re.Match[str]) -> str:
+    """Mail programs use names that Python lacks, such as `iso-8859-8-i` and `windows-874`."""
+    return charset[0] if search_function(charset[0].lower()) else resolve_encoding(charset[0]) or charset[0]
+
+
+def _decoded(raw: bytes, charset: str | None) -> str:
+    """As a browser would decode it. Text that claims to be ASCII, and is not, counts as naming no charset."""
+    content_type = None if charset in (None, "us-ascii") else f"text/plain; charset={charset}"
+    return _encodable(html_to_unicode(content_type, raw)[1])
 
 
 def _encodable(text: str) -> str:

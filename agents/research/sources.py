@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from prao import ToolContext, ToolError, tool
+from prao.connectors.documents import read_each
 from prao.connectors.web.tools import fetch_page
 from prao.kit import Record, fingerprint
 
@@ -42,14 +43,16 @@ def plan_research(
     ]
     if not given:
         raise ToolError(f'There is no question. Give it as the job\'s text: prao run {ctx.agent} "…?"')
-    if not (names or ctx.settings.get("documents") or has_engine(ctx.settings)):
+    elsewhere = ctx.settings.get("documents") or has_engine(ctx.settings)
+    if not (names or elsewhere):
         raise ToolError(
             "There is nowhere to search. Attach documents with --file, or set documents (a folder), "
             "searxng_url or brave_key."
         )
     asked = [(each, None) if isinstance(each, str) else (each.question, each.query) for each in given]
     queries = {" ".join(question.split()): query or question for question, query in asked}
-    shelf = {name: passages_of(text_of(ctx.read_file(name), name)) for name in names}
+    texts, unread = read_each(ctx, names, text_of, need_one=not elsewhere)
+    shelf = {name: passages_of(text) for name, text in texts.items()}
     jobs = []
     for question, query in islice(queries.items(), most):
         both = f"{question} {query}"
@@ -57,7 +60,7 @@ def plan_research(
         excerpts = {name: excerpt(both, shelf[name], _EXCERPT) for name in best}
         jobs.append({"text": question, "data": {"search_for": query, "excerpts": excerpts}})
     left_out = [f"Not looked into, as most_questions is {most}: {each}" for each in list(queries)[most:]]
-    return {"agent": ctx.agent, "jobs": jobs, "caveats": left_out}
+    return {"agent": ctx.agent, "jobs": jobs, "caveats": [*unread.values(), *left_out]}
 
 
 @tool(effect="read", timeout=300)

@@ -1,6 +1,7 @@
 """The places that a scanner suspects, kept with the run so that no prompt has to carry them."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ from prao.connectors.scanners.hits import (
 from prao.connectors.scanners.ruff import UNPARSED, lint
 from prao.connectors.scanners.sarif import is_sarif, read_sarif
 from prao.kit import Record, fingerprint, shortened
+from prao.tables import decode_text
 
 _FILE = "candidates.json"
 _BEFORE, _AFTER, _WIDTH = 9, 4, 120
@@ -90,11 +92,12 @@ def scan(ctx: ToolContext, path: str | None) -> Scan:
     for name in (name for name in names if is_python(name) or name in named):
         try:
             raw = tree.read(name)
+            sources[name] = (
+                source_lines(raw) if is_python(name) else re.split(r"\r?\n", decode_text(raw, name))
+            )
         except ToolError as error:
             unread[name] = str(error)
             continue
-        # Python also ends a line at a lone carriage return, behind which code could hide in a comment.
-        sources[name] = source_lines(raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
         hashes[name] = hashlib.sha256(raw).hexdigest()
     python = {name: lines for name, lines in sources.items() if is_python(name)}
     if not (python or logs or unread):

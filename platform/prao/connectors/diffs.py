@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from w3lib.encoding import html_to_unicode
+
 from prao import RetryLater, ToolContext, ToolError
 from prao.connectors.git import Repository
 from prao.connectors.github import GitHub, pull_path
 from prao.connectors.roots import Roots
 from prao.connectors.scanners.sarif import is_sarif
 from prao.kit import shortened
-from prao.tables import decode_text
 
 if TYPE_CHECKING:
     from unidiff.patch import PatchedFile
@@ -140,10 +141,7 @@ def _from_github(github: GitHub, project: str, base: str, head: str, entries: li
 
 def parse_patch(raw: bytes, name: str) -> list[FileChange]:
     """What `git diff`, `git format-patch` or `diff -u` wrote, however it was saved since."""
-    try:
-        text = decode_text(raw, name)
-    except ToolError:
-        text = raw.decode(errors="replace")  # one patch can hold files in several encodings
+    _, text = html_to_unicode(None, raw)  # it refuses nothing: one patch can hold files in several encodings
     if not (files := _parsed(_as_written(text), name)):
         raise ToolError(f"{name} holds no unified diff. Write one with `git diff` or `diff -u`.")
     return files

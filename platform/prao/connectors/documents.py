@@ -1,14 +1,36 @@
 """The text of a document: Word, PDF, or text in any encoding."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import ZipFile
 
+from prao import ToolContext, ToolError
 from prao.kit import MIB
 from prao.tables import BadFile, decode_text
 
 _LARGEST_UNPACKED = 200 * MIB
+
+T = TypeVar("T")
+
+
+def read_each(
+    ctx: ToolContext, names: Iterable[str], read: Callable[[bytes, str], T], *, need_one: bool = True
+) -> tuple[dict[str, T], dict[str, str]]:
+    """Read several of the job's files, so that one that cannot be read does not stop the others.
+
+    `read` gets each file's content and name. Returns its results and the reasons for its failures, both by
+    name. With `need_one`, it is a ToolError if every file fails.
+    """
+    results, unread = {}, {}
+    for name in names:
+        try:
+            results[name] = read(ctx.read_file(name), name)
+        except ToolError as error:
+            unread[name] = str(error)
+    if need_one and unread and not results:
+        raise ToolError(" ".join(unread.values()))
+    return results, unread
 
 
 def document_text(raw: bytes, name: str) -> str:

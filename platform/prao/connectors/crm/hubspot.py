@@ -101,7 +101,7 @@ class HubSpot:
         _call(self._basic.create, f"{kind}s", {"properties": properties, "associations": links})
 
     def activities(self, email: str, kind: Activity) -> list[str]:
-        from prao.connectors.mail_html import html_as_text
+        from prao.connectors.html_text import html_as_text
 
         return [_MARK.sub("", html_as_text(body)) for body in self._bodies(email, kind)]
 

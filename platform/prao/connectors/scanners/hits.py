@@ -1,13 +1,12 @@
 """What a scanner reports, and the source that it points into."""
 
 import re
-import tokenize
 from collections.abc import Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
-from io import BytesIO
+from importlib.util import decode_source
 from typing import Literal
 
+from prao import ToolError
 from prao.kit import Record
 
 Level = Literal["error", "warning", "note"]
@@ -43,15 +42,11 @@ def is_excluded(path: str, patterns: Sequence[str]) -> bool:
 
 
 def source_lines(raw: bytes) -> list[str]:
-    """Decoded as Python would, and numbered as git does."""
-    encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
-    with suppress(SyntaxError):
-        encoding = tokenize.detect_encoding(BytesIO(raw).readline)[0]
+    """Return a Python file's lines, as Python reads them. Raises ToolError if Python could not."""
     try:
-        text = raw.decode(encoding, errors="replace")
-    except (LookupError, UnicodeError):  # a coding line may name a codec that is not for text
-        text = raw.decode(errors="replace")
-    return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", " ").split("\n")
+        return decode_source(raw).split("\n")
+    except (SyntaxError, LookupError, ValueError) as error:
+        raise ToolError(f"Python cannot read it ({error}). Save it as UTF-8.") from None
 
 
 def without_secrets(line: str) -> str:

@@ -6,9 +6,12 @@ by the markup's own landmarks, and keeps everything else.
 
 import re
 import unicodedata
+from copy import deepcopy
 from typing import Any
 
-_UNSEEN = {"head", "script", "style", "noscript", "template", "svg", "iframe", "canvas", "select", "textarea"}
+from prao.connectors.web.icons import CROSS, write_out_icons
+
+_UNSEEN = {"head", "script", "style", "noscript", "template", "iframe", "canvas", "select", "textarea"}
 _STRUCK_OUT = {"del", "s", "strike"}
 _ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "alertdialog"}
 _FURNITURE = re.compile(
@@ -18,40 +21,33 @@ _FURNITURE = re.compile(
 )
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE)
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
-_BLOCKS = {"p", "div", "section", "article", "main", "header", "footer", "aside", "blockquote", "pre", "form"}
-_BLOCKS |= {"ul", "ol", "li", "dl", "dt", "dd", "table", "caption", "tr", "br", "hr", "figure", "figcaption"}
-_BLOCKS |= {"details", "summary", "address", "button", *_HEADINGS}
-_BREAK, _CELL = "\x1e", "\x1f"
+_BLOCKS = ("p", "div", "br", "hr", "ul", "ol", "li", "dl", "dt", "dd", "button", "section", *_HEADINGS)
+_CELL = "\ue000"
+"""Marks the start of a cell. No page has a use for this private character."""
 
 
 def title_and_text(html: str) -> tuple[str, str]:
-    from lxml import etree
+    from prao.connectors.html_text import parse_html
 
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(re.sub(r"[\x00\x1e\x1f]", "", html).encode(errors="replace"), parser)
-    if root is None:
-        return "", ""
+    root = parse_html(html.replace(_CELL, ""))
+    title = " ".join((root.findtext("head/title") or "").split())
     marked = [one for one in root.xpath("//main | //*[@role='main']") if not _is_hidden(one)]
-    text = (_text_of(marked[0]) if marked else "") or _text_of(root)
-    return " ".join((root.findtext("head/title") or "").split()), text
+    return title, (_text_of(deepcopy(marked[0])) if marked else "") or _text_of(root)
 
 
 def _text_of(top: Any) -> str:
-    from lxml import etree
+    from prao.connectors.html_text import lines_of
 
-    pieces: list[str] = []
-    left_out = None
-    walk = etree.iterwalk(top, events=("start", "end"))
-    for event, element in walk:
-        if event == "end":
-            closing = "" if element is left_out else _edge(element)
-            pieces += [closing, "" if element is top else _kept(element.tail, element.getparent())]
-        elif element is not top and (_is_hidden(element) or _is_furniture(element)):
-            left_out = element
-            walk.skip_subtree()
-        else:
-            pieces += [_edge(element), _opening(element), _kept(element.text, element)]
-    return _lines("".join(pieces))
+    top.tail = None
+    for element in [each for each in top.iterdescendants() if _is_hidden(each) or _is_furniture(each)]:
+        element.clear(keep_tail=True)
+        element.tag = "span"
+    write_out_icons(top)
+    for drawing in list(top.iter("svg")):
+        drawing.clear(keep_tail=True)
+    for element in top.iter("sup", "li", "td", "th", *_HEADINGS):
+        _mark(element)
+    return _joined(lines_of(top, mark_quotes=False))
 
 
 def _is_hidden(element: Any) -> bool:
@@ -73,11 +69,17 @@ def _is_furniture(element: Any) -> bool:
     return False
 
 
-def _edge(element: Any) -> str:
-    if element.tag not in _BLOCKS:
-        return ""
-    holder = next(element.iterancestors("td", "th", *_HEADINGS), None)
-    return " " if holder is not None and not _is_layout(holder) else _BREAK
+def _mark(element: Any) -> None:
+    """Write a heading's, an item's or a cell's mark before its text. A heading or a value stays on one line."""
+    if element.tag == "sup":
+        element.text = _before_raised(element) + (element.text or "")
+    elif element.tag == "li":
+        element.text = f"- {element.text or ''}"
+    elif element.tag in ("td", "th", *_HEADINGS):
+        element.text = _HEADINGS.get(element.tag, _CELL) + (element.text or "")
+        if not _is_layout(element):
+            for inner in element.iterdescendants(*_BLOCKS):
+                inner.tag, inner.text, inner.tail = "span", f" {inner.text or ''}", f" {inner.tail or ''}"
 
 
 def _is_layout(holder: Any) -> bool:
@@ -85,18 +87,6 @@ def _is_layout(holder: Any) -> bool:
     return holder.tag == "td" and (
         len(holder) > 6 or next(holder.iter("table", "h1", "ul"), None) is not None
     )
-
-
-def _opening(element: Any) -> str:
-    if element.tag in ("td", "th"):
-        # In a comparison table, a tick is often only a picture.
-        said = element.xpath("normalize-space() = '' and (.//img or .//svg or .//i)")
-        return _CELL + (element.xpath("string(.//@alt | .//@aria-label | .//@title)") if said else "")
-    if element.tag == "sup":
-        return _before_raised(element)
-    if element.tag in _HEADINGS or element.tag == "li":
-        return _HEADINGS.get(element.tag, "- ") if _edge(element) == _BREAK else ""
-    return ""
 
 
 def _before_raised(element: Any) -> str:
@@ -107,19 +97,14 @@ def _before_raised(element: Any) -> str:
     return " " if raised[:1].isdigit() else ""
 
 
-def _kept(text: str | None, within: Any) -> str:
-    if text and "\n" in text and (within.tag == "pre" or next(within.iterancestors("pre"), None) is not None):
-        return text.replace("\n", _BREAK)
-    return text or ""
-
-
-def _lines(marked: str) -> str:
+def _joined(blocks: list[str]) -> str:
     lines, bullet = [], ""
-    for block in unicodedata.normalize("NFC", re.sub("[\u00ad\u200b\ufeff]", "", marked)).split(_BREAK):
+    for raw in blocks:
+        block = unicodedata.normalize("NFC", re.sub("[\u00ad\u200b\ufeff]", "", raw))
         first, *cells = (" ".join(cell.split()) for cell in block.split(_CELL))
         line = " | ".join([first, *cells] if first else cells).strip()
-        if line == "-":  # the item's text is in a block of its own
-            bullet = "- "
+        if line in ("-", f"- {CROSS}", CROSS) and not cells:  # the item's text is in a block of its own
+            bullet = f"{line} " if line != CROSS else f"{bullet}{line} "
         elif line.strip("#| "):
             lines.append(line if line.startswith(("#", "- ")) else bullet + line)
             bullet = ""

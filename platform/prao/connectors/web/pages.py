@@ -1,6 +1,5 @@
 """From the bytes of a page, a feed or a text file to what it says."""
 
-import codecs
 import io
 import re
 from contextlib import suppress
@@ -8,15 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import urljoin
 
+from w3lib.encoding import html_to_unicode
+
 from prao.connectors.web.main_text import title_and_text
-from prao.tables import BadFile, decode_text
+from prao.tables import BadFile
 
 _FEED = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
+_BINARY = re.compile(r"\A(?:%PDF-|.PNG)|[\x00-\x08]{2}")
 _MARKUP = re.compile(r"\s*<[?!a-zA-Z]")
-_CHARSET = re.compile(
-    rb"""(?:<meta[^>]+charset|<\?xml[^>]+encoding|^[^<]*;\s*charset)\s*=\s*["']?([\w-]+)""", re.I
-)
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 @dataclass(frozen=True)
@@ -55,13 +53,10 @@ def read_page(raw: bytes, url: str, content_type: str = "") -> Page:
 def _decoded(raw: bytes, url: str, content_type: str) -> str:
     if content_type.lower().startswith(("image/", "audio/", "video/", "font/", "application/pdf")):
         raise BadFile(f"{url} is {content_type[:40]}, not a page. Use an HTML page, a feed or a text file.")
-    stated = _CHARSET.search(content_type.encode()) or _CHARSET.search(raw[:2048])
-    if stated and not raw.startswith(_MARKS):
-        with suppress(LookupError, UnicodeError):
-            name = codecs.lookup(stated[1].decode()).name
-            # As in a browser, these two labels mean Windows-1252, and a stray byte spoils only itself.
-            return raw.decode("cp1252" if name in ("iso8859-1", "ascii") else name, errors="replace")
-    return decode_text(raw, url)
+    text = html_to_unicode(content_type, raw)[1]
+    if _BINARY.search(text[:1_000]):
+        raise BadFile(f"{url} is a picture or another file that is not text. Use an HTML page or a feed.")
+    return text
 
 
 def _feed(text: str, url: str) -> Page:
