@@ -17,7 +17,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import httptools
-import httpx
+import httpx2
 from bench_support import HERE, THREADS, Bench, bench, until
 
 from prao.base.settings import Settings
@@ -115,7 +115,7 @@ def rate_beside_streams(at: Site, jobs: int, streams: int) -> float:
 def pages_of(at: Site, stack: ExitStack) -> dict[str, Callable[[], float]]:
     """By name, a function that times one page or list."""
     url, headers = f"http://{ports.LOOPBACK}:{at.port}", {"Authorization": f"Bearer {at.token}"}
-    reader = stack.enter_context(httpx.Client(base_url=url, headers=headers, trust_env=False))
+    reader = stack.enter_context(httpx2.Client(base_url=url, headers=headers, trust_env=False))
     reader.post(
         "/login", data={"csrf": proof_of(reader.get("/login").cookies["prao_visitor"]), "token": at.token}
     )

@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -63,11 +63,11 @@ def local_model(
     CACHE.mkdir(parents=True, exist_ok=True)
     with _serving(port) as url:
         with FileLock(CACHE / f"{weights}.lock"):
-            if httpx.post(f"{url}/api/show", json={"model": weights}, trust_env=False, timeout=60).is_error:
+            if httpx2.post(f"{url}/api/show", json={"model": weights}, trust_env=False, timeout=60).is_error:
                 _import_weights(url, weights, size)
             parameters = {"num_ctx": context, "num_predict": reply_tokens, "temperature": 0}
             recipe = {"model": name, "from": weights, "template": TEMPLATE, "parameters": parameters}
-            httpx.post(
+            httpx2.post(
                 f"{url}/api/create", json=recipe | {"stream": False}, trust_env=False, timeout=60
             ).raise_for_status()
         yield {"PRAO_MODEL": f"ollama:{name}", "OLLAMA_BASE_URL": f"{url}/v1"}
@@ -116,8 +116,8 @@ def _serving(port: int) -> Iterator[str]:
 def _wait_until_ready(server: subprocess.Popen[bytes], url: str) -> None:
     deadline = time.monotonic() + 60
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.HTTPError):
-            httpx.get(f"{url}/api/version", trust_env=False).raise_for_status()
+        with suppress(httpx2.HTTPError):
+            httpx2.get(f"{url}/api/version", trust_env=False).raise_for_status()
             return
         time.sleep(0.1)
     raise RuntimeError(f"Ollama did not start at {url}. Its log is {LOG}.")

@@ -22,7 +22,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-import httpx
+import httpx2
 
 Json = dict[str, Any]
 Said = str | list[Json]
@@ -215,8 +215,8 @@ def main() -> int:
         body["replies"] = dict(zip(words[::2], words[1::2], strict=True))
     url = f"http://127.0.0.1:{options.port}/{options.command}"
     try:
-        response = httpx.post(url, json=body, timeout=options.wait + 30, trust_env=False)
-    except httpx.ConnectError:
+        response = httpx2.post(url, json=body, timeout=options.wait + 30, trust_env=False)
+    except httpx2.ConnectError:
         parser.error(f"no relay listens on port {options.port}. Start one with `serve`")
     print(response.text)
     return int(response.is_error)

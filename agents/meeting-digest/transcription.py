@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from prao import RetryLater, ToolError
+from prao.connectors.statuses import raise_if_temporary
 from prao.kit import shortened
 
 from .formats import cues_in_json
@@ -67,9 +68,8 @@ def _ask(raw: bytes, name: str, settings: Mapping[str, Any]) -> Any:
         raise RetryLater("The transcription service did not answer. Check transcription_url.") from error
     except openai.APIStatusError as error:
         status = error.status_code
-        if status == 429 or status >= 500:
-            busy = f"The transcription service answered {status}. Check its quota and its status page."
-            raise RetryLater(busy, error.response.headers.get("Retry-After")) from None
+        headers = error.response.headers
+        raise_if_temporary("The transcription service", status, headers, advice="See its status page.")
         said = error.body.get("message", "") if isinstance(error.body, dict) else ""
         advice = _ADVICE.get(status, "Check that the file plays, and transcription_model.")
         raise ToolError(

@@ -9,12 +9,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from prao import RetryLater, ToolError
+from prao.connectors.statuses import raise_if_temporary
 from prao.kit import shortened
 
 from .series import Series, service_name
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 MOST_SERIES = 500
 _MOST_STEPS = 11_000
@@ -59,8 +60,8 @@ def _series(result: Mapping[str, Any], name: str, settings: Mapping[str, Any]) -
     return Series(metric, service, [at for at, _ in points], [value for _, value in points])
 
 
-def _send(settings: Mapping[str, Any], form: Mapping[str, Any]) -> "httpx.Response":
-    import httpx
+def _send(settings: Mapping[str, Any], form: Mapping[str, Any]) -> "httpx2.Response":
+    import httpx2
 
     if not (url := str(settings.get("prometheus_url") or "").strip().rstrip("/")):
         raise ToolError("Prometheus is not connected. Set prometheus_url, or send a table with --file.")
@@ -69,23 +70,23 @@ def _send(settings: Mapping[str, Any], form: Mapping[str, Any]) -> "httpx.Respon
     if user:
         login = {"auth": (str(user), token)}
     try:
-        return httpx.post(f"{url}/api/v1/query_range", data=form, timeout=_TIMEOUT, **login)
-    except (httpx.UnsupportedProtocol, httpx.InvalidURL):
+        return httpx2.post(f"{url}/api/v1/query_range", data=form, timeout=_TIMEOUT, **login)
+    except (httpx2.UnsupportedProtocol, httpx2.InvalidURL):
         raise ToolError("prometheus_url is no address. Set it to one like http://prometheus:9090.") from None
-    except httpx.ReadTimeout:
+    except httpx2.ReadTimeout:
         raise ToolError(
             f"Prometheus took over {_TIMEOUT}s. Narrow the query, or shorten `lookback`."
         ) from None
-    except httpx.TransportError as error:
+    except httpx2.TransportError as error:
         raise RetryLater(
             f"Prometheus could not be reached: {error}. Check prometheus_url, and that the server is up."
         ) from error
 
 
-def _answer(reply: "httpx.Response", query: str) -> dict[str, Any]:
+def _answer(reply: "httpx2.Response", query: str) -> dict[str, Any]:
     status = reply.status_code
-    if status in (429, 502, 503, 504):
-        raise RetryLater(f"Prometheus is busy or starting ({status}).", reply.headers.get("Retry-After"))
+    if status != 500:  # which is its answer to a query that it cannot run
+        raise_if_temporary("Prometheus", status, reply.headers, advice="It is busy or starting.")
     if status in (401, 403):
         raise ToolError(
             f"Prometheus refused the login ({status}). Check prometheus_token and prometheus_user."

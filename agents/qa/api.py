@@ -14,7 +14,7 @@ from .steps import Request
 from .traffic import MOST_HOPS, loop_in
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 _LARGEST_REPLY = 10 * MIB
 _SHOWN = 4_000
@@ -33,13 +33,13 @@ class Api:
     """Use it in a `with` statement."""
 
     def __init__(self, site: Site, options: Options) -> None:
-        import httpx
+        import httpx2
 
         self._site, self._options = site, options
         headers = {name: value for name, value in options.headers.items() if value}
         # A proxy from the environment is not the site.
-        transport = httpx.HTTPTransport()
-        self._client = httpx.Client(transport=transport, headers=headers, timeout=options.step_timeout)
+        transport = httpx2.HTTPTransport()
+        self._client = httpx2.Client(transport=transport, headers=headers, timeout=options.step_timeout)
 
     def __enter__(self) -> "Api":
         return self
@@ -48,7 +48,7 @@ class Api:
         self._client.close()
 
     @property
-    def cookies(self) -> "httpx.Cookies":
+    def cookies(self) -> "httpx2.Cookies":
         return self._client.cookies
 
     def require_deployed(self, commit: str | None) -> None:
@@ -74,7 +74,7 @@ class Api:
             raise Bug(f"{step.request} {problem}", {"reply.txt": told.encode()})
 
     def _send(self, method: str, path: str, body: Any = None, *, follow: bool) -> Reply:
-        import httpx
+        import httpx2
 
         hops: list[str] = []
         try:
@@ -90,13 +90,13 @@ class Api:
                 request = response.next_request
                 if not self._site.holds(str(request.url)):
                     raise Untested(f"{path} leads to {request.url.host}, which is outside the base URL.")
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             why = str(error).rstrip(".") or type(error).__name__
             raise Bug(f"{method} {path} got no whole answer ({why}).") from None
         raise Bug(loop_in(hops))
 
-    def _read(self, response: "httpx.Response") -> Reply:
-        import httpx
+    def _read(self, response: "httpx2.Response") -> Reply:
+        import httpx2
 
         body, deadline = bytearray(), time.monotonic() + self._options.step_timeout
         for chunk in response.iter_bytes():
@@ -104,7 +104,7 @@ class Api:
             if len(body) > _LARGEST_REPLY:
                 raise Untested(f"The reply is over {_LARGEST_REPLY // MIB} MiB, which is the limit.")
             if time.monotonic() > deadline:
-                raise httpx.ReadTimeout("timed out")
+                raise httpx2.ReadTimeout("timed out")
         text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
         return Reply(response.status_code, response.headers.get("Content-Type", "").partition(";")[0], text)
 

@@ -16,7 +16,7 @@ from .steps import At, Choose, Click, Fill, LooksLike, NeverSee, Open, Press, Se
 from .traffic import Traffic
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
     from playwright.sync_api import Browser, Locator
 
 _QUIET_MS = 150
@@ -89,14 +89,14 @@ class Tab:
             return []
         return [path for url in urls if isinstance(url, str) and (path := self._site.path(url))]
 
-    def give_cookies(self, jar: "httpx.Cookies") -> None:
+    def give_cookies(self, jar: "httpx2.Cookies") -> None:
         jar.clear()
         for cookie in self.context.cookies():
             # Under the name that the jar would give it, so that a reply replaces it. It dots a bare host.
             domain = cookie["domain"] if "." in cookie["domain"] else f"{cookie['domain']}.local"
             jar.set(cookie["name"], cookie["value"], domain, cookie["path"])
 
-    def take_cookies(self, jar: "httpx.Cookies") -> None:
+    def take_cookies(self, jar: "httpx2.Cookies") -> None:
         ours = {(cookie["name"], cookie["value"]) for cookie in self.context.cookies()}
         theirs = {(cookie.name, cookie.value or "") for cookie in jar.jar}
         for name, _ in ours - theirs:

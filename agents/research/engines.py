@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from prao import RetryLater, ToolError
+from prao.connectors.statuses import raise_if_temporary
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 _PAGES = 3
 _BRAVE = "https://api.search.brave.com"
@@ -85,22 +86,21 @@ def _brave_limit(headers: Mapping[str, str]) -> Exception:
 
 def _get(
     setting: str, site: str, path: str, asked: dict[str, Any], headers: dict[str, str]
-) -> "httpx.Response":
-    import httpx
+) -> "httpx2.Response":
+    import httpx2
 
     url = f"{str(site).rstrip('/').removesuffix(path)}{path}"
     try:
-        return httpx.get(url, params=asked, headers=headers | {"Accept": "application/json"}, timeout=20)
-    except (httpx.UnsupportedProtocol, httpx.InvalidURL):
+        return httpx2.get(url, params=asked, headers=headers | {"Accept": "application/json"}, timeout=20)
+    except (httpx2.UnsupportedProtocol, httpx2.InvalidURL):
         raise ToolError(f"Set {setting} to an address such as https://search.example.com.") from None
-    except httpx.RequestError as error:
+    except httpx2.RequestError as error:
         raise RetryLater(f"The search service did not answer ({error}). Check {setting}.") from error
 
 
-def _body(reply: "httpx.Response", setting: str, expected: str) -> dict[str, Any]:
-    if reply.is_server_error:
-        trouble = f"The search service answered {reply.status_code}. See its log or its status page."
-        raise RetryLater(trouble, reply.headers.get("Retry-After"))
+def _body(reply: "httpx2.Response", setting: str, expected: str) -> dict[str, Any]:
+    advice = "See its log or its status page."
+    raise_if_temporary("The search service", reply.status_code, reply.headers, advice=advice)
     with suppress(ValueError):
         if reply.is_success and isinstance(body := reply.json(), dict) and expected in body:
             return body

@@ -3,7 +3,7 @@
 A name may resolve differently next time, so connect to what was checked, and follow no redirect unchecked:
 
     pin = pins(url, allowed)[0]
-    httpx.Client(trust_env=False).post(pin.url, headers=pin.headers, extensions=pin.extensions)
+    httpx2.Client(trust_env=False).post(pin.url, headers=pin.headers, extensions=pin.extensions)
 """
 
 import socket
@@ -17,7 +17,7 @@ from prao.base.errors import InvalidInput, RetryLater, ToolError
 from prao.base.values import shortened
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 __all__ = ["BadAddress", "Pin", "PrivateAddress", "Resolver", "pins", "system_resolver", "web_url"]
 
@@ -41,7 +41,7 @@ class PrivateAddress(BadAddress):
 
 @dataclass(frozen=True)
 class Pin:
-    """Arguments for httpx that reach one checked address, under the host's own name and certificate."""
+    """Arguments for httpx2 that reach one checked address, under the host's own name and certificate."""
 
     url: str
     headers: dict[str, str]
@@ -53,14 +53,14 @@ def system_resolver(host: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
-def web_url(url: str) -> "httpx.URL":
+def web_url(url: str) -> "httpx2.URL":
     """Checks only its form, and looks nothing up. Raises BadAddress."""
-    import httpx
+    import httpx2
 
     try:
-        parsed = httpx.URL(url.strip())
+        parsed = httpx2.URL(url.strip())
         well_formed = parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         well_formed = False
     if not well_formed:
         raise BadAddress(f'"{shortened(url, 100)}" is not a web address. Write it as https://host/path.')

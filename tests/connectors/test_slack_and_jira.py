@@ -1,6 +1,6 @@
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.jira_double import CREATE, SEARCH, JiraDouble
@@ -124,7 +124,7 @@ def test_a_search_that_lags_never_leads_to_a_second_issue(calling, jira, lag, st
 
 def test_the_doubles_refuse_what_the_documents_do_not_allow(slack, jira):
     shared_data("openapi")
-    with httpx.Client(headers={"Authorization": "any"}) as client:
+    with httpx2.Client(headers={"Authorization": "any"}) as client:
         client.post(f"{slack.url}/api/chat.postMessage", json={"txt": "Hello", "mrkdwn": "perhaps"})
         client.post(f"{jira.url}/rest/api/3/search/jql", json={"maxResults": "one"})
         client.get(f"{jira.url}/rest/api/2/issue/OPS-1")

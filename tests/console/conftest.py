@@ -4,7 +4,7 @@ import socket
 import uuid
 from contextlib import ExitStack
 
-import httpx
+import httpx2
 import pytest
 from lxml import html
 
@@ -48,7 +48,7 @@ AGENTS = {
 CUT_OFF = SHOP_TOOLS.replace('return {"sent": True}', "raise ConnectionResetError")
 
 
-class Browserless(httpx.Client):
+class Browserless(httpx2.Client):
     """A person's cookies, and the proof that the console's forms carry."""
 
     def log_in(self, token, **more):

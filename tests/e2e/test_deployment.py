@@ -8,7 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from dotenv import dotenv_values
 from ruamel.yaml import YAML
@@ -103,7 +103,9 @@ def stack(tmp_path, neo4j):
 
 
 def query(stack, expression):
-    reply = httpx.get(f"{stack.url(9090)}/api/v1/query", params={"query": expression}, trust_env=False).json()
+    reply = httpx2.get(
+        f"{stack.url(9090)}/api/v1/query", params={"query": expression}, trust_env=False
+    ).json()
     assert reply["status"] == "success", (expression, reply)
     return [float(series["value"][1]) for series in reply["data"]["result"]]
 
@@ -120,8 +122,8 @@ def test_the_stack_runs_a_job_and_prometheus_sees_it_and_then_a_backlog(stack, m
     env = stack.environment("api")
     token = env["PRAO_API_TOKEN"]
     with (
-        httpx.Client(base_url=stack.url(8700), trust_env=False, timeout=90) as api,
-        httpx.Client(base_url=stack.url(5555), auth=("admin", token), trust_env=False, timeout=90) as flower,
+        httpx2.Client(base_url=stack.url(8700), trust_env=False, timeout=90) as api,
+        httpx2.Client(base_url=stack.url(5555), auth=("admin", token), trust_env=False, timeout=90) as flower,
         Client(settings=Settings(redis_url=env["PRAO_REDIS_URL"])) as client,
     ):
         until(lambda: flower.get("/api/workers?status=1").json(), timeout=90)  # it hears events

@@ -4,7 +4,7 @@ import json
 import re
 import socket
 
-import httpx
+import httpx2
 import psutil
 import redis
 
@@ -38,7 +38,9 @@ def test_up_serves_jobs_and_flower_restarts_redis_and_leaves_nothing_when_killed
     up, health, flower = start_up(prao)
     token = (prao.home / "token").read_text()
     assert (prao.home / "stack.json").stat().st_mode & 0o777 == 0o600
-    assert [httpx.get(f"{health}/{path}", trust_env=False).status_code for path in ("healthz", "readyz")] == [
+    assert [
+        httpx2.get(f"{health}/{path}", trust_env=False).status_code for path in ("healthz", "readyz")
+    ] == [
         200,
         200,
     ]
@@ -48,17 +50,17 @@ def test_up_serves_jobs_and_flower_restarts_redis_and_leaves_nothing_when_killed
         run = client.wait(client.submit("shop", "private words", data={"cents": 1}).id, timeout=60)
 
         def tasks():
-            return httpx.get(f"{flower}/api/tasks", auth=("admin", token), trust_env=False).json().values()
+            return httpx2.get(f"{flower}/api/tasks", auth=("admin", token), trust_env=False).json().values()
 
         phases = {f"shop.{phase}" for phase in ("perceive", "reason", "act", "observe")}
         until(lambda: {task["name"] for task in tasks() if run.id in (task["args"] or "")} == phases)
         assert "private words" not in str(tasks())
-        assert httpx.get(f"{flower}/api/tasks", trust_env=False).status_code == 401
+        assert httpx2.get(f"{flower}/api/tasks", trust_env=False).status_code == 401
 
         (first,) = redis_servers(prao)
         first.kill()
         until(lambda: [server for server in redis_servers(prao) if server.pid != first.pid])
-        until(lambda: httpx.get(f"{health}/readyz", trust_env=False).is_success)
+        until(lambda: httpx2.get(f"{health}/readyz", trust_env=False).is_success)
         assert client.wait(client.submit("shop", data={"cents": 2}).id, timeout=60).status == "succeeded"
 
     family = [psutil.Process(up.pid), *psutil.Process(up.pid).children(recursive=True)]

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 
 from prao.base.settings import Settings
@@ -24,7 +24,7 @@ def url():
 
 def test_two_conversations_are_answered_at_once_and_only_news_is_shown(url):
     def relay(*words):
-        command = [*RELAY, "--port", str(httpx.URL(url).port), *words]
+        command = [*RELAY, "--port", str(httpx2.URL(url).port), *words]
         return subprocess.run(command, capture_output=True, text=True)
 
     providers, pool = Providers(Settings(model_url=url)), ThreadPoolExecutor()

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 import pytest
 import redis
 from celery import chain, chord
@@ -214,7 +214,7 @@ def test_flower_shows_only_prao_and_leaves_their_events_off(named):
     command = [sys.executable, "-m", "prao", "flower", "--port", str(port)]
     flower = named.start(command=command, wait=False, PRAO_API_TOKEN="a-token-for-flower")
     login = ("admin", "a-token-for-flower")
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", auth=login, trust_env=False, timeout=30) as web:
+    with httpx2.Client(base_url=f"http://127.0.0.1:{port}", auth=login, trust_env=False, timeout=30) as web:
         until(lambda: str(port) in flower.output, 60)
         until(lambda: web.get("/api/workers?status=1").json())
         named.shop.app.control.enable_events(reply=True, limit=1, timeout=30)

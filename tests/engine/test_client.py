@@ -158,5 +158,15 @@ prao.Client({redis_url!r}).submit("shop")
 print(*sys.modules)
 """
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    heavy = {"pydantic_ai", "numpy", "fastembed", "qdrant_client", "neo4j", "fastapi", "httpx", "typer"}
+    heavy = {
+        "pydantic_ai",
+        "numpy",
+        "fastembed",
+        "qdrant_client",
+        "neo4j",
+        "fastapi",
+        "httpx",
+        "httpx2",
+        "typer",
+    }
     assert "kombu" in loaded and not heavy & loaded

@@ -3,7 +3,7 @@
 
 import re
 
-import httpx
+import httpx2
 
 from tests.support.agents import write_agent
 from tests.support.callback_receiver import Receiver
@@ -22,7 +22,7 @@ def test_a_service_gets_a_token_submits_and_is_called_back(prao, fleet):
     secret = prao.json("token", "callback-secret", "--tenant", "acme")["secret"]
     (url,) = until(lambda: re.findall(r"ready: (http://127.0.0.1:\d+)", server.out()), timeout=90)
     with (
-        httpx.Client(base_url=url, headers=bearer(token), trust_env=False, timeout=90) as api,
+        httpx2.Client(base_url=url, headers=bearer(token), trust_env=False, timeout=90) as api,
         Receiver() as service,
     ):
         run = api.post("/v1/runs?wait=60", json={"agent": "shop", "callback_url": service.url}).json()

@@ -18,7 +18,7 @@ from tests.support.waiting import until
 
 HEAD = """
 import asyncio, dataclasses, functools, json, os, pathlib
-import httpx, pydantic
+import httpx2, pydantic
 from prao import RetryLater, ToolError, tool
 
 def did(kind):
@@ -145,7 +145,7 @@ def test_a_shared_async_client_works_on_every_call(harness):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         code = f"""
-client = httpx.AsyncClient(trust_env=False)
+client = httpx2.AsyncClient(trust_env=False)
 @tool(effect="reversible")
 async def go(n: int):
     return (await client.post("http://127.0.0.1:{server.server_port}")).status_code

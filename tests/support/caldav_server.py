@@ -5,7 +5,7 @@ import sys
 import uuid
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.waiting import free_port, until
@@ -24,13 +24,13 @@ def radicale(tmp_path_factory):
     )
     with (
         subprocess.Popen([sys.executable, "-m", "radicale", "--config", home / "conf"]) as process,
-        httpx.Client(
+        httpx2.Client(
             base_url=f"http://{address}", auth=(USER, PASSWORD), trust_env=False, timeout=30
         ) as client,
     ):
 
         def answers():
-            with suppress(httpx.TransportError):
+            with suppress(httpx2.TransportError):
                 return client.options("/")
 
         try:

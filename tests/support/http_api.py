@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 from slack_sdk.signature import SignatureVerifier
 
 from prao.runtime.embedded import ports
@@ -27,7 +27,7 @@ playbook:
 """
 
 
-class Api(httpx.Client):
+class Api(httpx2.Client):
     """Calls as the admin, unless it is given other headers."""
 
     def __init__(self, url, app, harness):

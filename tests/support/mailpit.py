@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from email import message_from_bytes, policy
 
-import httpx
+import httpx2
 import pytest
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -21,7 +21,7 @@ USER, PASSWORD = "sam", "correct-horse"
 class Mailpit:
     def __init__(self):
         self.smtp_port, self.http_port = free_port(), free_port()
-        self._api = httpx.Client(base_url=f"http://127.0.0.1:{self.http_port}", trust_env=False, timeout=30)
+        self._api = httpx2.Client(base_url=f"http://127.0.0.1:{self.http_port}", trust_env=False, timeout=30)
 
     @property
     def settings(self):
@@ -52,7 +52,7 @@ class Mailpit:
         self.refuse_recipients(None)
 
     def answers(self):
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             return self._api.get("/readyz").is_success
         return False
 

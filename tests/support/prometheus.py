@@ -3,7 +3,7 @@
 import json
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 
 from prao.runtime.embedded.child_processes import Tethered
 from prao.runtime.embedded.conda import conda_program
@@ -35,8 +35,8 @@ def running_prometheus(folder, targets, every="200ms"):
 
     def ready():
         assert server.running, server.log.read_text()
-        with suppress(httpx.TransportError):
-            return httpx.get(f"http://{address}/-/ready", trust_env=False).is_success
+        with suppress(httpx2.TransportError):
+            return httpx2.get(f"http://{address}/-/ready", trust_env=False).is_success
 
     try:
         until(ready, timeout=60)

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 
 from tests.support.waiting import free_port
 
@@ -60,7 +60,7 @@ def local_stripe():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert "Running on" in server.stdout.readline()
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", auth=(KEY, ""), trust_env=False) as http:
+            with httpx2.Client(base_url=f"http://127.0.0.1:{port}", auth=(KEY, ""), trust_env=False) as http:
                 yield LocalStripe(http)
         finally:
             server.kill()

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from prao import RetryLater, ToolContext, ToolError, tool
 from prao.connectors.hours import zone_named
+from prao.connectors.statuses import raise_if_temporary
 from prao.kit import extra
 
 _TIMEOUT = 20
@@ -149,13 +150,13 @@ _NO_CALENDAR = "There is no calendar at calendar_url. Give the address of one ca
 
 
 def _heed_rate_limit(response: Any, **_: Any) -> None:
+    """Other errors of the server may follow a write that landed, so they are left to `_require`."""
     if response.status_code in (429, 503):
-        raise RetryLater("The calendar server is busy. Try again later.", response.headers.get("Retry-After"))
+        raise_if_temporary("The calendar server", response.status_code, response.headers)
 
 
 def _require(status: int) -> None:
-    if status >= 500:
-        raise OSError(f"The calendar server answered {status}. See its log.")
+    raise_if_temporary("The calendar server", status, None, advice="See its log.", writing=True)
     if status in (404, 405, 409):
         raise ToolError(_NO_CALENDAR)
     if status >= 300:

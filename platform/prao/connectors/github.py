@@ -12,10 +12,11 @@ from pydantic import Field
 
 from prao import RetryLater, ToolContext, ToolError, tool
 from prao.connectors.markdown import plain
+from prao.connectors.statuses import raise_if_temporary
 from prao.kit import Config, fingerprint, shortened
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 PULL = r"^([\w-]+/\.?[\w-][\w.-]*)#([1-9]\d{0,9})$"
 Pull = Annotated[str, Field(pattern=PULL, description="OWNER/REPO#NUMBER")]
@@ -23,6 +24,7 @@ Key = Annotated[str, Field(pattern=r"^\w[\w.:]{0,99}$")]
 
 _MARK = re.compile(r"<!-- prao:([\w.:]+) -->\s*\Z")
 _LONGEST = 60_000
+_SECONDARY_LIMIT = 60
 _ADVICE = {
     401: "Set github_token to a current token.",
     403: "Let the token read contents and write pull requests in this repository.",
@@ -91,19 +93,19 @@ class GitHub:
 
     def _send(
         self, method: str, path: str, accept: str = "application/vnd.github+json", **request: Any
-    ) -> "httpx.Response":
-        import httpx
+    ) -> "httpx2.Response":
+        import httpx2
 
         headers = {"Accept": accept, "X-GitHub-Api-Version": "2022-11-28"}
         headers |= {"Authorization": f"Bearer {self._token}"} if self._token else {}
         try:
-            return httpx.request(
+            return httpx2.request(
                 method, f"{self._url}/{path}", headers=headers, timeout=25, verify=_tls(), **request
             )
-        except (httpx.UnsupportedProtocol, httpx.InvalidURL):
+        except (httpx2.UnsupportedProtocol, httpx2.InvalidURL):
             raise ToolError(f"github_url is {self._url}. Set it like https://HOST/api/v3.") from None
-        except httpx.TransportError as error:
-            if method != "GET" and not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        except httpx2.TransportError as error:
+            if method != "GET" and not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
                 raise
             raise RetryLater(f"{self._url} could not be reached: {error}. Check github_url.") from error
 
@@ -111,25 +113,34 @@ class GitHub:
 @cache
 def _tls() -> ssl.SSLContext:
     """Loading the certificates takes longer than most requests."""
-    import httpx
+    import httpx2
 
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
 
 
-def _is_limited(reply: "httpx.Response") -> bool:
+def _is_limited(reply: "httpx2.Response") -> bool:
     spent = reply.headers.get("X-RateLimit-Remaining") == "0" or "Retry-After" in reply.headers
     return reply.status_code == 429 or (reply.status_code == 403 and (spent or "rate limit" in reply.text))
 
 
-def _checked(reply: "httpx.Response") -> "httpx.Response":
-    status = reply.status_code
-    if _is_limited(reply):
-        reset = reply.headers.get("X-RateLimit-Reset", "")
-        wait = max(int(reset) - time.time(), 1) if reset.isdigit() else 60
-        raise RetryLater("GitHub's rate limit is reached.", reply.headers.get("Retry-After") or wait)
-    if status >= 500:
-        trouble = f"GitHub answered {status}. See githubstatus.com."
-        raise RetryLater(trouble) if reply.request.method == "GET" else OSError(trouble)
+def _limit_lasts(reply: "httpx2.Response") -> float:
+    """Every reply says when the hourly limit resets. That matters only once the limit is used up."""
+    reset = reply.headers.get("X-RateLimit-Reset", "")
+    if reply.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
+        return max(int(reset) - time.time(), 1)
+    return _SECONDARY_LIMIT
+
+
+def _checked(reply: "httpx2.Response") -> "httpx2.Response":
+    status = 429 if _is_limited(reply) else reply.status_code
+    raise_if_temporary(
+        "GitHub",
+        status,
+        reply.headers,
+        advice="See githubstatus.com.",
+        writing=reply.request.method != "GET",
+        wait=_limit_lasts(reply),
+    )
     if not reply.is_success:
         advice = _ADVICE.get(status, "Check that the repository has not moved, and the pull request is open.")
         raise ToolError(

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from prao import RetryLater, ToolContext, ToolError, tool
+from prao.connectors.statuses import raise_if_temporary
 from prao.kit import fingerprint, shortened
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 _SETTINGS = ("jira_url", "jira_email", "jira_token")
 _LONGEST_SUMMARY = 255
@@ -89,32 +90,26 @@ def _document(text: str) -> dict[str, Any]:
     return {"type": "doc", "version": 1, "content": paragraphs}
 
 
-def _send(settings: Mapping[str, Any], method: str, path: str, **request: Any) -> "httpx.Response":
-    import httpx
+def _send(settings: Mapping[str, Any], method: str, path: str, **request: Any) -> "httpx2.Response":
+    import httpx2
 
     if unset := [name for name in _SETTINGS if not settings.get(name)]:
         raise ToolError(f"Jira is not connected. Set {' and '.join(unset)}.")
     site, login = settings["jira_url"].rstrip("/"), (settings["jira_email"], settings["jira_token"].strip())
     try:
-        return httpx.request(method, f"{site}/rest/api/3/{path}", auth=login, timeout=25, **request)
-    except (httpx.UnsupportedProtocol, httpx.InvalidURL):
+        return httpx2.request(method, f"{site}/rest/api/3/{path}", auth=login, timeout=25, **request)
+    except (httpx2.UnsupportedProtocol, httpx2.InvalidURL):
         raise ToolError(
             f"jira_url is {site}. Set it to an address like https://acme.atlassian.net."
         ) from None
-    except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+    except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
         raise RetryLater(f"Jira at {site} could not be reached: {error}. Check jira_url.") from error
 
 
-def _result(reply: "httpx.Response") -> Any:
+def _result(reply: "httpx2.Response") -> Any:
     status = reply.status_code
-    if status == 429:
-        raise RetryLater(
-            "Jira's rate limit is reached. Call it less often.", reply.headers.get("Retry-After")
-        )
-    if status >= 500:
-        trouble = f"Jira answered {status}. See status.atlassian.com."
-        writes = reply.request.method == "POST" and reply.url.path.endswith("/issue")
-        raise OSError(trouble) if writes else RetryLater(trouble, reply.headers.get("Retry-After"))
+    writing = reply.request.method == "POST" and reply.url.path.endswith("/issue")
+    raise_if_temporary("Jira", status, reply.headers, advice="See status.atlassian.com.", writing=writing)
     if not reply.is_success:
         said = shortened(" ".join(f"{name}: {why}" for name, why in _complaints(reply).items()), 500)
         advice = _ADVICE.get(
@@ -124,7 +119,7 @@ def _result(reply: "httpx.Response") -> Any:
     return reply.json()
 
 
-def _complaints(reply: "httpx.Response") -> dict[str, str]:
+def _complaints(reply: "httpx2.Response") -> dict[str, str]:
     """By field."""
     try:
         said = reply.json()

@@ -9,6 +9,7 @@ from urllib.error import URLError
 from pydantic import Field
 
 from prao import RetryLater, ToolContext, ToolError, tool
+from prao.connectors.statuses import raise_if_temporary
 from prao.plugins import Button
 
 _URL = "https://slack.com/api/"
@@ -29,6 +30,7 @@ _ADVICE = {
         "Set slack_token to the app's current bot token (xoxb-…).",
     ),
 }
+_STATUS_PAGE = "See slack-status.com."
 _MAY_HAVE_LANDED = ("fatal_error", "internal_error", "request_timeout")
 
 Channel = Annotated[str, Field(min_length=1, max_length=100)]
@@ -122,20 +124,24 @@ class Slack:
                 f"Slack could not be reached: {error.reason}. Check the network, and slack_url if it is set."
             ) from error
         except SlackApiError as error:
-            raise _explained(error.response, arguments.get("channel", "its channels")) from None
+            response, writing = error.response, method.startswith("chat_")
+            status = 429 if _code(response) in ("ratelimited", "rate_limited") else response.status_code
+            raise_if_temporary("Slack", status, response.headers, advice=_STATUS_PAGE, writing=writing)
+            raise _explained(response, arguments.get("channel", "its channels")) from None
+
+
+def _code(response: Any) -> str:
+    return str(response.data.get("error") if isinstance(response.data, dict) else None)
 
 
 def _explained(response: Any, channel: str) -> Exception:
-    said = response.data if isinstance(response.data, dict) else {}
-    code = str(said.get("error"))
-    if response.status_code == 429 or code in ("ratelimited", "rate_limited"):
-        waits = [value for name, value in response.headers.items() if name.lower() == "retry-after"]
-        return RetryLater("Slack's rate limit is reached. Post less often.", next(iter(waits), None))
-    if response.status_code >= 500 or code in _MAY_HAVE_LANDED or not code.isidentifier():
-        return OSError(f"Slack answered {response.status_code} with no result. See slack-status.com.")
+    code = _code(response)
+    if code in _MAY_HAVE_LANDED or not code.isidentifier():
+        return OSError(f"Slack answered {response.status_code} with no result. {_STATUS_PAGE}")
     if code == "service_unavailable":
-        return RetryLater("Slack is unavailable. See slack-status.com.")
-    advice = _ADVICE.get(code, "Slack's reference explains this code.").format(needed=said.get("needed"))
+        return RetryLater(f"Slack is unavailable. {_STATUS_PAGE}")
+    needed = response.data.get("needed") if code == "missing_scope" else None
+    advice = _ADVICE.get(code, "Slack's reference explains this code.").format(needed=needed)
     return ToolError(f"Slack refused the request for {channel}: {code}. {advice}")
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from prao import RetryLater, ToolError
 from prao.connectors.orders import Order, Refund
+from prao.connectors.statuses import raise_if_temporary
 from prao.kit import extra
 
 _MOST_ORDERS = 100
@@ -154,18 +155,17 @@ def _explained(*, writing: bool = False) -> Iterator[None]:
     sdk = _sdk()
     try:
         yield
-    except sdk.RateLimitError as error:
-        after = str(error.headers.get("Retry-After", ""))
-        raise RetryLater("Stripe is limiting requests.", int(after) if after.isdecimal() else None) from None
     except (sdk.AuthenticationError, sdk.PermissionError):
         raise ToolError(
             "Stripe refused the key. Check STRIPE_API_KEY: it must read charges, payment intents and "
             "customers, and write refunds."
         ) from None
-    except (sdk.InvalidRequestError, sdk.CardError) as error:
-        raise ToolError(f"Stripe refused: {error.user_message} Hand this to a person.") from None
     except sdk.StripeError as error:
+        advice = "If this lasts, check the network and `stripe_url`."
+        status = 429 if isinstance(error, sdk.RateLimitError) else error.http_status or 0
+        raise_if_temporary("Stripe", status, error.headers, advice=advice, writing=writing)
+        if isinstance(error, sdk.InvalidRequestError | sdk.CardError):
+            raise ToolError(f"Stripe refused: {error.user_message} Hand this to a person.") from None
         if writing:  # the request may have landed
             raise
-        told = f"answered {error.http_status}" if error.http_status else "could not be reached"
-        raise RetryLater(f"Stripe {told}. If this lasts, check the network and `stripe_url`.") from None
+        raise RetryLater(f"Stripe could not be reached, or gave no result. {advice}") from None

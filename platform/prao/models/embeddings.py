@@ -131,10 +131,10 @@ def _local_model(name: str) -> Model:
 
 
 def _endpoint(url: str, key: str, name: str) -> Model:
-    import httpx
+    import httpx2
 
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    client = httpx.Client(headers=headers, timeout=httpx.Timeout(30, connect=3))
+    client = httpx2.Client(headers=headers, timeout=httpx2.Timeout(30, connect=3))
     address = url.rstrip("/").removesuffix("/embeddings") + "/embeddings"
 
     def embed(texts: list[str]) -> list[Any]:

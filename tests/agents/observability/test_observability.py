@@ -5,7 +5,7 @@ import socket
 from contextlib import ExitStack
 from io import BytesIO
 
-import httpx
+import httpx2
 import pytest
 from PIL import Image
 
@@ -37,7 +37,7 @@ def prometheus(tmp_path_factory):
                 below = services[name] = stack.enter_context(Service(name, cost, below))
         targets = {name: service.address for name, service in services.items()}
         url = stack.enter_context(running_prometheus(folder, targets))
-        client = stack.enter_context(httpx.Client())
+        client = stack.enter_context(httpx2.Client())
 
         def count(query):
             return len(client.get(f"{url}/api/v1/query", params={"query": query}).json()["data"]["result"])
@@ -127,7 +127,7 @@ def test_two_faults_at_once_are_two_causes_and_a_sound_dependency_is_not_blamed(
 def slowed_at(url, job):
     query = f'min_over_time(timestamp(request_ms{{job="{job}"}} > 150)[10m:200ms])'
     return float(
-        httpx.get(f"{url}/api/v1/query", params={"query": query}).json()["data"]["result"][0]["value"][1]
+        httpx2.get(f"{url}/api/v1/query", params={"query": query}).json()["data"]["result"][0]["value"][1]
     )
 
 

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NoReturn
 
 from prao import RetryLater, ToolError
 from prao.connectors.crm.records import Activity, Contact, Deal, Pipeline, Status, updated
+from prao.connectors.statuses import raise_if_temporary
 from prao.kit import extra, suggest
 
 _TIMEOUT, _PAGE, _PAGE_WITH_HISTORY = 20, 100, 50
@@ -230,26 +231,23 @@ def _call(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     except Exception as error:  # each part of the SDK has an ApiException of its own
         if not hasattr(error, "status"):
             raise
-        raise _explained(error) from None
+        _refuse(error)
 
 
-def _explained(error: Any) -> Exception:
+def _refuse(error: Any) -> NoReturn:
     status, body = error.status, error.body or ""
     said = (body.decode(errors="replace") if isinstance(body, bytes) else body)[:400]
     if status == 429 and "DAILY" in said:
-        return RetryLater("HubSpot's daily limit of calls is used up. It resets at midnight.", after="5h")
-    if status == 429:
-        return RetryLater(
-            "HubSpot's rate limit is reached. Call it less often.", error.headers.get("Retry-After", 10)
-        )
-    if status in (0, 409, 423) or status >= 500:
-        return RetryLater(f"HubSpot could not take the request ({status}). See status.hubspot.com.")
+        raise RetryLater("HubSpot's daily limit of calls is used up. It resets at midnight.", after="5h")
+    raise_if_temporary("HubSpot", status, error.headers, advice="See status.hubspot.com.", wait=10)
+    if status in (0, 409, 423):
+        raise RetryLater(f"HubSpot could not take the request ({status}). See status.hubspot.com.")
     if status == 401:
-        return ToolError("HubSpot refused the token. Set hubspot_token to a private app's current token.")
+        raise ToolError("HubSpot refused the token. Set hubspot_token to a private app's current token.")
     if status == 403:
-        return ToolError(f"The HubSpot app lacks a scope. Grant the one that this names: {said}")
+        raise ToolError(f"The HubSpot app lacks a scope. Grant the one that this names: {said}")
     if status == 404:
-        return _Missing("HubSpot has no such record. It may have been deleted or merged.")
-    return ToolError(
+        raise _Missing("HubSpot has no such record. It may have been deleted or merged.")
+    raise ToolError(
         f"HubSpot refused the request. Check that the properties in hubspot_properties exist: {said}"
     )

@@ -8,8 +8,9 @@ from urllib.parse import urljoin
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from prao import RetryLater, ToolError
+from prao import ToolError
 from prao.addresses import PrivateAddress, Resolver, pins, system_resolver, web_url
+from prao.connectors.statuses import raise_if_temporary
 from prao.connectors.web import exchange
 from prao.connectors.web.exchange import Reply
 from prao.connectors.web.pages import Page, read_page
@@ -102,10 +103,8 @@ class Fetcher:
             if by_robots:
                 self._obey_robots(place)
             reply = exchange.get(place, checked, asked, most, self._deadline - time.monotonic())
-            if reply.status in (408, 429) or reply.status >= 500:
-                why = "The site asks for fewer requests" if reply.status == 429 else "The site is in trouble"
-                after = reply.headers.get("Retry-After")
-                raise RetryLater(f"{place} answered {reply.status}. {why}: try it later.", after)
+            advice = "The site is in trouble: try it later."
+            raise_if_temporary(place, reply.status, reply.headers, advice=advice)
             if reply.status not in _REDIRECTS or "Location" not in reply.headers:
                 return reply
             try:
