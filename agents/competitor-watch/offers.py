@@ -127,7 +127,7 @@ def _card_name(above: list[str]) -> str:
 
 
 def _add_feature(plan: str, feature: str, heading: str, offers: Offers) -> None:
-    """`10 seats` and `15 seats` are one feature with two values, and so is an item with and without a cross."""
+    """`10 seats` and `15 seats` are one feature with two values, as is an item with and without a cross."""
     feature = feature.removeprefix(TICK).strip()
     name = _QUANTITY.sub("N", feature.removeprefix(CROSS).strip())
     owner = "" if _OF_FEATURES.search(plan) else plan

@@ -12,6 +12,7 @@ from functools import cached_property
 from w3lib.encoding import html_to_unicode, resolve_encoding
 
 from prao.connectors.html_text import html_as_text
+from prao.kit import encodable
 
 ADDRESS = re.compile(
     r"(?<![\w.+=%-])(?<!\w')\w[\w.+=%'-]{0,127}@(?:[a-zA-Z0-9-]{1,63}\.){1,10}[a-zA-Z0-9-]{2,63}"
@@ -131,4 +132,4 @@ def _decoded(raw: bytes, charset: str | None) -> str:
 
 
 def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "").removeprefix("\ufeff")
+    return encodable(text).replace("\0", "").removeprefix("\ufeff")

@@ -1,16 +1,12 @@
-"""Countries and their time zones, from the tables of the time zone database."""
+"""Countries, by any of their usual names, and their time zones."""
 
 from functools import cache
 from importlib.resources import files
 
-_ALSO_CALLED = {
-    **dict.fromkeys(("uk", "united kingdom", "great britain", "england", "scotland", "wales"), "GB"),
-    **dict.fromkeys(("usa", "united states of america"), "US"),
-    "south korea": "KR",
-    "czechia": "CZ",
+_LANGUAGES = ("pt", "it", "nl", "es", "fr", "de", "en")
+_ALSO_CALLED = dict.fromkeys(("uk", "great britain", "england", "scotland", "wales"), "GB") | {
     "uae": "AE",
-    "türkiye": "TR",
-    "deutschland": "DE",
+    "turkey": "TR",
 }
 # For these, the table's first zone is an outlying one.
 _MAIN_ZONES = {
@@ -31,7 +27,15 @@ def _table(name: str) -> list[list[str]]:
 
 @cache
 def _codes() -> dict[str, str]:
-    return {name.casefold(): code for code, name in _table("iso3166.tab")} | _ALSO_CALLED
+    from babel import Locale
+    from pycountry import countries
+
+    codes = {name: country.alpha_2 for country in countries for key, name in country if key != "numeric"}
+    known = set(codes.values())
+    for language in _LANGUAGES:
+        codes |= {name: code for code, name in Locale(language).territories.items() if code in known}
+    codes |= {name: code for code, name in _table("iso3166.tab")}
+    return {name.replace(".", "").casefold(): code for name, code in codes.items()} | _ALSO_CALLED
 
 
 def country_code(country: str) -> str:

@@ -20,7 +20,7 @@ from prao.connectors.scanners.hits import (
 )
 from prao.connectors.scanners.ruff import UNPARSED, lint
 from prao.connectors.scanners.sarif import is_sarif, read_sarif
-from prao.kit import Record, fingerprint, shortened
+from prao.kit import Record, encodable, fingerprint, shortened
 from prao.tables import decode_text
 
 _FILE = "candidates.json"
@@ -69,7 +69,7 @@ class _Tree:
             self.name = str(top)
             for file in self._roots.files(top) if top.is_dir() else [top]:
                 name = file.name if file == top else file.relative_to(top).as_posix()
-                self.places[name.encode(errors="replace").decode()] = file
+                self.places[encodable(name)] = file
 
     def read(self, name: str) -> bytes:
         place = self.places[name]

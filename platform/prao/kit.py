@@ -11,7 +11,16 @@ from prao.base.files import MAX_FILE
 from prao.base.records import Config, Record
 from prao.base.schemas import schema_fault, schema_mismatch
 from prao.base.secrets import Masker
-from prao.base.values import MIB, as_json, as_text, fingerprint, parse_json, shortened, validation_message
+from prao.base.values import (
+    MIB,
+    as_json,
+    as_text,
+    encodable,
+    fingerprint,
+    parse_json,
+    shortened,
+    validation_message,
+)
 from prao.memory.api.lists import LearnedList
 from prao.memory.api.memory import Memory
 from prao.memory.records.episodes import Episode, Rate
@@ -42,6 +51,7 @@ __all__ = [
     "as_text",
     "cli_command",
     "condition_holds",
+    "encodable",
     "extra",
     "fingerprint",
     "format_duration",

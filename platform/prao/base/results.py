@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pydantic_core import SchemaSerializer, core_schema, to_jsonable_python
 
 from prao.base.errors import InvalidInput
-from prao.base.values import MAX_DEPTH, MIB, checked_json
+from prao.base.values import MAX_DEPTH, MIB, checked_json, encodable
 
 MAX_RESULT = 10 * MIB
 _ANYTHING = SchemaSerializer(core_schema.any_schema())
@@ -24,18 +24,6 @@ class DecimalText(str):
     """A Decimal's exact digits. It is a string in JSON, and an expression compares it as a number."""
 
     __slots__ = ()
-
-
-def encodable(text: str) -> str:
-    """The text with each lone surrogate, which UTF-8 cannot hold, spelled out as in `\\udce9`."""
-    if text.isascii():
-        return text
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        return paired.encode(errors="backslashreplace").decode()
-    return text
 
 
 class _TooDeep(Exception):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from prao.base.values import shortened
+from prao.base.values import encodable, shortened
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -121,7 +121,7 @@ def _search(pattern: str) -> Callable[[str], object] | None:
     for flags in ["u"] if re.search(r"\\[pPu]\{", pattern) else ["u", ""]:
         with suppress(RegressError, UnicodeError):
             regex = Regex(pattern, flags)
-            return lambda text: regex.find(text.encode(errors="replace").decode())
+            return lambda text: regex.find(encodable(text))
     return None
 
 

@@ -15,6 +15,18 @@ MAX_DEPTH = 64
 _CONTAINERS = (dict, list, tuple)
 
 
+def encodable(text: str) -> str:
+    """Return `text` with each lone surrogate, which UTF-8 cannot hold, spelled out as in `\\udce9`."""
+    if text.isascii():
+        return text
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        return paired.encode(errors="backslashreplace").decode()
+    return text
+
+
 def checked(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPTH) -> Any:
     """`value` as plain JSON data. Raises InvalidInput if it cannot be that, or is past a limit."""
     plain = json.loads(checked_json(value, what, limit, max_depth=max_depth))
@@ -29,7 +41,7 @@ def checked_json(value: Any, what: str, limit: int, *, max_depth: int = MAX_DEPT
     try:
         encoded = to_json(value, inf_nan_mode="null")
     except ValueError as error:
-        reason = str(error).encode(errors="backslashreplace").decode()
+        reason = encodable(str(error))
         raise InvalidInput(f"{what} cannot be written as JSON: {reason}") from None
     if len(encoded) > limit:
         raise InvalidInput(f"{what} is {len(encoded):,} bytes, and the limit is {limit // MIB} MiB.")

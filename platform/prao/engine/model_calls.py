@@ -7,7 +7,7 @@ from typing import Any, Literal
 from prao.base import backoff
 from prao.base.errors import InvalidInput
 from prao.base.secrets import Masker
-from prao.base.values import MIB, checked, fingerprint, shortened
+from prao.base.values import MIB, checked, encodable, fingerprint, shortened
 from prao.engine import exits
 from prao.engine.guards import budget
 from prao.engine.step_context import LeaseLost, StepContext
@@ -106,7 +106,7 @@ def _storable(reply: Reply, mask: Masker) -> Reply:
     """JSON can spell half a character, or nest without end. A tool's name comes back in later prompts."""
 
     def whole(text: str) -> str:
-        return str(mask(text.encode(errors="replace").decode()))
+        return str(mask(encodable(text)))
 
     def mended(request: ToolRequest) -> ToolRequest:
         tool = shortened(whole(request.tool), 80)

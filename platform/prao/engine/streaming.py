@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from prao.base.errors import RedisUnavailable
+from prao.base.values import encodable
 from prao.engine.step_context import LeaseLost, StepContext
 
 _FLUSH_EVERY = 0.05
@@ -23,7 +24,7 @@ class TextStream:
     def write(self, text: str) -> None:
         """Raises LeaseLost, so that a model is not paid to go on writing for nobody."""
         self.begun |= bool(text)
-        self._held += text.encode(errors="replace").decode()
+        self._held += encodable(text)
         if time.monotonic() >= self._next_flush:
             ready, self._held = self._mask.split(self._held)
             self._add(ready)

@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 from prao.base.errors import Unavailable
 from prao.base.settings import Settings
+from prao.base.values import encodable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -48,7 +49,7 @@ class Embedder:
         import numpy as np
 
         # Endpoints refuse an empty input, and tokenizers half a surrogate pair.
-        heads = [text[:_LONGEST_TEXT].encode(errors="replace").decode().strip() or "." for text in texts]
+        heads = [encodable(text[:_LONGEST_TEXT]).strip() or "." for text in texts]
         with self._lock:
             vectors = {head: self._recent[head] for head in heads if head in self._recent}
         unseen = [head for head in dict.fromkeys(heads) if head not in vectors]

@@ -17,6 +17,7 @@ from pydantic_ai.exceptions import (
 )
 from pydantic_ai.messages import ModelResponse
 
+from prao.base.values import encodable
 from prao.models.endpoints import Endpoint
 from prao.run.chat import ModelBusy, ModelRefused, PromptTooLong
 
@@ -111,7 +112,7 @@ def describe(endpoint: Endpoint, error: Exception | str) -> str:
     for secret in (endpoint.key.value, urlsplit(endpoint.model.base_url or "").password):
         if secret:
             text = text.replace(secret, "[secret]")
-    return " ".join(text.split())[:_LONGEST_QUOTE].rstrip(".").encode(errors="replace").decode()
+    return encodable(" ".join(text.split())[:_LONGEST_QUOTE].rstrip("."))
 
 
 def _remedy(endpoint: Endpoint, error: ModelHTTPError) -> str:

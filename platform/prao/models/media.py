@@ -6,6 +6,7 @@ from collections.abc import Callable
 from io import BytesIO
 from typing import Any, TypeVar, cast
 
+from prao.base.values import encodable
 from prao.run.chat import Media
 
 T = TypeVar("T")
@@ -80,7 +81,7 @@ def pdf_text(data: bytes) -> str:
         text = "\n\n".join(page.extract_text() for page in PdfReader(BytesIO(data)).pages)
     except Exception:
         return ""
-    return text.strip().encode(errors="replace").decode()
+    return encodable(text.strip())
 
 
 def sendable(media: Media) -> Media | None:

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from prao.base.durations import moment
 from prao.base.secrets import Masker, in_environment
 from prao.base.settings import Settings
-from prao.base.values import as_json
+from prao.base.values import as_json, encodable
 
 _run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
 _secrets: set[str] = set()
@@ -43,7 +43,7 @@ class _Masked(logging.Formatter):
         if not self._in_json:
             return f"{text} (run {run})" if run else text
         line = {"at": moment(record.created), "level": record.levelname.lower(), "logger": record.name}
-        return as_json(line | {"run_id": run, "message": text.encode(errors="backslashreplace").decode()})
+        return as_json(line | {"run_id": run, "message": encodable(text)})
 
 
 def mask_secrets(settings: Settings) -> None:

@@ -21,20 +21,7 @@ _SERIAL_ZERO, _EPOCH = datetime.fromisoformat("1899-12-30"), datetime.fromisofor
 _DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-01"))
 _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "EST": -5}
 _ZONES |= {"EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_MONTHS = (
-    "jan january januar janvier janv enero ene gennaio gen janeiro januari",
-    "feb february februar février févr febrero febbraio fevereiro fev februari",
-    "mar march märz mär mrz mars marzo março maart mrt",
-    "apr april avril avr abril abr aprile",
-    "may mai mayo maggio mag maio mei",
-    "jun june juni juin junio giugno giu junho",
-    "jul july juli juillet juil julio luglio lug julho",
-    "aug august août agosto ago augustus",
-    "sep sept september septembre septiembre settembre set setembro",
-    "oct october oktober okt octobre octubre ottobre ott outubro out",
-    "nov november novembre noviembre novembro",
-    "dec december dezember dez décembre déc diciembre dic dicembre dezembro",
-)
+_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv", "da", "nb")
 
 
 def evident_order(cells: Iterable[str]) -> bool | None:
@@ -117,10 +104,15 @@ def _offset(zone: str | None, seconds: int | None) -> int | None:
 
 @cache
 def _parser() -> "parser":
+    from babel.dates import get_month_names
     from dateutil.parser import parser, parserinfo
 
+    tables = [get_month_names(width, locale=each) for each in _LANGUAGES for width in ("wide", "abbreviated")]
+    months = [{table[number].rstrip(".") for table in tables} for number in range(1, 13)]
+    months[2].add("Mrz")  # Windows' own German for March
+
     class Words(parserinfo):
-        MONTHS = [tuple(names.split()) for names in _MONTHS]  # type: ignore[misc]
+        MONTHS = [tuple(names) for names in months]  # type: ignore[misc]
         JUMP = [*parserinfo.JUMP, "de", "uhr"]
 
     return parser(Words())

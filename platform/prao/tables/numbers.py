@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cache
 from typing import NamedTuple
 
 from prao.tables.faults import BadCell
@@ -17,8 +18,8 @@ CURRENCY = (
 )
 _SIGNS = r"[-+(\s]*"
 _WRITTEN = re.compile(
-    rf"({_SIGNS})({CURRENCY})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)([eE][+-]?\d{{1,2}})?(?:[.,]-{{0,2}})?"
-    rf"([)\s]*)({CURRENCY}|%)?([-)\s]*)"
+    rf"({_SIGNS})({CURRENCY}|[A-Z]{{3}})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)([eE][+-]?\d{{1,2}})?(?:[.,]-{{0,2}})?"
+    rf"([)\s]*)({CURRENCY}|[A-Z]{{3}}|%)?([-)\s]*)"
 )
 _CENTS = re.compile(r"-?\d{1,30}\.\d\d?")
 _DASH_FOR_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
@@ -51,6 +52,14 @@ class Written(NamedTuple):
     currency: str = ""
 
 
+@cache
+def is_currency(unit: str) -> bool:
+    """Return whether `unit` is a currency's sign, such as €, or its ISO code."""
+    from babel.numbers import is_currency as is_code
+
+    return bool(re.fullmatch(CURRENCY, unit)) or is_code(unit)
+
+
 def parse(cell: str) -> Written | None:
     """None if it is no number."""
     if isinstance(cell, Exact) or cell.isdecimal():
@@ -63,6 +72,8 @@ def parse(cell: str) -> Written | None:
         return zero and Written(cell, Decimal(0), Decimal(0), zero[1] or zero[2])
     opening, before, inner, digits, exponent, closing, after, last = found.groups("")
     if (negative := _NEGATIVE.get("".join((opening + inner + closing + last).split()))) is None:
+        return None
+    if not all(is_currency(unit) for unit in (before, after.strip("%")) if unit):
         return None
     readings: list[Decimal | None] = []
     for pattern in _DIGITS.values():

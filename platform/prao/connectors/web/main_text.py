@@ -70,7 +70,7 @@ def _is_furniture(element: Any) -> bool:
 
 
 def _mark(element: Any) -> None:
-    """Write a heading's, an item's or a cell's mark before its text. A heading or a value stays on one line."""
+    """Put the mark of a heading, an item or a cell before its text. A heading or cell stays on one line."""
     if element.tag == "sup":
         element.text = _before_raised(element) + (element.text or "")
     elif element.tag == "li":

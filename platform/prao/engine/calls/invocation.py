@@ -16,7 +16,7 @@ from prao.base import backoff
 from prao.base.durations import format_duration, moment
 from prao.base.errors import InvalidInput, NothingFound, RetryLater, ToolError, UnknownAgent
 from prao.base.results import decimals_in, recorded, with_decimals
-from prao.base.values import leaves, shortened
+from prao.base.values import encodable, leaves, shortened
 from prao.engine.guards import budget, provenance
 from prao.engine.guards.verdicts import Verdict
 from prao.engine.prompting.references import reference
@@ -182,7 +182,7 @@ class Invocation:
         error = future.exception()
         if error is None:
             return self._settlement(future.result()).model_copy(update={"files": list(self.attached)})
-        told = shortened(self._mask(str(error).encode(errors="backslashreplace").decode()), 2_000)
+        told = shortened(self._mask(encodable(str(error))), 2_000)
         if isinstance(error, RetryLater):
             return Later(told or f"{self._name} asked to be tried again later", error.after)
         if isinstance(error, ToolError):

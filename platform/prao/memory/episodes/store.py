@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any
 
 from prao.base.errors import InvalidInput
+from prao.base.values import encodable
 from prao.memory.episodes import digests, distinct, exporting, points
 from prao.memory.episodes.backend import Backend, Nearest, Point, Selection, fetch, latest, scan
 from prao.memory.episodes.ranking import Weights, rank
@@ -87,7 +88,7 @@ class Episodes:
         return distinct.for_prompt(self._backend, ranking, asked)
 
     def _ranking(self, query: str, scope: Selection, now: datetime) -> distinct.Rank:
-        query = query[:_LONGEST_QUERY].encode(errors="replace").decode()
+        query = encodable(query[:_LONGEST_QUERY])
         if not query.strip():
             return lambda among, limit: []
         meaning = Nearest(self._vectors.name, self._vectors.embed([query])[0])

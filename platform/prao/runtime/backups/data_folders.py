@@ -12,6 +12,7 @@ from typing import IO
 
 from prao.base.errors import Unavailable
 from prao.base.settings import Settings
+from prao.base.values import encodable
 from prao.runtime.backups.archive import Backup, Writer, chunks, file_member, sync_folder
 
 _SQLITE = b"SQLite format 3\0"
@@ -66,7 +67,7 @@ def restore(root: Path, backup: Backup) -> None:
 
 def _is_text(name: str) -> bool:
     """An archive holds only names in UTF-8."""
-    return name.encode(errors="replace").decode() == name
+    return encodable(name) == name
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from prao.base.errors import Conflict, InvalidInput, UnknownAgent, suggest
-from prao.base.values import shortened
+from prao.base.values import encodable, shortened
 from prao.run import traceparents
 from prao.run.jobs import checked_job, is_web_address, refused_job
 from prao.run.signals import Signal, check_label
@@ -61,4 +61,4 @@ def _by_name(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
 
 
 def _printable(value: Any) -> str:
-    return shortened(str(value).encode(errors="replace").decode(), 64)
+    return shortened(encodable(str(value)), 64)

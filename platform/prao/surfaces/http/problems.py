@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from prao.base.errors import Conflict, InvalidInput, NotFound, PraoError, Unavailable, UnknownAgent
-from prao.base.values import shortened
+from prao.base.values import encodable, shortened
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -29,7 +29,7 @@ class Problem(BaseModel):
 def problem(
     status: int, detail: str, *, kind: str = "about:blank", headers: Mapping[str, str] | None = None
 ) -> Response:
-    printable = shortened(detail.encode(errors="backslashreplace").decode(), 2_000)
+    printable = shortened(encodable(detail), 2_000)
     document = Problem(type=kind, title=HTTPStatus(status).phrase, status=status, detail=printable)
     return Response(document.model_dump_json(), status, headers, MEDIA_TYPE)
 
