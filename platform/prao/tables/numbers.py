@@ -18,7 +18,8 @@ CURRENCY = (
 )
 _SIGNS = r"[-+(\s]*"
 _WRITTEN = re.compile(
-    rf"({_SIGNS})({CURRENCY}|[A-Z]{{3}})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)([eE][+-]?\d{{1,2}})?(?:[.,]-{{0,2}})?"
+    rf"({_SIGNS})({CURRENCY}|[A-Z]{{3}})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)"
+    rf"([eE][+-]?\d{{1,2}})?(?:[.,]-{{0,2}})?"
     rf"([)\s]*)({CURRENCY}|[A-Z]{{3}}|%)?([-)\s]*)"
 )
 _CENTS = re.compile(r"-?\d{1,30}\.\d\d?")
