@@ -112,7 +112,7 @@ def _parser() -> "parser":
     months[2].add("Mrz")  # Windows' own German for March
 
     class Words(parserinfo):
-        MONTHS = [tuple(names) for names in months]  # type: ignore[misc]
+        MONTHS = [tuple(names) for names in months]
         JUMP = [*parserinfo.JUMP, "de", "uhr"]
 
     return parser(Words())
