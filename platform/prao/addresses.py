@@ -23,6 +23,7 @@ __all__ = ["BadAddress", "Pin", "PrivateAddress", "Resolver", "pins", "system_re
 
 Address = IPv4Address | IPv6Address
 Resolver = Callable[[str], Sequence[str]]
+"""A function that looks up the IP addresses of a host name."""
 Allowed = bool | Sequence[str]
 """The private places that may be reached: all, none, or these host names, addresses and networks."""
 
@@ -41,7 +42,10 @@ class PrivateAddress(BadAddress):
 
 @dataclass(frozen=True)
 class Pin:
-    """Arguments for httpx2 that reach one checked address, under the host's own name and certificate."""
+    """Arguments for httpx2 that reach one checked address, under the host's own name and certificate.
+
+    `url` has the IP address in place of the host. `headers` and `extensions` carry the host's name.
+    """
 
     url: str
     headers: dict[str, str]
@@ -54,7 +58,7 @@ def system_resolver(host: str) -> list[str]:
 
 
 def web_url(url: str) -> "httpx2.URL":
-    """Checks only its form, and looks nothing up. Raises BadAddress."""
+    """Parse `url`, and raise BadAddress unless it is http or https with no password. Nothing is looked up."""
     import httpx2
 
     try:
@@ -70,7 +74,11 @@ def web_url(url: str) -> "httpx2.URL":
 
 
 def pins(url: str, allowed: Allowed = False, resolve: Resolver = system_resolver) -> list[Pin]:
-    """One for each address of the host, to try in order. Raises BadAddress, or RetryLater if DNS is down."""
+    """Look up the host of `url`, check its addresses, and return a Pin for each, to try in order.
+
+    `allowed` lists the private hosts, addresses and networks that may be reached, or is True for all of them.
+    `resolve` does the look-up. Raises BadAddress, or RetryLater if DNS is down.
+    """
     parsed = web_url(url)
     host = parsed.raw_host.decode()
     addresses = _addresses_of(host, resolve)

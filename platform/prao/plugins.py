@@ -29,7 +29,10 @@ M = TypeVar("M", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Notice:
-    """A message about an escalation, for one entry of `escalation.notify`."""
+    """A message about an escalation, for one entry of `escalation.notify`.
+
+    `escalation_id` names the escalation, and `run_id` the run that is asking.
+    """
 
     to: str
     """The entry's value, such as a channel or an address."""
@@ -89,13 +92,16 @@ class WebhookRequest(Protocol):
 
 
 class Challenge(BaseModel):
-    """The reply to a platform that is checking the webhook's address."""
+    """The reply to a platform that is checking the webhook's address. `challenge` is sent back to it."""
 
     challenge: str
 
 
 class Press(NamedTuple):
-    """Someone pressed a button of a notice: the button as JSON, and that person's id and name."""
+    """Someone pressed a button of a notice.
+
+    `button` is the Button as JSON. `user` is the person's id on the platform, and `name` is their name.
+    """
 
     button: str
     user: str

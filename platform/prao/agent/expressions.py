@@ -19,6 +19,7 @@ from prao.base.results import decimals_in, with_decimals
 from prao.base.values import MIB, as_text, map_strings, shortened
 
 MAX_ITEMS = 1_000
+"""The most items that one `for_each` may go through."""
 _MODEL_LENGTH = 500
 _MACROS = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter|range)(\s|//.*)*\(")
 _PATH = re.compile(r"\w+(\.\w+)*")
@@ -94,7 +95,7 @@ def _first_line(error: Exception) -> str:
 
 
 def parse_condition(source: str) -> Expression:
-    """A bare expression, though `${…}` around it is forgiven."""
+    """Parse the CEL condition `source`, with or without `${…}` around it. Raises ExpressionError."""
     source = source.strip()
     return parse(source[2:-1] if source.startswith("${") and source.endswith("}") else source)
 

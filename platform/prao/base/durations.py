@@ -15,7 +15,10 @@ _LONGEST = 100 * 365 * _UNITS["d"]
 
 
 def parse_duration(value: object) -> float:
-    """The length of a duration in seconds. Raises ValueError for anything else."""
+    """Return the duration `value` in seconds. It is a number, a timedelta, or text such as `90s` or `5d`.
+
+    Raises ValueError for anything else.
+    """
     length = math.nan
     if isinstance(value, timedelta):
         length = value.total_seconds()
@@ -33,7 +36,7 @@ def parse_duration(value: object) -> float:
 
 
 def format_duration(length: float) -> str:
-    """A duration in the largest unit that fits it evenly: `48h` comes back as `2d`."""
+    """Write `length` seconds in the largest unit that fits evenly: 172800 becomes `2d`."""
     unit = next((unit for unit in "dhm" if length and length % _UNITS[unit] == 0), "s")
     return f"{length / _UNITS[unit]:.4g}{unit}"
 
@@ -44,6 +47,7 @@ def moment(timestamp: float) -> datetime:
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "number"]})]
+"""The type of a pydantic field or a tool's parameter that takes text such as `10m`, and holds seconds."""
 
 
 class OffTheCalendar(InvalidInput, ValueError):
@@ -51,7 +55,7 @@ class OffTheCalendar(InvalidInput, ValueError):
 
 
 def in_utc(time: datetime) -> datetime:
-    """A time with no zone is taken to be in UTC already."""
+    """Convert `time` to UTC. A time with no zone is taken to be in UTC already."""
     try:
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except OverflowError:

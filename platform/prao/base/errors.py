@@ -37,15 +37,19 @@ class NewerFormat(Unavailable):
 
 
 class ToolError(PraoError):
-    """Raised by a tool: nothing happened. Say what failed, why, and what to try."""
+    """Raise this in a tool that failed and changed nothing. Say what failed, why, and what to try."""
 
 
 class NothingFound(ToolError):
-    """Raised by a read: it looked, and there is none. For a model, that is an answer and costs no replan."""
+    """Raise this in a read that looked and found nothing. A model takes it as an answer, not a failure."""
 
 
 class RetryLater(PraoError):
-    """Raised by a tool: nothing happened, and the same call may work `after` this long."""
+    """Raise this in a tool that changed nothing, when the same call may work later.
+
+    `message` says why. `after` is how long to wait, in seconds or as text such as `5m`. Without it, prao
+    chooses the wait.
+    """
 
     def __init__(self, message: str = "", after: float | str | None = None) -> None:
         super().__init__(message)
@@ -53,7 +57,7 @@ class RetryLater(PraoError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or lists them if none is near."""
+    """Return a sentence that offers the one of `known` nearest to `name`, or lists them if none is near."""
     names = sorted(known)
     if nearest := get_close_matches(name, names, n=1):
         return f'Did you mean "{nearest[0]}"?'

@@ -10,7 +10,10 @@ from prao.base.errors import ToolError
 
 @contextmanager
 def extra(name: str) -> Iterator[None]:
-    """Wraps imports inside the call that needs them: `with extra("stripe"): import stripe`."""
+    """Turn a failed import into a ToolError that says how to install prao's extra called `name`.
+
+    Use it inside the call that needs the module: `with extra("stripe"): import stripe`.
+    """
     try:
         yield
     except ModuleNotFoundError as error:

@@ -4,6 +4,7 @@ from prao.base.errors import InvalidInput
 from prao.base.values import MIB
 
 MAX_FILE = 50 * MIB
+"""The most bytes that one file of a run may have."""
 
 
 def check_file(name: str, size: int) -> None:

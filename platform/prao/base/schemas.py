@@ -25,7 +25,10 @@ def schema_fault(schema: Schema) -> str | None:
 
 
 def schema_mismatch(value: Any, schema: Schema | None, name: str) -> str | None:
-    """Where and how `value` departs from `schema`, or None."""
+    """Say where and how `value` breaks the JSON Schema `schema`, or return None if it fits.
+
+    `name` is what the message calls the value.
+    """
     if not schema:
         return None
     from jsonschema import exceptions

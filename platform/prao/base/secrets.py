@@ -83,6 +83,7 @@ class Masker:
 
     @classmethod
     def of(cls, secrets: Iterable[str]) -> "Masker":
+        """Make a masker that hides each of `secrets`, also in URL encoding, JSON and base64."""
         spellings = {text for secret in secrets if len(secret) >= _SHORTEST for text in _spellings(secret)}
         longest_first = sorted(spellings, key=len, reverse=True)
         return cls(re.compile("|".join(map(re.escape, longest_first))) if spellings else None, longest_first)
@@ -97,7 +98,10 @@ class Masker:
         return self._pattern.sub(MASK, value) if isinstance(value, str) else value
 
     def split(self, text: str) -> tuple[str, str]:
-        """For text that comes in pieces: what can be masked now, and an end that could begin a secret."""
+        """Split `text` into what can be masked now, and an end that could be the start of a secret.
+
+        This is for text that arrives in pieces: keep the end, and put it before the next piece.
+        """
         if self._pattern is None:
             return text, ""
         starts = range(max(0, len(text) - len(self._spellings[0])), len(text))

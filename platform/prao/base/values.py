@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from prao.base.errors import InvalidInput
 
 MIB = 1 << 20
+"""The bytes in one mebibyte."""
 MAX_DEPTH = 64
 _CONTAINERS = (dict, list, tuple)
 
@@ -63,12 +64,12 @@ def _deeper_than(container: Any, limit: int) -> bool:
 
 
 def fingerprint(*parts: Any) -> str:
-    """The same for equal values, whatever the order of their keys."""
+    """Return a short hash of the JSON values `parts`. The order of a dict's keys makes no difference."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def parse_json(text: str) -> Any:
-    """Raises ValueError, also for what Python's parser lets through and JSON does not have."""
+    """Parse `text` as strict JSON. Raises ValueError, also for NaN and Infinity, which Python lets pass."""
 
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a JSON value")
@@ -115,7 +116,7 @@ def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
 
 
 def validation_message(error: ValidationError) -> str:
-    """What pydantic refused, in one line."""
+    """Say in one line what pydantic refused in `error`."""
     described = (
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
         for fault in error.errors()[:5]

@@ -82,7 +82,10 @@ class AsyncMemory:
 
 
 class AsyncClient:
-    """Has the methods of `Client`."""
+    """`Client` for asyncio. It has the same methods, and takes the same `url`, `tenant` and `settings`.
+
+    Await each method. Where `Client` returns an iterator, use `async for`, or await it to get a list.
+    """
 
     def __init__(
         self, url: str | None = None, *, tenant: str | None = None, settings: Settings | None = None
@@ -112,6 +115,7 @@ class AsyncClient:
     escalations = _listing(Client.escalations)
 
     async def wait(self, id: str, timeout: float | str | None = None) -> Run:
+        """Wait until the run `id` has ended or needs a person. Raises TimeoutError after `timeout`."""
         deadline = time.monotonic() + (float("inf") if timeout is None else parse_duration(timeout))
         while True:  # in slices, so that a cancelled task gives its thread back
             left = max(0, deadline - time.monotonic())
@@ -122,17 +126,23 @@ class AsyncClient:
                     raise
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Listing[TraceEntry]:
+        """Return the trace of the run `id`, oldest first, for `async for`.
+
+        With `after`, only the entries whose `seq` is higher. With `follow`, also new ones as they come.
+        """
         entries = partial(self._client.trace, id, follow=follow, after=after)
         return Listing(entries, at_once=1 if follow else 100)
 
     def stream(self, id: str, *, after: int = 0) -> Listing[TraceEntry]:
-        """As `Client.stream`, for `async for`."""
+        """Follow the run `id` with the model's text, from the entry after `after`. See `Client.stream`."""
         return Listing(partial(self._client.stream, id, after=after), at_once=1)
 
     async def files(self, id: str) -> dict[str, bytes]:
+        """Return the files of the run `id` by name: those of the job, and those that its tools attached."""
         return await _off_loop(lambda: dict(self._client.files(id)))
 
     def memory(self, agent: str) -> AsyncMemory:
+        """Return the memory of the agent named `agent`. Await each of its methods."""
         return AsyncMemory(partial(self._client.memory, agent))
 
     async def __aenter__(self) -> Self:

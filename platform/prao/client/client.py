@@ -39,7 +39,15 @@ if TYPE_CHECKING:
 
 
 class Client:
-    """Submits jobs and answers escalations, within one tenant. Threads may share it."""
+    """Submits jobs, reads runs and answers escalations. Threads may share one client.
+
+    - `url` is the Redis to use. By default it is `PRAO_REDIS_URL`, or else the one that `prao up` started.
+    - `tenant` is the customer whose runs and memory the client sees. It sees no other tenant's.
+    - `settings` takes the place of the `PRAO_` environment variables.
+
+    It connects on first use. A method raises NotFound for an id that this tenant does not have, and
+    Unavailable if Redis does not answer. A timeout is seconds, or text such as `10m`.
+    """
 
     def __init__(
         self, url: str | None = None, *, tenant: str | None = None, settings: Settings | None = None
@@ -63,7 +71,17 @@ class Client:
         files: Files | None = None,
         callback_url: str | None = None,
     ) -> Run:
-        """Once this returns, the job cannot be lost. A repeated `key` returns the first run."""
+        """Give an agent a job, and return its run at once. From then on, the job cannot be lost.
+
+        - `agent` is the agent's name. If no worker has published it, this raises UnknownAgent.
+        - `text` is the request in words. It is untrusted, so it may be what a customer wrote.
+        - `data` is JSON that your own code stands behind. It must match the agent's `input_schema`.
+        - `key` makes it safe to submit twice: a second job with the same key returns the first run.
+        - `subject` is who or what the job is about, such as a customer. Memory and conversations go by it.
+        - `urgency` and `impact` are from 0 to 1, and 0.5 by default. A job with higher ones goes first.
+        - `files` is a list of paths, or a mapping from names to contents or paths.
+        - `callback_url` gets a POST when the run ends or needs a person.
+        """
         contents = read_files(files)
         if contents and isinstance(data, Mapping | None):
             data = {**(data or {}), "files": list(contents)}
@@ -81,10 +99,15 @@ class Client:
         return self.get(self._store.intake.submit(job))
 
     def get(self, id: str) -> Run:
+        """Return the run with this `id`, as it is now."""
         return self._store.runs.get(self._keys, id)
 
     def wait(self, id: str, timeout: float | str | None = None) -> Run:
-        """Returns when the run has ended or needs a person. Raises TimeoutError."""
+        """Wait until the run `id` has ended or needs a person, and return it.
+
+        Raises TimeoutError after `timeout`, and the run goes on. With no timeout, it waits for as long as it
+        takes.
+        """
         patience = None if timeout is None else _seconds(timeout)
         if not following.wait_until_settled(self._store, self._keys, id, patience):
             run = self.get(id)
@@ -95,43 +118,54 @@ class Client:
     def runs(
         self, *, agent: str | None = None, status: str | None = None, subject: str | None = None
     ) -> Iterator[Run]:
-        """Newest first."""
+        """List the runs, newest first. Give `agent`, `status` or `subject` to get only those that match."""
         check_status(status)
         return self._store.runs.find(self._keys, agent=agent, status=status, subject=subject)
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
-        """Past the seq `after`. With `follow`, also new ones, until it has ended or needs a person."""
+        """Return the trace of the run `id`: an entry for each thing that happened, oldest first.
+
+        With `after`, only the entries whose `seq` is higher. With `follow`, new entries are yielded too,
+        until the run has ended or needs a person.
+        """
         if follow:
             return (entry for entry in self.stream(id, after=after) if not entry.is_text)
         return iter(self._store.run_data(self._locate(id)).trace(after))
 
     def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
-        """Follow a run until it ends or needs a person, with a model's text between the trace's entries.
+        """Follow the run `id` until it ends or needs a person, with the model's text as it is written.
 
-        An entry of type `text` has the next piece in `data["text"]`. One of type `void` says that the text of
-        the model's last reply does not count. `after` is the `seq` of the last entry that you already have.
+        This yields the trace's entries, and two more types between them. An entry of type `text` has the next
+        piece in `data["text"]`. One of type `void` says that the text of the model's last reply does not
+        count. `after` is the `seq` of the last entry that you already have.
         """
         return following.follow(self._store, self._reader(id, after))
 
     def prompts(self, id: str) -> list[Prompt]:
-        """Return exactly what the model was sent, call by call, less the content of images and PDFs."""
+        """Return what the model was sent in the run `id`, call by call, less images and PDFs."""
         return self._store.transcripts.prompts(self._keys, self._store.run_data(self._locate(id)))
 
     def replies(self, id: str) -> list[Reply]:
-        """Return the text and the tool calls that the model answered each of those prompts with."""
+        """Return the text and tool calls that the model answered with in the run `id`, call by call."""
         return self._store.transcripts.replies(self._store.run_data(self._locate(id)))
 
     def files(self, id: str) -> Mapping[str, bytes]:
-        """Those given with the job, and those that its tools attached."""
+        """Return the files of the run `id` by name: those of the job, and those that its tools attached."""
         return self._store.run_data(self._locate(id)).files()
 
     def cancel(self, id: str) -> Run:
-        """A step under way, and so a write in flight, settles first. An ended run stays as it is."""
+        """Cancel the run `id` and its children, and return it. A run that has ended stays as it is.
+
+        A step that is under way finishes first, so a write is never cut off halfway.
+        """
         cancelling.cancel(self._store, self._keys, self.get(id).id, "It was cancelled by a client.")
         return self.get(id)
 
     def retry(self, id: str) -> Run:
-        """Resume a failed run where it stopped, with its id and its effects, on one fresh allowance."""
+        """Resume the failed run `id` where it stopped, and return it. Raises Conflict if it cannot be.
+
+        The run keeps its id, repeats no write, and may use its limits once more.
+        """
         run = self.get(id)
         if run.failure and run.failure.reason in ("invalid_input", "unknown_agent"):
             raise Conflict(
@@ -149,9 +183,10 @@ class Client:
         return self.get(id)
 
     def undo(self, id: str, *, timeout: float | str | None = 60) -> Run:
-        """Reverse an ended run's writes, newest first, and return the run that does so.
+        """Reverse the writes of the ended run `id`, newest first. Return the new run that does so.
 
-        Its output lists `undone` and `not_undone`. It goes on if the timeout passes first.
+        That run's output lists what was `undone` and `not_undone`. If `timeout` passes first, the run is
+        returned unfinished, and goes on.
         """
         run = self.get(id)
         if run.status not in ENDED or not run.agent_version:
@@ -185,7 +220,12 @@ class Client:
         urgency: float | None = None,
         impact: float | None = None,
     ) -> Emitted:
-        """Wake every wait for this event, and fire its triggers. A repeated `key` does nothing."""
+        """Send an event. It starts the agents that it triggers, and wakes the runs that wait for it.
+
+        `type` is what triggers and waits match, such as `email.replied`. A second event with the same `key`
+        does nothing. `text`, `data`, `subject`, `urgency` and `impact` are as for `submit`. The result has
+        the ids of the runs that the event started.
+        """
         check_label(type or "", "The event's type")
         check_label(key, "The key")
         event = Event.checked(
@@ -194,7 +234,10 @@ class Client:
         return self._store.intake.emit(event, self.tenant, key)
 
     def escalations(self, *, agent: str | None = None, run_id: str | None = None) -> Iterator[Escalation]:
-        """The open ones: the most pressing first, then the oldest."""
+        """List the escalations that wait for a person: the most pressing first, then the oldest.
+
+        Give `agent` or `run_id` to get only those of one agent or one run.
+        """
         if run_id is None:
             found = self._store.inbox.open(self._keys)
         else:
@@ -202,6 +245,7 @@ class Client:
         return (escalation for escalation in found if agent in (None, escalation.agent))
 
     def escalation(self, id: str) -> Escalation:
+        """Return the escalation with this `id`, whether it is open or closed."""
         return self._store.inbox.get(self._keys, id)
 
     def resolve(
@@ -214,7 +258,16 @@ class Client:
         args: Mapping[str, Any] | None = None,
         value: Any = None,
     ) -> Escalation:
-        """Answer an escalation and resume its run. `args` changes the arguments that it names."""
+        """Answer the escalation `id`, which lets its run go on. Return the closed escalation.
+
+        - `action` is one of the escalation's `actions`, such as `approve` or `reject`.
+        - `by` is the name of the person who decided, for the record.
+        - `note` says why, or what to try next. The agent reads it.
+        - `args` goes with `approve`. It changes the arguments that it names, and leaves the others.
+        - `value` is the answer to a question or, with `finish`, the run's output.
+
+        An answer that does not fit raises InvalidInput, and the escalation stays open.
+        """
         answer = checked(
             {"action": action, "by": by, "note": note, "args": args, "value": value}, "The answer", MIB
         )
@@ -225,7 +278,10 @@ class Client:
         return self._store.inbox.resolve(self._keys, id, resolution)
 
     def erase(self, *, subject: str) -> int:
-        """Remove a subject's runs, events, decisions and memory. Returns how many runs there were."""
+        """Delete the runs, events, decisions and memory of `subject`, in every agent.
+
+        Its live runs are cancelled first. Returns how many runs were deleted.
+        """
         from prao.memory.remote.access import erase_subject
 
         check_label(subject or "", "The subject")
@@ -243,6 +299,7 @@ class Client:
         return len(ids)
 
     def memory(self, agent: str) -> "Memory":
+        """Return the memory of the agent named `agent`, to read and to write."""
         from prao.memory.remote.access import memory_for
 
         return memory_for(
@@ -256,10 +313,11 @@ class Client:
         return reembed(self._store.connection, self._way_to_memory)
 
     def agents(self) -> list[AgentInfo]:
+        """List the agents that workers have published, each as it is defined now."""
         return [AgentInfo.of(definition) for definition in self._store.registry.all_current()]
 
     def stats(self) -> list[AgentStats]:
-        """For each agent, over the retention period."""
+        """Return each agent's counts and spending, for as far back as `PRAO_RETENTION`."""
         store = self._store
         return [
             stats.read(store.connection, self._keys, agent, store.retention)
@@ -267,21 +325,22 @@ class Client:
         ]
 
     def daily_stats(self, agent: str) -> dict[date, AgentStats]:
-        """For each day (UTC) of the retention period, the oldest first."""
+        """Return the counts and spending of `agent` for each day in UTC, oldest first."""
         days = stats.by_day(self._store.connection, self._keys, agent, self._store.retention)
         return {day: AgentStats.of(agent, counts) for day, counts in days.items()}
 
     def workers(self) -> list[dict[str, Any]]:
-        """Those heard from lately, each with its `name`, `queues` and `agents`."""
+        """List the workers that were heard from lately, each with its `name`, `queues` and `agents`."""
         return self._store.registry.workers()
 
     def fleet(self) -> Fleet:
-        """Workers, backlogs and totals, across all tenants."""
+        """Return the state of the whole installation: workers, backlogs and totals, across all tenants."""
         from prao.store.fleet import read_fleet
 
         return read_fleet(self._store.connection)
 
     def close(self) -> None:
+        """Close the client's connections. Leaving a `with` block does the same."""
         if "_store" in vars(self):
             self._store.connection.close()
         if "_broker" in vars(self):

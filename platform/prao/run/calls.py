@@ -14,6 +14,15 @@ _WORKER_WENT_SILENT = "its worker went silent during the call"
 
 
 class Call(Record):
+    """One call of a tool in a run.
+
+    - `id` names it within the run, and `step` is the id of the plan's step that made it.
+    - `tool` is the tool's name, and `args` are the arguments.
+    - `status` is done, replayed (an equal write was already made, so its result was used), drafted (a dry
+      run), failed, denied, or uncertain (nobody knows whether it happened).
+    - `result` is what the tool returned, and `error` says why it failed or was denied.
+    """
+
     id: str = ""
     step: str | None = None
     tool: str
@@ -25,6 +34,7 @@ class Call(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def ok(self) -> bool:
+        """Whether the call took effect: its status is done or replayed."""
         return self.status in SUCCEEDED
 
 

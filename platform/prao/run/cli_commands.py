@@ -16,7 +16,7 @@ _ACTION_FORMS = {
 
 
 def cli_command(tenant: str | None, *words: str) -> str:
-    """Safe to paste into a shell."""
+    """Return `prao` followed by `words`, quoted for a shell, and with `--tenant` if `tenant` is given."""
     return shlex.join(["prao", *words, *([f"--tenant={tenant}"] if tenant else [])])
 
 

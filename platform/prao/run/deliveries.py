@@ -17,7 +17,7 @@ _LONGEST_SUBJECT = 512
 
 
 class Delivery(NamedTuple):
-    """An event that another platform sent. Make one with `Delivery.of`."""
+    """An `event` that another platform sent. Make one with `Delivery.of`."""
 
     event: Event
     key: str

@@ -50,6 +50,16 @@ class Resolution(Record):
 
 
 class Escalation(Record):
+    """Something that a run needs a person for. `Client.resolve` answers it.
+
+    - `id` names it. `run_id` and `agent` say who is asking.
+    - `reason` is its kind, such as `approval` or `question`, and `summary` says in words what is needed.
+    - `call` is the call to approve, or the write whose outcome is not known.
+    - `question` is what the agent asked, and `choices` are the answers that it offered.
+    - `actions` are what a person may do about it, and `resolution` is what they did.
+    - `created_at` is when it was opened, and `expires_at` is when it closes if nobody answers.
+    """
+
     id: str
     run_id: str
     agent: str
@@ -79,10 +89,11 @@ class Escalation(Record):
 
     @property
     def schema(self) -> Schema | None:  # type: ignore[override]
+        """The JSON Schema that an answer's value must follow or, for an approval, the arguments."""
         return self.answer_schema
 
     def check(self, resolution: Resolution) -> None:
-        """Raises InvalidInput, so that a slip leaves the escalation open."""
+        """Raise InvalidInput if `resolution` does not answer this escalation, which then stays open."""
         action, value = resolution.action, resolution.value
         fault = None
         if action not in self.actions:

@@ -12,6 +12,7 @@ from prao.base.values import MIB, checked, leaves, validation_message
 MAX_CHAIN = 8
 
 Label = Annotated[str, Field(min_length=1, max_length=512)]
+"""The type of a short name, such as a subject or a key: text of 1 to 512 characters."""
 
 
 class Origin(Record):
@@ -27,6 +28,8 @@ class Origin(Record):
 
 
 class Message(Record):
+    """One message to a run, with its `text` and `data`. `at` is when it came, and `origin` how."""
+
     text: str = ""
     data: dict[str, Any] = {}
     at: datetime | None = None
@@ -34,15 +37,22 @@ class Message(Record):
 
     @property
     def taints(self) -> bool:
+        """Whether it holds anything untrusted: text, files, or data from a webhook or a model."""
         return bool(self.text or self.data.get("files") or self.origin.untrusted)
 
     def trusted_values(self) -> set[str]:
+        """Return the values in it that a write may take as its target without asking a person."""
         # Whoever wrote a file has also named it.
         return set(self.origin.vouched if self.origin.untrusted else leaves(self.data | {"files": None}))
 
 
 class Signal(Message):
-    """What started a run: a job or an event, with its text and data."""
+    """What started a run: a job or an event, with its text and data.
+
+    - `subject` is who or what it is about.
+    - `type` is `job`, `tick` for a timer, or the event's type. `source` says where it came from.
+    - `urgency` and `impact` are from 0 to 1, and decide which run goes first.
+    """
 
     subject: Label | None = None
     type: Label = "job"
@@ -54,7 +64,7 @@ class Signal(Message):
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
-        """Make one from a caller's input. Raises InvalidInput."""
+        """Make a signal of `fields` that a caller gave, leaving out each None. Raises InvalidInput."""
         given = {name: value for name, value in fields.items() if value is not None}
         given["data"] = checked(given.get("data", {}), "The signal's data", MIB)
         checked([given.get("text"), given["data"]], "The signal (text and data)", MIB + 8, max_depth=99)
@@ -69,9 +79,11 @@ class Signal(Message):
 
     @property
     def by_model(self) -> bool:
+        """Whether a model had a hand in its data, or in that of a later message."""
         return any(message.origin.by_model for message in (self, *self.messages))
 
     def for_expressions(self) -> dict[str, Any]:
+        """Return it as expressions read it under the name `signal`."""
         hidden = {"origin": True, "at": True, "messages": {"__all__": {"origin"}}}
         return self.model_dump(mode="json", exclude=hidden)  # type: ignore[arg-type]
 

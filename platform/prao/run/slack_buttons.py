@@ -12,7 +12,11 @@ _MOST_CHOICES = 10
 
 
 class Button(Record):
-    """What a press sends back."""
+    """What a button of a notice sends back when someone presses it.
+
+    `escalation` is the escalation's id, and `tenant` is its tenant. `action` is the answer, and `choice` is
+    the index of the chosen value, if it was a question. In Slack, each button's id begins with `PREFIX`.
+    """
 
     PREFIX: ClassVar[str] = "prao:"
 

@@ -41,6 +41,22 @@ class Usage(Record):
 
 
 class Run(Record):
+    """One job and what has come of it, as it was when you asked. `Client.get` gives a fresh copy.
+
+    - `id` names the run. `agent`, `tenant` and `key` are those of the job.
+    - `agent_version` identifies the definition of the agent that the run follows.
+    - `status` is queued, running, waiting or escalated, and in the end succeeded, failed, ignored or
+      cancelled.
+    - `signal` is the job or event that started it, and `score` is how much that matters, from 0 to 1.
+    - `output` is its result. If it failed, `failure` has the reason and a message.
+    - `waiting_for` says in words what it waits for, and `escalation_id` names its open escalation.
+    - `calls` are its tool calls, and `decisions` are its rulings about the subject.
+    - `replans` counts the times that it had to plan again. `usage` is what it has cost.
+    - `parent_id` is the run that delegated it, and `children` are the ids of those that it delegated.
+    - `files` are the names of its files, which `Client.files` reads.
+    - `created_at` and `ended_at` are in UTC.
+    """
+
     id: str
     agent: str
     agent_version: str | None = None
@@ -67,6 +83,12 @@ class Run(Record):
 
 
 class TraceEntry(Record):
+    """One thing that happened in a run.
+
+    `seq` is its place in the trace, `at` is its time, and `phase` is the phase that the run was in. `type`
+    says what happened, and `data` has the details.
+    """
+
     seq: int
     at: datetime
     phase: str

@@ -16,6 +16,7 @@ CURRENCY = (
     r"|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB|UAH|ILS|AED|SAR|THB|IDR|MYR|PHP|VND|TWD|NGN|KES|EGP|ARS|CLP|COP"
     r"|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp|RM|R|lei|\u0440\u0443\u0431\.?|円|元|원)"
 )
+"""A regular expression that matches a currency's sign, such as €, or a common code, such as EUR."""
 _SIGNS = r"[-+(\s]*"
 _WRITTEN = re.compile(
     rf"({_SIGNS})({CURRENCY}|[A-Z]{{3}})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)"
@@ -62,7 +63,11 @@ def is_currency(unit: str) -> bool:
 
 
 def parse(cell: str) -> Written | None:
-    """None if it is no number."""
+    """Read the text `cell` as a number, or return None if it is not one.
+
+    `1,234` means different things in different countries, so the result has both: `point` is the value if the
+    decimal mark is a point, and `comma` if it is a comma. One that is impossible is None.
+    """
     if isinstance(cell, Exact) or cell.isdecimal():
         return Written(cell, value := Decimal(cell), value)
     if _CENTS.fullmatch(cell):  # most cells, for a fraction of the work

@@ -24,9 +24,13 @@ def read_table(
     required: Collection[str] = (),
     spelling: Spelling | None = None,
 ) -> Table:
-    """Read CSV or a workbook. `columns` gives each wanted column's other names, the likeliest first.
+    """Read a CSV file or a workbook as a Table. Raises BadFile, with the line and the cause.
 
-    Case, accents, punctuation and a unit such as (EUR) make no difference to a name. Raises BadFile.
+    - `raw` is the file's content, and `name` is what messages call it.
+    - `columns` maps each column that you want to the other names that it may have, the likeliest first. Case,
+      accents, punctuation and a unit such as (EUR) make no difference to a name.
+    - `required` names the columns without which the file is refused.
+    - `spelling` settles what the file leaves open, such as the order of day and month.
     """
     wanted, spelling = Wanted(columns or {}, required), spelling or Spelling()
     notes: list[str] = []

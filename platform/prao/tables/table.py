@@ -25,16 +25,24 @@ class Spelling(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     encoding: str | None = None
+    """Such as cp1252. By default it is detected."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a file whose numbers could be read either way."""
     day_first: bool | None = None
+    """Whether 01/02/2026 is 1 February, for a file whose dates could be read either way."""
     timezone: ZoneInfo = ZoneInfo("UTC")
-    """Of times that name none."""
+    """The zone of times that name none."""
     sheet: str | None = None
+    """The sheet of a workbook to read. By default it is the one with most of the wanted columns."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Each column is a list as long as `lines`. One that the file lacks reads as all empty."""
+    """What `read_table` returns. Each column is a list as long as `lines`.
+
+    A column that the file lacks reads as all empty. `name` is the file's name, `separator` is what stood
+    between its cells, and `spelling` is the one that it was read with.
+    """
 
     name: str
     lines: list[int]
@@ -58,6 +66,7 @@ class Table:
         return column in self.columns
 
     def texts(self, column: str) -> list[str]:
+        """Return the cells of `column` as text."""
         return self.columns.get(column) or self.others.get(column) or [""] * len(self)
 
     def records(self) -> list[dict[str, str]]:
@@ -66,28 +75,31 @@ class Table:
         return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
 
     def decimals(self, column: str) -> list[Decimal | None]:
-        """None for an empty cell or n/a. 45% is 0.45. Raises BadFile, as do `dates` and `moments`."""
+        """Return the cells of `column` as numbers, with None for an empty cell or n/a. 45% is 0.45.
+
+        Raises BadFile for a cell that is not a number or is ambiguous. So do `dates` and `moments`.
+        """
         with self._placing(column):
             written = self._numbers(column)
             mark = self.spelling.decimal or numbers.evident_mark(written) or self._shared_mark()
             return [one and numbers.value_of(one, mark, self.separator) for one in written]
 
     def currencies(self, column: str) -> set[str]:
-        """The signs and codes that the column's amounts carry."""
+        """Return the currency signs and codes that the amounts in `column` carry."""
         with self._placing(column):
             return {one.currency for one in self._numbers(column) if one and one.currency}
 
     def dates(self, column: str) -> list[date | None]:
-        """The day as it is written. A month reads as its first day."""
+        """Return the cells of `column` as the days that are written there. A month is its first day."""
         return [one and one.date() for one in self._times(column)]
 
     def moments(self, column: str) -> list[datetime | None]:
-        """Each has a zone: its own, or else the spelling's."""
+        """Return the cells of `column` as times. One that names no zone gets that of the spelling."""
         zone = self.spelling.timezone
         return [one.replace(tzinfo=zone) if one and not one.tzinfo else one for one in self._times(column)]
 
     def fault(self, index: int, what: str) -> BadFile:
-        """An error about a row, to raise."""
+        """Return an error to raise, which says `what` is wrong with row `index` and gives its line."""
         return BadFile(f"{self.name}, line {self.lines[index]}: {what}")
 
     def _numbers(self, column: str) -> list[numbers.Written | None]:

@@ -18,7 +18,7 @@ _MAX_CELLS = 10_000_000
 
 
 def is_workbook(raw: bytes) -> bool:
-    """Return whether these bytes are a spreadsheet file, such as .xlsx, and not text."""
+    """Return whether the bytes `raw` are a spreadsheet file, such as .xlsx, and not text."""
     return raw.startswith((_ZIP, _OLE))
 
 

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 
 
 def write_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
-    """Text never becomes a formula. Pass numbers as numbers, so that negative ones stay numbers."""
+    """Return a CSV file with the column names `header`, and then `rows`. Text never becomes a formula.
+
+    Pass numbers as numbers, so that negative ones stay numbers.
+    """
     out = io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(_inert, header))

@@ -8,14 +8,17 @@ from prao.run.chat import ModelRefused, Prompt, Reply, ToolRequest
 
 
 class Call:
-    """The model calls a tool. A list of these is several calls in one reply."""
+    """A line of a model's script: the model calls `tool` with `args`.
+
+    A list of these is several calls in one reply.
+    """
 
     def __init__(self, tool: str, /, **args: Any) -> None:
         self.request = ToolRequest(tool=tool, args=args)
 
 
 class Finish:
-    """The model gives its final answer or, in a `judge` step, its answer."""
+    """A line of a model's script: the model gives `output` as its final answer, or as that of a `judge`."""
 
     def __init__(self, output: Any = None) -> None:
         self.output = output

@@ -52,11 +52,13 @@ def _many(values: Iterable[Id]) -> list[Id]:
 
 @dataclass(frozen=True)
 class SeenList(_List):
+    """The ids that an agent has already dealt with. Get one from `Memory.seen`."""
+
     _keep: float
     _most: int
 
     def new(self, ids: Iterable[Id]) -> list[Id]:
-        """Those that have not been added, in their order and once each."""
+        """Return those of `ids` that have not been added, in their order and once each."""
         by_mark = {_mark(one): one for one in _many(ids)}
         known = self._store.seen(self._of, self._reader, list(by_mark))
         for write in self._writer.writes:
@@ -65,6 +67,7 @@ class SeenList(_List):
         return [one for mark, one in by_mark.items() if mark not in known]
 
     def add(self, ids: Iterable[Any]) -> None:
+        """Mark `ids` as seen."""
         if marks := [_mark(one) for one in _many(ids)]:
             again = list(self._store.seen(self._of, self._subject, marks))
             limits = {"keep": self._keep, "most": self._most}
@@ -79,13 +82,15 @@ def _mark(one: object) -> str:
 
 @dataclass(frozen=True)
 class LearnedList(_List):
-    """Values match exactly, whatever their case. A domain also matches its subdomains and addresses.
+    """Values that an agent has learned, such as senders to ignore. Get one from `Memory.learned`.
 
-    Rails are kept with the list and tried at every match, so they also void what was learned before them.
+    Values match exactly, whatever their case. A domain also matches its subdomains and addresses. `never` and
+    `exempt` set rules that are stored with the list and tried at every match, so they also override what was
+    learned before them.
     """
 
     def add(self, value: str) -> bool:
-        """False if a rail refuses it."""
+        """Learn `value`. Return False, and learn nothing, if `never` forbids it."""
         value = _normal(value)
         check_label(value, "A learned value")
         if self._rails(_refusing(value)):
@@ -100,10 +105,11 @@ class LearnedList(_List):
         return True
 
     def match(self, value: str, *, scope: str | None = None) -> bool:
+        """Return whether the list covers `value`, unless it is exempt in `scope` (with none, in any)."""
         return self.why(value, scope=scope) is not None
 
     def why(self, value: str, *, scope: str | None = None) -> Entry | None:
-        """The entry that a value matches. With no `scope`, an exemption in any scope holds."""
+        """Return the entry that covers `value`, or None. `scope` is as for `match`."""
         covering = _covering(_normal(value))
         entries = {entry.value: entry for entry in self._entries(covering)}
         if not entries:
@@ -122,20 +128,21 @@ class LearnedList(_List):
         return None
 
     def remove(self, value: str) -> None:
-        """Take out the entries of this value that can be read from here."""
+        """Take `value` out of the list, for the subjects that the caller can read."""
         self._writer.write(*(Unlearn(of=self._of, entry=entry) for entry in self._entries([_normal(value)])))
 
     def entries(self) -> list[Entry]:
+        """Return the entries that are in force, each with its value, its time and the run that taught it."""
         entries = self._entries(None)
         rails = self._rails([rail for entry in entries for rail in _refusing(entry.value)])
         return [entry for entry in entries if rails.isdisjoint(_refusing(entry.value))]
 
     def never(self, values: Iterable[str]) -> None:
-        """From now on the list holds none of these, nor a subdomain. One address there it still may."""
+        """Forbid `values` and their subdomains, for good. A single address there can still be learned."""
         self._add_rails([_ban(_normal(value)) for value in _many(values)])
 
     def exempt(self, values: Iterable[str], *, scope: str | None = None) -> None:
-        """From now on these never match in this scope, or with none given, in any."""
+        """Stop `values` from matching in `scope`, such as a campaign, for good. With none, in every scope."""
         scopes = [_ANY_SCOPE, _EVERY_SCOPE if scope is None else f"in {scope}"]
         self._add_rails([_exemption(_normal(value), one) for value in _many(values) for one in scopes])
 

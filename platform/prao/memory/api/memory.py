@@ -41,7 +41,18 @@ _NEAREST_FACTS = 100
 
 
 class Memory:
-    """With an `author`, writes gather in `writes` for its step to commit. A client's are made at once."""
+    """One agent's memory. Get it from `client.memory(agent)` or, in a tool, from `ctx.memory`.
+
+    A client's writes are made at once. A tool's are committed with its result, so a call that fails leaves
+    none.
+
+    Most methods take a `subject`: who or what the memory is about. In a tool, the default is the run's
+    subject, and None means what all subjects share. A client that gives none writes for all subjects and
+    reads across them. A time is a datetime, ISO text or a Unix timestamp.
+
+    prao makes this object itself, from the stores (`backing`), the agent's `definition`, and the call that is
+    writing (`author`).
+    """
 
     def __init__(self, backing: Backing, definition: Definition, author: Author | None = None) -> None:
         self.writes: list[MemoryWrite] = []
@@ -52,7 +63,7 @@ class Memory:
 
     @property
     def is_on(self) -> bool:
-        """Under `memory: false`, a tool records and recalls nothing. Lists and decisions still work."""
+        """False under `memory: false`. A tool then records and recalls nothing, but lists still work."""
         return self._policy is not None
 
     def record(
@@ -65,12 +76,21 @@ class Memory:
         fields: Mapping[str, Any] | None = None,
         id: str | None = None,
     ) -> str:
-        """Store an episode and return its id. One with the same id and subject is replaced."""
+        """Store an episode about `subject`, and return its id.
+
+        - `text` says what happened, and is what `recall` searches. `at` is when, by default now.
+        - `outcome` is how it turned out, such as "replied" or True. `rates` counts by it.
+        - `fields` are JSON values to filter and group by.
+        - `id` is made up if you give none. An episode with the same id and subject is replaced.
+        """
         given = {"text": text, "subject": subject, "at": at, "outcome": outcome, "fields": fields, "id": id}
         return self.record_many([given])[0]
 
     def record_many(self, episodes: Iterable[Mapping[str, Any]]) -> list[str]:
-        """Each holds the arguments of `record`. If one is refused, none is stored."""
+        """Store `episodes`, each a dict of the arguments of `record`, and return their ids.
+
+        If one is refused, none is stored.
+        """
         self._require_on()
         now = self._from.now()
         made = [self._from.episode(given, now) for given in episodes]
@@ -78,7 +98,7 @@ class Memory:
         return [episode.id for episode in made]
 
     def remove(self, ids: Iterable[str], *, subject: Subject = Default.SUBJECT) -> None:
-        """Take out the episodes that were recorded with these ids and this subject."""
+        """Delete the episodes that were recorded with these `ids` and this `subject`."""
         self._require_on()
         if named := [ids] if isinstance(ids, str) else checked(list(map(str, ids)), "The ids", 10 * MIB):
             space = self._backing.scope.space
@@ -93,7 +113,11 @@ class Memory:
         since: When | timedelta = None,
         limit: int = 10,
     ) -> list[Episode]:
-        """The episodes that best answer the query. `since` is a time, or a duration such as `30d`."""
+        """Return up to `limit` episodes about `subject` that best answer `query`, the best first.
+
+        An empty query gives the newest. `where` maps fields to the values that they must have. `since` leaves
+        out older episodes: it is a time, or a duration such as `30d`.
+        """
         asked = {"query": query, "where": where, "since": self._since(since), "limit": limit}
         return list(map(Episode.model_validate, self._ask(RecallEpisodes, subject, asked)))
 
@@ -106,7 +130,11 @@ class Memory:
         last: int | None = None,
         subject: Subject = Default.SUBJECT,
     ) -> list[Rate]:
-        """For each value of a field, how often its episodes had this outcome. The best comes first."""
+        """For each value of the field `by`, return how often its episodes had `outcome`, the best first.
+
+        `where` and `subject` choose the episodes, as for `recall`. With `last`, only that many of the newest
+        count.
+        """
         asked = {"by": by, "outcome": outcome, "where": where, "last": last}
         return list(map(Rate.model_validate, self._ask(CountRates, subject, asked)))
 
@@ -122,12 +150,18 @@ class Memory:
         exclusive: bool = False,
         source: str | None = None,
     ) -> None:
-        """An `exclusive` fact supersedes the older values of this entity's predicate."""
+        """Store the fact that `entity` has `value` for `predicate`, as in ("Acme", "plan", "enterprise").
+
+        - `subject` is whose memory it belongs to.
+        - `confidence` is from 0 to 1. It fades from the time `at`, by default now.
+        - An `exclusive` fact replaces the older values of this entity's predicate.
+        - `source` says where it came from. By default, that is the run or "client".
+        """
         stated = {"entity": entity, "predicate": predicate, "value": value, "subject": subject, "at": at}
         self.assert_facts([stated | {"confidence": confidence, "exclusive": exclusive, "source": source}])
 
     def assert_facts(self, facts: Iterable[Mapping[str, Any]]) -> None:
-        """Each holds the arguments of `assert_fact`. If one is refused, none is stored."""
+        """Store `facts`, each a dict of the arguments of `assert_fact`. If one is refused, none is."""
         self._require_on()
         now = self._from.now()
         self.write(*[AddFact(fact=self._from.fact(given, now)) for given in facts])
@@ -142,7 +176,13 @@ class Memory:
         as_of: When = None,
         limit: int | None = None,
     ) -> list[Fact]:
-        """What holds within `hops` of an entity, or best answers a query, or else is newest."""
+        """Return the facts about `entity`, or those that best answer `query`, or else the newest.
+
+        - `subject` is whose memory to read.
+        - `hops` above 1 also follows the facts that lead from the entity to other entities.
+        - `as_of` gives what held at that time.
+        - `limit` is the most to return: by default 100 for a query, and otherwise 10,000.
+        """
         if limit is None:
             limit = _NEAREST_FACTS if query else MOST_RESULTS
         asked = {"entity": entity, "query": query, "hops": hops, "as_of": as_of, "limit": limit}
@@ -154,7 +194,10 @@ class Memory:
     def seen(
         self, name: str, *, subject: Subject = Default.SUBJECT, keep: float | str = "90d", most: int = 100_000
     ) -> SeenList:
-        """Ids stay for `keep` after they were last added, and the oldest go once there are over `most`."""
+        """Return the list of seen ids called `name`, for `subject`. Use it to handle each item only once.
+
+        An id stays for the duration `keep` after it was last added. The oldest go once there are over `most`.
+        """
         with _refusing("The list"):
             if not (parse_duration(keep) > 0 and isinstance(most, int) and most > 0):
                 raise ValueError("`keep` and `most` must be above zero")
@@ -163,13 +206,16 @@ class Memory:
     def learned(
         self, name: str, *, subject: Subject = Default.SUBJECT, never: Iterable[str] = ()
     ) -> LearnedList:
-        """`never` is stored with the list, and binds every later caller."""
+        """Return the list of learned values called `name`, for `subject`.
+
+        `never` lists values that it may not hold. They are stored with the list, and bind every later caller.
+        """
         learned = LearnedList(*self._list(self._backing.scope.learner, name, subject))
         learned.never(never)
         return learned
 
     def learned_lists(self) -> list[str]:
-        """The names of the lists that have learned something."""
+        """Return the names of the lists that have learned something."""
         return [of.name for of in self._backing.lists.names("learned", self._backing.scope.learner)]
 
     def learn_procedure(
@@ -182,7 +228,14 @@ class Memory:
         origin: str | None = None,
         subject: Subject = Default.SUBJECT,
     ) -> str:
-        """Return its id. Learning the same again changes nothing, and does not revive a retired one."""
+        """Teach the agent a procedure called `name`, for `subject`, and return its id.
+
+        - `triggers` are phrases or patterns. When one matches, the model is shown the `steps`.
+        - `confidence` is where it starts, from 0 to 1. Below 0.7 it is retired.
+        - `origin` says who wrote it: by default "person" for a client, and "agent" for a tool.
+
+        Learning the same again changes nothing, and does not revive a retired procedure.
+        """
         self._require_on()
         stated = checked({"name": name, "triggers": triggers, "steps": steps}, "The procedure", MIB)
         stated["id"] = fingerprint(stated, self._from.written_under(subject))[:12]
@@ -195,7 +248,10 @@ class Memory:
     def procedures(
         self, matching: Any = None, *, subject: Subject = Default.SUBJECT, retired: bool = False
     ) -> list[Procedure]:
-        """The most trusted first. With `matching`, those triggered by the texts in that value."""
+        """Return the procedures for `subject`, the most trusted first. `retired` adds the retired ones.
+
+        With `matching`, which is text or any JSON value, return only those that its texts trigger.
+        """
         found = self._backing.procedures(self._from.read_as(subject))
         situation = Situation(leaves(checked(matching, "`matching`", 10 * MIB)))
         in_force = (one for one in found if retired or one.status != "retired")
@@ -203,11 +259,18 @@ class Memory:
         return sorted(chosen, key=lambda one: (-one.confidence, one.name))
 
     def score_procedure(self, id: str, *, worked: bool) -> None:
-        """For a tool that follows a procedure itself. One shown to a model is scored by the run's end."""
+        """Record whether the procedure `id` `worked`, which moves its confidence.
+
+        This is for a tool that follows a procedure itself. One that a model was shown is scored when the run
+        ends.
+        """
         self.write(ScoreProcedure(agent=self._agent, id=id, worked=worked))
 
     def review_procedure(self, id: str, verdict: ReviewDecision) -> Procedure:
-        """A person's verdict on a procedure or a learned plan, which a run cannot give."""
+        """Give a person's `verdict` on the procedure or learned plan `id`, and return it as changed.
+
+        The verdict is `accept`, `accept_for_all_subjects` or `retire`. Only a client may give one.
+        """
         if self._author or verdict not in get_args(ReviewDecision):
             raise InvalidInput(
                 f"A client reviews a procedure, with one of: {', '.join(get_args(ReviewDecision))}."
@@ -215,7 +278,10 @@ class Memory:
         return self._backing.review_procedure(id, verdict)
 
     def score_confidence(self, strategy: str, confidence: float, *, happened: bool) -> None:
-        """Count a prediction against what came of it. A step's `confidence` is counted without this."""
+        """Record that `strategy` predicted something with `confidence`, and whether it `happened`.
+
+        A step that states a confidence is scored without this, under its tool's name.
+        """
         check_label(strategy, "A strategy")
         if not 0 <= confidence <= 1:
             raise InvalidInput(f"A confidence is from 0 to 1, and this is {confidence}.")
@@ -224,27 +290,31 @@ class Memory:
         )
 
     def calibration(self) -> list[Calibration]:
+        """For each strategy, return how its stated confidence compares with what happened."""
         return self._backing.calibration()
 
     def decisions(self, subject: Subject = Default.SUBJECT) -> list[Decision]:
+        """Return the decisions that stand for `subject`."""
         about = self._from.written_under(subject)
         return self._backing.decisions(about) if about else []
 
     def forget(self, run_id: str) -> None:
-        """Take back all that a run and its children have taught. This acts at once, in a tool too.
+        """Take back all that the run `run_id` and its children taught. This acts at once, in a tool too.
 
-        The run may be this agent's, or that of one which it shares with. What others taught too stays.
+        The run may be this agent's, or that of an agent which it shares with. What others taught too stays.
         """
         check_label(run_id or "", "A run's id")
         self._backing.forget(run_id)
 
     def write(self, *writes: MemoryWrite) -> None:
+        """Make `writes`, or in a tool keep them for its commit. For prao's own use, by the lists."""
         if self._author:
             self.writes.extend(each for each in writes if self.is_on or not isinstance(each, _RECORDING))
         elif writes:
             self._backing.apply(writes)
 
     def entry(self, value: str, subject: str | None) -> Entry:
+        """Return a list entry for `value` and `subject`, dated now. For prao's own use, by the lists."""
         return Entry(value=value, at=self._from.now(), **self._from.origin(subject))
 
     def _ask(

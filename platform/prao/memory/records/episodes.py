@@ -87,7 +87,11 @@ class EpisodeWrite(Record):
 
 
 class Episode(Record):
-    """A recalled episode, or a digest that stands for several old ones."""
+    """Something that happened, as memory recalls it. A digest stands for several old episodes.
+
+    `id`, `text`, `at`, `outcome`, `fields` and `subject` are as `Memory.record` was given them. `run_id` is
+    the run that recorded it, and `untrusted` says that it may rest on untrusted text.
+    """
 
     id: str
     text: str
@@ -104,7 +108,11 @@ class Episode(Record):
 
 
 class Rate(Record):
-    """How often the episodes with one value of a field had the outcome that was asked about."""
+    """How often the episodes with one `value` of a field had the outcome that was asked about.
+
+    `count` is how many episodes have that value, and `rate` is the share of them with the outcome, from 0 to
+    1.
+    """
 
     value: JsonValue
     count: int

@@ -76,7 +76,12 @@ class FactWrite(Record):
 
 
 class Fact(Record):
-    """Something that holds, in the words of its latest assertion."""
+    """Something that holds, in the words of its latest assertion, which `id` names.
+
+    `entity`, `predicate`, `value`, `at`, `exclusive`, `subject` and `source` are as `Memory.assert_fact` was
+    given them. It is `stale` once its confidence is below 0.5. `run_id` is the run that asserted it, and
+    `untrusted` says that it may rest on untrusted text.
+    """
 
     id: str
     entity: str
@@ -96,7 +101,7 @@ class Fact(Record):
 
 
 def predicate_key(predicate: str) -> str:
-    """`works_at`, `works at` and `Works-At` are one predicate."""
+    """Return the form by which memory compares `predicate`: `works at` and `Works-At` give `works_at`."""
     return re.sub(r"[\s_-]+", "_", predicate.strip().casefold())
 
 

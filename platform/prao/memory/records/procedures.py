@@ -32,7 +32,15 @@ class Trial(Record):
 
 
 class Procedure(Record):
-    """Steps that an agent has learned or was taught, and the triggers that say when they apply."""
+    """The `steps` that an agent has learned or was taught, and the `triggers` that say when they apply.
+
+    - `id` and `name` identify it. With a `subject`, it applies only to that subject.
+    - `confidence` is from 0 to 1, and follows how often it has worked. `validated_at` is when it last did.
+    - `status` is proposed (it awaits review), active, flagged (not validated for 90 days) or retired.
+    - `run_id` is the run that taught it, and `untrusted` says that it may rest on untrusted text.
+    - `learned_from` lists the runs that a learned plan was drawn from.
+    - `format` is the version of the stored record.
+    """
 
     format: int = FORMAT
     id: str
@@ -54,7 +62,7 @@ class Procedure(Record):
     learned_from: tuple[str, ...] = ()
 
     def after(self, trials: Sequence[Trial], now: float) -> Self:
-        """The procedure as it stands, given how it has fared."""
+        """Return a copy with the confidence and status that follow from `trials`, at the Unix time `now`."""
         successes = [moment(trial.at) for trial in trials if trial.worked]
         weight = _PRIOR_WEIGHT + len(trials)
         confidence = round((self.confidence * _PRIOR_WEIGHT + len(successes)) / weight, 4)
@@ -75,16 +83,20 @@ def stems(text: str) -> set[str]:
 
 
 class Situation:
-    """The texts that triggers are tried on."""
+    """The `texts` that describe a situation, on which the triggers of procedures can be tried."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = [text.casefold() for text in texts]
 
     def trigger_of(self, procedure: Procedure) -> str | None:
+        """Return the first trigger of `procedure` that this situation meets, or None."""
         return None if procedure.plan else next(filter(self.meets, procedure.triggers), None)
 
     def meets(self, trigger: str) -> bool:
-        """A pattern with `*` must fit a whole text or word. A phrase needs all its words, in any order."""
+        """Return whether the texts meet `trigger`.
+
+        A pattern with `*` must fit a whole text or word. A phrase needs all its words, in any order.
+        """
         trigger = trigger.casefold()
         if "*" in trigger:
             return any(fnmatchcase(piece, trigger) for piece in self._pieces)
