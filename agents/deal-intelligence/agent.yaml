@@ -12,6 +12,7 @@ settings:
   smtp_url: null
   smtp_user: null
   smtp_password: {env: SMTP_PASSWORD}
+  smtp_oauth: null            # in place of a password, as Microsoft 365 needs
   slack_channel: null
   slack_token: {env: SLACK_BOT_TOKEN}
   calendar_url: null

@@ -4,6 +4,7 @@ description: Watches sales mailboxes, settles bounces and auto-replies by rule, 
 settings:
   mailboxes: []               # each {address, host}; the README lists the other keys
   imap_password: {env: IMAP_PASSWORD}       # for mailboxes that have no `password` of their own
+  imap_oauth: null            # in its place: {token_url, client_id, client_secret, scope}
   look_back: 14d              # older mail is never read
   campaigns: {}               # by name, such as {spring: {region: EMEA}}
   hubspot_token: {env: HUBSPOT_TOKEN}       # until then, the local CRM

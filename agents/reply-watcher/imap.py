@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -12,9 +12,10 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 from pydantic import Field, ValidationError
 
-from prao import ToolContext, ToolError
+from prao import RetryLater, ToolContext, ToolError
 from prao.connectors.mail import Address
-from prao.kit import MIB, Config, parse_duration, validation_message
+from prao.connectors.oauth import OAuth, TokenRefused
+from prao.kit import MIB, Config, Masker, parse_duration, validation_message
 
 from .arrivals import MOST_MESSAGES, Arrival, Haul
 
@@ -34,6 +35,7 @@ class Mailbox(Config):
     user: str | None = None
     password: str | None = Field(None, repr=False)
     token: str | None = Field(None, repr=False)
+    oauth: OAuth | None = None
     folders: list[str] = ["INBOX"]
     campaign: str | None = None
 
@@ -87,11 +89,10 @@ class _Visit:
             )
             return found
         try:
-            with self._connected(box) as imap:
-                self._log_in(imap, box)
+            with self._logged_in(box) as imap:
                 for folder in box.folders:
                     self._read_folder(imap, box, folder, found)
-        except (ToolError, IMAPClientError, OSError, ValueError) as error:
+        except (ToolError, RetryLater, IMAPClientError, OSError, ValueError) as error:
             found.problems.append(f"{box.address}: {_explained(error, box)}")
         return found
 
@@ -113,16 +114,53 @@ class _Visit:
                 raise
         return imap
 
-    def _log_in(self, imap: IMAPClient, box: Mailbox) -> None:
-        user, password = box.user or box.address, box.password or self._ctx.settings.get("imap_password")
+    def _logged_in(self, box: Mailbox) -> IMAPClient:
+        settings, user = self._ctx.settings, box.user or box.address
         if box.token:
-            imap.oauth2_login(user, box.token)
-        elif not password:
-            raise ToolError("It has no password. Set IMAP_PASSWORD, or the mailbox's own `password`.")
-        elif f"{user}{password}".isascii():
-            imap.login(user, str(password))
-        else:
-            imap.plain_login(user, password)
+            return self._with_token(box, box.token)
+        if not (box.oauth or box.password) and settings.get("imap_oauth"):
+            try:
+                box = box.model_copy(update={"oauth": OAuth.model_validate(settings["imap_oauth"])})
+            except ValidationError as error:
+                raise ToolError(f"Correct imap_oauth: {validation_message(error)}.") from None
+        if box.oauth:
+            return box.oauth.log_in(self._ctx.data_folder, lambda token: self._with_token(box, token))
+        password = box.password or settings.get("imap_password")
+        if not password:
+            raise ToolError("It has no login. Set IMAP_PASSWORD, or the mailbox's own `password` or `oauth`.")
+        with ExitStack() as on_failure:
+            imap = on_failure.enter_context(self._connected(box))
+            if f"{user}{password}".isascii():
+                imap.login(user, str(password))
+            else:
+                imap.plain_login(user, password)
+            on_failure.pop_all()
+        return imap
+
+    def _with_token(self, box: Mailbox, token: str) -> IMAPClient:
+        user = box.user or box.address
+        with ExitStack() as on_failure:
+            imap = on_failure.enter_context(self._connected(box))
+            login = f"user={user}\1auth=Bearer {token}\1\1"
+            answers = iter([login])
+            try:
+                # A second challenge holds the reason for a refusal, and must get an empty answer.
+                imap.sasl_login("XOAUTH2", lambda _: next(answers, ""))
+            except LoginError as error:
+                said = Masker.of([token, login])(str(error))
+                if _is_busy(error):
+                    raise LoginError(said) from None
+                advice = "Check the OAuth `scope`, and that the app may use this mailbox."
+                raise TokenRefused(
+                    f"The login was refused ({said}). "
+                    + (
+                        "A `token` expires. Set `oauth` in its place, which is renewed."
+                        if box.token
+                        else advice
+                    )
+                ) from None
+            on_failure.pop_all()
+        return imap
 
     def _read_folder(self, imap: IMAPClient, box: Mailbox, folder: str, found: _Found) -> None:
         try:
@@ -179,14 +217,16 @@ def _is_busy(error: Exception) -> bool:
 
 
 def _explained(error: Exception, box: Mailbox) -> str:
-    if isinstance(error, ToolError):
+    if isinstance(error, ToolError | RetryLater):
         return str(error)
     if _is_busy(error):
         return f"{box.host} is busy or limits the rate ({error}). If that lasts, poll less often."
+    if "authenticated but not connected" in str(error).lower():
+        return f"The login may not open this mailbox ({error}). Turn IMAP on for it, and give the app access."
     if isinstance(error, LoginError) or "authenticat" in str(error).lower():
         return (
             f"The login was refused ({error}). Check `user` and the password. Gmail needs an app password, "
-            "and Microsoft 365 an OAuth `token`."
+            "and Microsoft 365 needs `oauth`."
         )
     if isinstance(error, ssl.SSLError):
         return (

@@ -17,6 +17,7 @@ settings:
   smtp_url: null
   smtp_user: null
   smtp_password: {env: SMTP_PASSWORD}
+  smtp_oauth: null            # in place of a password, as Microsoft 365 needs
   postal_address: null
   unsubscribe_url: null       # a one-click address of yours, in which {email} is filled in
   calendar_url: null

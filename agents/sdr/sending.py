@@ -71,14 +71,29 @@ def send_in_thread(
         ways_out.insert(0, f"<{terms.unsubscribe_url.replace('{email}', quote(contact.email, safe=''))}>")
         headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
     headers["List-Unsubscribe"] = ", ".join(ways_out)
+    # A server may replace the Message-ID. Ours is in References too, from where replies copy it.
+    thread, id_file = (
+        [message_id(ctx.settings, _key(ctx, contact, "first"))],
+        f"first-mail-{fingerprint(contact.email)[:8]}.txt",
+    )
     if touch != "first":
-        thread = [message_id(ctx.settings, _key(ctx, contact, "first")), *filter(None, [answering])]
-        headers |= {"In-Reply-To": thread[-1], "References": " ".join(thread)}
+        thread += filter(None, [ctx.stored_files().get(id_file, b"").decode(), answering])
+        headers["In-Reply-To"] = thread[-1]
+    headers["References"] = " ".join(thread)
     footer = "\n".join(filter(None, ['To hear no more from us, reply "unsubscribe".', terms.postal_address]))
     key, body = _key(ctx, contact, touch), f"{text}\n\n-- \n{footer}"
     sent = send_mail(
-        ctx.settings, contact.email, subject, body, key=key, headers=headers, invitation=invitation
+        ctx.settings,
+        contact.email,
+        subject,
+        body,
+        key=key,
+        headers=headers,
+        invitation=invitation,
+        data_folder=ctx.data_folder,
     )
+    if touch == "first" and sent != thread[0]:
+        ctx.attach(id_file, sent)
     return {"to": contact.email, "message_id": sent}
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -52,6 +53,8 @@ class Notice:
     """The agent's settings, for the run's tenant, with secrets resolved."""
     buttons: Sequence[tuple[str, Button]] = ()
     """Each with its label. Only an entry with `approvers` has any."""
+    data_folder: Path = Path()
+    """Where this tenant's own files may be kept, as for a tool. It may not exist yet."""
 
 
 class Notifier(ABC):

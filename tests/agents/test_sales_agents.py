@@ -10,11 +10,13 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from prao.agent.loading.catalog import BUILT_IN
+from prao.connectors import smtp
 from prao.connectors.calendar import Calendar, Entry
 from prao.connectors.crm import Contact
 from prao.connectors.crm.local import LocalCrm
 from prao.testing import Finish, Harness
 from tests.support.dovecot import PASSWORD, dovecot  # noqa: F401
+from tests.support.smtp_server import SmtpServer
 from tests.support.waiting import until
 
 pytest_plugins = ["tests.support.mailpit", "tests.support.caldav_server"]
@@ -57,6 +59,7 @@ class Desk:
         reply["Subject"] = "unsubscribe" if by_header else f"Re: {asked['Subject']}"
         if not by_header:
             reply["In-Reply-To"] = asked["Message-ID"]
+            reply["References"] = f"{asked['References']} {asked['Message-ID']}"
         reply.set_content(text)
         self.mailbox.deliver(reply)
         assert self.harness.wait(self.harness.submit("reply-watcher").id).status == "succeeded"
@@ -225,6 +228,28 @@ def test_a_worker_killed_while_sending_does_not_send_twice(fleet, mailpit):
 
     first, follow_up = mailpit.mail_to(ANN)
     assert follow_up["In-Reply-To"] == first["Message-ID"]
+
+
+def test_a_thread_holds_where_the_server_replaces_message_ids(desk, monkeypatch):
+    replaced_id = smtp.replaced_id
+    monkeypatch.setattr(
+        smtp, "replaced_id", lambda _, said: replaced_id("email-smtp.eu-west-1.amazonaws.com", said)
+    )
+    with SmtpServer() as ses:
+        ses.replaces_ids = True
+        desk = desk("not_interested", smtp_url=ses.settings["smtp_url"])
+        desk.mailpit = ses
+        run = desk.approach(ANN)
+        desk.harness.advance("169h")
+        desk.crm.save(Contact(email=ANN, campaign="Another"))
+        desk.answer(ANN, "No, thank you.")
+
+    first, second = ses.mails
+    sent = next(call for call in run.calls if call.tool == "send_first_email")
+    assert second["In-Reply-To"] == first["Message-ID"] == sent.result["message_id"]
+    assert second["References"].split() == [first["References"], first["Message-ID"]]
+    (poll,) = desk.harness.runs(agent="reply-watcher")
+    assert poll.calls[0].result["messages"][0]["thread"]["campaign"] == "Spring 2.0"
 
 
 def test_an_owner_is_briefed_once_before_a_meeting(tmp_path, redis_url, namespace, mailpit, calendar):

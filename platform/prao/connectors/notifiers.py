@@ -39,6 +39,13 @@ class EmailNotifier(Notifier):
         """SMTP cannot say whether an earlier attempt landed, so a repeat has the same Message-ID."""
         title, _, body = f"{notice.text}\n{notice.commands}".partition("\n\n")
         no_reply = {"Auto-Submitted": "auto-generated"}
-        return {
-            "message_id": send_mail(notice.settings, notice.to, title, body, key=notice.key, headers=no_reply)
-        }
+        sent = send_mail(
+            notice.settings,
+            notice.to,
+            title,
+            body,
+            key=notice.key,
+            headers=no_reply,
+            data_folder=notice.data_folder,
+        )
+        return {"message_id": sent}

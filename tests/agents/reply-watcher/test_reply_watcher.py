@@ -13,6 +13,8 @@ from prao.connectors.crm.local import LocalCrm
 from prao.testing import Finish, Harness
 from tests.support.dovecot import PASSWORD, dovecot  # noqa: F401
 from tests.support.mail import bounce, letter
+from tests.support.oauth_double import TOKEN, OAuthDouble
+from tests.support.openapi_double import Reply
 from tests.support.waiting import free_port
 
 NAME = "reply-watcher"
@@ -58,8 +60,9 @@ def watch(tmp_path, redis_url, namespace, monkeypatch, account):
     monkeypatch.setenv("IMAP_PASSWORD", PASSWORD)
     monkeypatch.delenv("HUBSPOT_TOKEN", raising=False)
 
-    def start(*mailboxes, model=None, timed=False):
-        watcher = {"name": NAME, "extends": NAME, "settings": {"mailboxes": mailboxes or [account.settings]}}
+    def start(*mailboxes, model=None, timed=False, **settings):
+        settings["mailboxes"] = mailboxes or [account.settings]
+        watcher = {"name": NAME, "extends": NAME, "settings": settings}
         for config in (watcher | ({} if timed else {"triggers": []}), LISTENER):
             (tmp_path / config["name"]).mkdir(exist_ok=True)
             (tmp_path / config["name"] / "agent.yaml").write_text(json.dumps(config))
@@ -178,6 +181,36 @@ def test_tls_starttls_and_oauth(watch, dovecot):  # noqa: F811
     trust = {"ca_file": str(dovecot.certificate)}
     with watch(*(account.settings | way | trust for account, way in zip(accounts, ways, strict=True))) as h:
         assert h.texts() == [account.address for account in accounts]
+
+
+def test_mailboxes_share_an_oauth_login_that_is_renewed_when_it_is_refused(watch, dovecot):  # noqa: F811
+    accounts = [dovecot.account() for _ in range(3)]
+    for account in accounts:
+        account.deliver(letter(account.address))
+    with OAuthDouble() as provider:
+        provider.next_tokens = ["a-revoked-token", PASSWORD]  # the one token that this Dovecot takes
+        shared = {"imap_oauth": provider.as_person, "imap_password": "a-wrong-password"}
+        with watch(*(account.settings for account in accounts), **shared) as h:
+            assert h.texts() == [account.address for account in accounts]
+            assert h.poll().output["problems"] == []
+        assert len(provider.requests) == 2
+
+
+def test_trouble_with_one_oauth_login_is_named_and_stops_no_other_mailbox(watch, account, dovecot):  # noqa: F811
+    account.deliver(letter("fine"))
+    with OAuthDouble() as provider, OAuthDouble() as down:
+        down.fail(TOKEN, Reply(503, b""))
+        faults = {
+            "Check the OAuth `scope`": {"oauth": provider.as_app},
+            "Sign in again": {"oauth": provider.as_person | {"refresh_token": "revoked"}},
+            "answered 503": {"oauth": down.as_app},
+            "Set `oauth` in its place": {"token": "expired"},
+        }
+        with watch(*(dovecot.account().settings | each for each in faults.values()), account.settings) as h:
+            output = h.poll().output
+    assert [message["text"] for message in output["messages"]] == ["fine"]
+    for advice, problem in zip(faults, output["problems"], strict=True):
+        assert advice in problem
 
 
 def test_the_denylist_learns_and_keeps_its_rails(watch, account):

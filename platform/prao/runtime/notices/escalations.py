@@ -1,5 +1,7 @@
 """What is said of an escalation, and handing that to the notifier that the agent names."""
 
+from pathlib import Path
+
 from prao import plugins
 from prao.base.entry_points import make_plugin
 from prao.base.errors import RetryLater
@@ -19,7 +21,9 @@ def notifier_named(name: str) -> plugins.Notifier:
     return found
 
 
-def send(notice: Notice, escalation: Escalation, settings: AgentSettings) -> dict[str, str]:
+def send(
+    notice: Notice, escalation: Escalation, settings: AgentSettings, data_folder: Path
+) -> dict[str, str]:
     """Returns what identifies the message, if a new one was sent."""
     about = notice.about
     [(way, to)] = [entry for entry in escalation.notify[about.number].items() if entry[0] != "approvers"]
@@ -40,6 +44,7 @@ def send(notice: Notice, escalation: Escalation, settings: AgentSettings) -> dic
             created_at=escalation.created_at,
             settings=settings.resolved,
             buttons=buttons_for(escalation, about.tenant, about.number) if commands else (),
+            data_folder=data_folder,
         )
 
     if about.kind == "ask":

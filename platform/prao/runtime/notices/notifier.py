@@ -57,7 +57,7 @@ class Notifier:
         settings = AgentSettings.of(definition.agent.settings)  # masks the error if a tenant's cannot be had
         try:
             settings = self._toolbox.settings(definition, about.tenant)
-            receipt = escalations.send(notice, escalation, settings)
+            receipt = escalations.send(notice, escalation, settings, self._settings.data_folder(about.tenant))
         except Exception as error:
             self._failed(notice, "not_notified", recipient, error, settings.mask)
             return
