@@ -11,6 +11,7 @@ from prao import RetryLater, ToolError
 from prao.agent.config import Recipient
 from prao.agent.loading import load_catalog
 from prao.base.settings import Settings
+from prao.runtime import doctor
 from prao.runtime.notices.escalations import notifier_named
 from prao.surfaces.trace_words import step_words
 from tests.support.agents import write_agent
@@ -137,3 +138,14 @@ def test_the_scheme_of_a_url_chooses_an_outside_store(harness, tmp_path):
     assert [each.text for each in memory.recall("parcel", subject="ann")] == ["The parcel was late."]
     assert [each.value for each in memory.facts("Ann", subject="ann")] == ["Oslo"]
     assert any((tmp_path / "e/qdrant").iterdir()) and any((tmp_path / "f/facts").iterdir())
+
+
+def test_the_doctor_tries_an_outside_store(tmp_path):
+    def tried(folder):
+        settings = Settings(_env_file=None, qdrant_url=f"acme://{folder}/e", neo4j_url=f"acme://{folder}/f")
+        return [(each.status, each.detail) for each in doctor.examine(settings, ["episodes", "facts"])]
+
+    assert tried(tmp_path) == [("ok", f"acme://{tmp_path}/e"), ("ok", f"acme://{tmp_path}/f")]
+    (tmp_path / "a-file").touch()
+    broken = tried(tmp_path / "a-file")
+    assert [(status, "a-file" in detail) for status, detail in broken] == [("failed", True)] * 2

@@ -1,7 +1,7 @@
 """The settings in force, and a try of each service."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -46,7 +46,8 @@ def _without_credentials(url: str) -> str:
     return re.sub(r"(?<==)[^&]+", "***", re.sub(r"^([\w+]+://)?.*@", r"\1***@", secrets.hide_password(url)))
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings, only: Collection[str] = ()) -> Iterator[Finding]:
+    """Try each service, or `only` these."""
     own = [value for name, value in settings if name.endswith(_SECRET)]
     mask = secrets.Masker.of([*secrets.in_environment(), *filter(None, own)])
     trials: dict[str, Callable[[Settings], Iterator[Finding]]] = {
@@ -59,9 +60,9 @@ def examine(settings: Settings) -> Iterator[Finding]:
         "model": _model,
         "agents": _agents,
     }
-    for service, trial in trials.items():
+    for service in only or trials:
         try:
-            findings = list(trial(settings))
+            findings = list(trials[service](settings))
         except Exception as error:  # whatever one service does, the others are tried
             cause = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
             findings = [Finding(service, "failed", secrets.hide_password(cause))]
@@ -153,11 +154,11 @@ def _episodes(settings: Settings) -> Iterator[Finding]:
 
         yield Finding("episodes", "ok", f"Qdrant Edge, in {settings.home}")
         return
-    from prao.memory.episodes.server import ServerBackend
+    from prao.memory.episodes import open_episode_store
 
-    with closing(ServerBackend.connect(settings, f"{settings.namespace}-episodes")) as qdrant:
-        qdrant.vector_names()
-    yield Finding("episodes", "ok", f"Qdrant at {_without_credentials(settings.qdrant_url)}")
+    with closing(open_episode_store(settings)) as store:
+        store.vector_names()
+    yield Finding("episodes", "ok", _without_credentials(settings.qdrant_url))
 
 
 def _facts(settings: Settings) -> Iterator[Finding]:
@@ -166,11 +167,11 @@ def _facts(settings: Settings) -> Iterator[Finding]:
 
         yield Finding("facts", "ok", f"SQLite {sqlite3.sqlite_version}, in {settings.home}")
         return
-    from prao.memory.facts.neo4j_store import Neo4jStore
+    from prao.memory.facts.facts import open_fact_store
 
-    with closing(Neo4jStore(settings)) as neo4j:
-        neo4j.model()
-    yield Finding("facts", "ok", f"Neo4j at {_without_credentials(settings.neo4j_url)}")
+    with closing(open_fact_store(settings)) as store:
+        store.model()
+    yield Finding("facts", "ok", _without_credentials(settings.neo4j_url))
 
 
 def _embeddings(settings: Settings) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from prao.memory.episodes.backend import Backend
 from prao.memory.episodes.store import Episodes, WriteLock
 from prao.models.embeddings import Embedder
 
-__all__ = ["Episodes", "open_episodes"]
+__all__ = ["Episodes", "open_episode_store", "open_episodes"]
 
 
 def open_episodes(settings: Settings, embedder: Embedder, turn: WriteLock = nullcontext) -> Episodes:
@@ -16,11 +16,16 @@ def open_episodes(settings: Settings, embedder: Embedder, turn: WriteLock = null
 
     `turn` keeps the writers of a server apart. The embedded store has only one.
     """
-    url = settings.qdrant_url
-    open_store = store_opener("prao.episode_stores", url, server="qdrant", embedded="embedded")
-    return Episodes(
-        open_store(settings, f"{settings.namespace}-episodes"), embedder, turn if url else nullcontext
+    return Episodes(open_episode_store(settings), embedder, turn if settings.qdrant_url else nullcontext)
+
+
+def open_episode_store(settings: Settings) -> Backend:
+    """The store that the scheme of PRAO_QDRANT_URL chooses, which may be a plug-in's."""
+    open_store = store_opener(
+        "prao.episode_stores", settings.qdrant_url, server="qdrant", embedded="embedded"
     )
+    store: Backend = open_store(settings, f"{settings.namespace}-episodes")
+    return store
 
 
 def open_embedded(settings: Settings, collection: str) -> Backend:

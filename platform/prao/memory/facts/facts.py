@@ -156,8 +156,14 @@ class Facts:
 
 def open_facts(settings: Settings, embedder: "Embedder") -> Facts:
     """The server that the settings name, or else a SQLite file in the home folder. Nothing is opened yet."""
+    return Facts(open_fact_store(settings), embedder, settings.namespace)
+
+
+def open_fact_store(settings: Settings) -> Store:
+    """The store that the scheme of PRAO_NEO4J_URL chooses, which may be a plug-in's."""
     open_store = store_opener("prao.fact_stores", settings.neo4j_url, server="neo4j", embedded="embedded")
-    return Facts(open_store(settings), embedder, settings.namespace)
+    store: Store = open_store(settings)
+    return store
 
 
 def open_embedded(settings: Settings) -> Store:
