@@ -15,7 +15,7 @@ settings:
   calendar_user: null
   calendar_password: {env: CALENDAR_PASSWORD}
   transcription_url: null     # such as https://api.openai.com/v1
-  transcription_model: whisper-1
+  transcription_model: gpt-transcribe
   transcription_key: {env: TRANSCRIPTION_API_KEY}
 
 input_schema:

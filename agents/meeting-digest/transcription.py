@@ -3,6 +3,7 @@
 Settings: `transcription_url` (up to /v1), `transcription_model`, and `transcription_key` if it needs one.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,11 +15,13 @@ from .formats import cues_in_json
 from .transcript import Cue
 
 _RECORDINGS = (".flac", ".m4a", ".mp3", ".mp4", ".mpeg", ".mpga", ".oga", ".ogg", ".opus", ".wav", ".webm")
+_OGG = re.compile(r"\.(oga|opus)$", re.IGNORECASE)
+"""Ogg files, which OpenAI knows only by the ending .ogg."""
 _TIMEOUT = 800
 _ADVICE = {
     401: "Check transcription_key.",
     403: "Check that transcription_key may use transcription_model.",
-    404: "Check transcription_model, and that transcription_url ends in /v1.",
+    404: "Check that the service still has transcription_model, and that transcription_url ends in /v1.",
     413: "Split the recording or lower its bit rate, and send the pieces in order.",
 }
 
@@ -47,7 +50,10 @@ def transcribe(raw: bytes, name: str, settings: Mapping[str, Any]) -> list[Cue]:
 def _ask(raw: bytes, name: str, settings: Mapping[str, Any]) -> Any:
     import openai
 
-    model, url = str(settings.get("transcription_model") or "whisper-1"), str(settings["transcription_url"])
+    model, url = (
+        str(settings.get("transcription_model") or "gpt-transcribe"),
+        str(settings["transcription_url"]),
+    )
     if not url.startswith(("http://", "https://")):
         raise ToolError("Set transcription_url to an address such as https://api.openai.com/v1.")
     # Only some models can give times or speakers, and the others refuse to be asked.
@@ -59,7 +65,7 @@ def _ask(raw: bytes, name: str, settings: Mapping[str, Any]) -> Any:
     try:
         with openai.OpenAI(base_url=url, api_key=key, timeout=_TIMEOUT, max_retries=0) as client:
             reply = client.audio.transcriptions.with_raw_response.create(
-                model=model, file=(name, raw), **options
+                model=model, file=(_OGG.sub(".ogg", name), raw), **options
             )
             return reply.http_response.json()
     except ValueError:
@@ -68,6 +74,8 @@ def _ask(raw: bytes, name: str, settings: Mapping[str, Any]) -> Any:
         raise RetryLater("The transcription service did not answer. Check transcription_url.") from error
     except openai.APIStatusError as error:
         status = error.status_code
+        if error.code == "insufficient_quota":  # it comes as a rate limit, but waiting does not help
+            raise ToolError("The account of transcription_key has no credit left. Add some.") from None
         headers = error.response.headers
         raise_if_temporary("The transcription service", status, headers, advice="See its status page.")
         said = error.body.get("message", "") if isinstance(error.body, dict) else ""

@@ -23,7 +23,7 @@ output_schema:
   required: [reply, refund]
   properties:
     reply: {type: string, description: What to tell the customer.}
-    refund: {enum: [none, drafted, recorded, sent], description: "The state that refund_order gave, or none."}
+    refund: {enum: [none, drafted, recorded, sent, requires_action], description: "The state that refund_order gave, or none."}
     sources: {type: array, items: {type: string}, description: The help articles that the reply rests on.}
     asks_for: {type: string, description: "If the reply asks for something, its key: order_id, item or reason."}
 

@@ -47,7 +47,8 @@ def refund_order(ctx: ToolContext, order_id: str, amount: Annotated[float, Field
     """Refund an order, always to the way it was paid. It cannot be undone.
 
     Call get_order first, and use its `order_id`. `amount` is in the order's currency, such as 24.90, and at
-    most `refundable`. The result's `state` is `sent`, or `recorded` if the shop has still to pay it.
+    most `refundable`. The result's `state` is `sent`, `recorded` if the shop has still to pay it, or
+    `requires_action` if the customer must first give their bank details.
     """
     shop, asked = Shop(ctx), Decimal(str(amount))
     if not shop.payments:
@@ -92,7 +93,11 @@ def _outline(order: Order) -> dict[str, Any]:
 
 
 def _receipt(refund: Refund, order: Order) -> dict[str, Any]:
-    fate = "is on its way" if refund.state == "sent" else "is booked, and will be paid out"
+    fate = {
+        "sent": "is on its way",
+        "recorded": "is booked, and will be paid out",
+        "requires_action": "cannot be paid until you give your bank details. Stripe will email you a link",
+    }[refund.state]
     return {
         "refund_id": refund.id,
         "state": refund.state,

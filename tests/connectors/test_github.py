@@ -1,6 +1,7 @@
 """GitHub's conversation comments. Reviews are tested with the code-review agent."""
 
 import json
+import time
 
 import pytest
 
@@ -29,6 +30,18 @@ def test_a_comment_is_posted_once_however_far_down_the_first_is(harness, is_app)
             github.fail("GET /user", Reply(403, {"message": "Resource not accessible by integration"}))
         assert h.wait(h.submit("shop", "It works.").id).calls[0].result["posted"] is False
         assert len(github.asked(COMMENT)) == 1
+
+
+@pytest.mark.parametrize("status", [403, 429])
+@pytest.mark.parametrize(
+    ("left", "asked", "wait"), [(4_000, {}, 60), (4_000, {"Retry-After": 7}, 7), (0, {}, 3_000)]
+)
+def test_only_a_used_up_limit_is_waited_out_until_its_reset(status, left, asked, wait):
+    headers = {"X-RateLimit-Remaining": left, "X-RateLimit-Reset": int(time.time()) + 3_000} | asked
+    with GitHubDouble() as github, pytest.raises(RetryLater) as later:
+        github.fail("GET /user", Reply(status, {"message": "You have exceeded a rate limit."}, headers))
+        GitHub(github.settings).get("user")
+    assert float(later.value.after) == pytest.approx(wait, rel=0.05)
 
 
 def test_a_github_that_is_down_is_tried_again_later():

@@ -2,14 +2,17 @@
 
 import json
 import logging
+import ssl
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from prao import RetryLater, ToolError
+from prao.connectors import smtp
 from prao.connectors.mail import send_mail
 from prao.connectors.smtp import replaced_id
+from tests.support.dovecot import dovecot  # noqa: F401
 from tests.support.oauth_double import CLIENT_SECRET, FIRST_REFRESH_TOKEN, TOKEN, OAuthDouble
 from tests.support.openapi_double import HANG_UP, Reply
 from tests.support.smtp_server import SmtpServer
@@ -77,6 +80,21 @@ def test_senders_at_the_same_time_renew_once_and_scopes_share_a_refresh_token(se
         ["a", "b"],
         6,
     )
+
+
+@pytest.mark.parametrize(("scheme", "option"), [("smtps", "ssl_context"), ("smtp", "tls_context")])
+def test_a_long_token_goes_only_to_a_trusted_server(send, provider, dovecot, monkeypatch, scheme, option):  # noqa: F811
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(dovecot.certificate, dovecot.certificate.with_name("key.pem"))
+    monkeypatch.setattr(smtp, "LOOPBACK", ())  # which is spared STARTTLS
+    provider.next_tokens = ["as-long-as-microsofts" * 100]
+    with SmtpServer(provider.valid, **{option: tls}) as server:
+        url = server.settings["smtp_url"].replace("smtp", scheme)
+        with pytest.raises(ToolError, match="No safe login"):
+            send(provider.as_app, smtp_url=url)
+        monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.certificate))
+        send(provider.as_app, smtp_url=url)
+    assert len(server.users) == len(server.mails) == 1
 
 
 def test_a_revoked_access_token_is_replaced_at_once(send, server, provider):

@@ -1,8 +1,11 @@
+import html
 import json
 
 import httpx2
 import pytest
 
+from prao import ToolError
+from prao.connectors.slack import Slack
 from tests.support.jira_double import CREATE, SEARCH, JiraDouble
 from tests.support.needs import shared_data
 from tests.support.openapi_double import HANG_UP, Reply
@@ -62,6 +65,29 @@ def test_a_post_with_no_answer_ends_up_posted_once(calling, slack, mishap, lande
     assert (run.status, slack.texts()) == ("succeeded", ["Hello"])
 
 
+@pytest.mark.parametrize(
+    "text", ["<&>" * 2_000, "a" + "&" * 3_000, "€" * 5_000], ids=["markup", "cut", "wide"]
+)
+def test_any_message_that_was_posted_can_be_updated(slack, text):
+    client = Slack(slack.settings)
+    posted = client.post("#sales", "Hello", "k")
+    client.update(posted["channel"], posted["ts"], text, "k")
+
+    assert "".join(slack.texts()).replace("\n", "") == text
+    assert html.escape(html.unescape(slack.messages[0]["text"])) == slack.messages[0]["text"]
+
+
+def test_finding_a_post_needs_only_the_scopes_for_its_kind_of_channel(slack):
+    client, slack.private = Slack(slack.settings), {"sales"}
+    public, private = (client.post(channel, "Hello", "k") for channel in ("#meetings", "#sales"))
+    assert client.find("#sales", "k") == private
+
+    slack.scopes.remove("groups:read")
+    assert client.find("#meetings", "k") == public
+    with pytest.raises(ToolError, match="the scope groups:read"):
+        client.find("#sales", "k")
+
+
 def test_a_worker_that_dies_after_a_write_does_not_repeat_it(calling, slack, jira):
     posted, _ = calling("post_to_slack", HELLO, crash="act.after_call")
     filed, _ = calling("create_jira_issue", TASK, crash="act.after_call")
@@ -112,6 +138,27 @@ def test_a_project_without_due_dates_gets_the_date_in_the_description(calling, j
     jira.not_on_the_form.add("duedate")
     calling("create_jira_issue", TASK)
     assert "Due 2027-03-05." in json.dumps(jira.issues["OPS-1"]["description"])
+
+
+@pytest.mark.parametrize("lacking", [{"labels"}, {"labels", "duedate"}])
+def test_a_project_without_labels_gets_its_issue_once_despite_a_crash(calling, jira, lacking):
+    jira.not_on_the_form = lacking
+    run, _ = calling("create_jira_issue", TASK, crash="act.after_call")
+
+    assert (run.calls[0].result["key"], list(jira.issues)) == ("OPS-1", ["OPS-1"])
+    assert "2027-03-05" in json.dumps(jira.issues["OPS-1"])
+
+
+def test_a_token_with_scopes_goes_through_the_gateway_and_links_lead_to_the_site(calling):
+    with JiraDouble(gateway="/ex/jira/1234-abcd") as scoped:
+        run, _ = calling("create_jira_issue", TASK, **scoped.settings)
+    assert run.calls[0].result == {"key": "OPS-1", "url": "https://jira.example/browse/OPS-1"}
+
+
+def test_a_login_that_jira_ignores_is_not_taken_for_a_wrong_project(calling, jira):
+    failed = {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"}
+    jira.fail(CREATE, Reply(400, {"errors": {"project": "valid project is required"}}, failed))
+    assert "api.atlassian.com/ex/jira" in calling("create_jira_issue", TASK)[0].calls[0].error
 
 
 @pytest.mark.parametrize(("lag", "status"), [(2, "succeeded"), (20, "escalated")])

@@ -1,5 +1,6 @@
 """Jira Cloud, with one project, OPS: `with JiraDouble() as jira`, then `jira.settings` and `jira.issues`."""
 
+import json
 from base64 import b64encode
 
 from tests.support.openapi_double import OpenApiDouble, Reply, serves
@@ -9,11 +10,18 @@ CREATE, SEARCH = "POST /api/3/issue", "POST /api/3/search/jql"
 
 class JiraDouble(OpenApiDouble):
     document, base = "jira", "/rest"
+    undocumented = ("GET /api/3/serverInfo",)
 
-    def __init__(self):
+    def __init__(self, gateway=""):
+        """`gateway` is the path under which a token with scopes reaches it."""
         super().__init__()
+        self.base = f"{gateway}/rest"
         self.issues, self.done, self.not_on_the_form = {}, set(), set()
-        self.settings = {"jira_url": self.url, "jira_email": "bot@example.com", "jira_token": "not-a-token"}
+        self.settings = {
+            "jira_url": self.url + gateway,
+            "jira_email": "bot@example.com",
+            "jira_token": "not-a-token",
+        }
 
     def turn_away(self, request):
         expected = f"Basic {b64encode(b'bot@example.com:not-a-token').decode()}"
@@ -43,5 +51,10 @@ class JiraDouble(OpenApiDouble):
 
     @serves(SEARCH)
     def search(self, request):
-        label = request.body["jql"].removeprefix("labels = ").strip('"')
-        return {"issues": [{"key": key} for key, fields in self.issues.items() if label in fields["labels"]]}
+        field, value, *_ = request.body["jql"].split('"')
+        held = ((key, fields.get(field.split()[0])) for key, fields in self.issues.items())
+        return {"issues": [{"key": key} for key, content in held if value in json.dumps(content)]}
+
+    @serves("GET /api/3/serverInfo")
+    def describe(self, request):
+        return {"baseUrl": "https://jira.example"}

@@ -20,7 +20,8 @@ class SlackDouble(OpenApiDouble):
     def __init__(self, channels=("general", "random", "sales", "support", "meetings")):
         super().__init__()
         self.channels = {name: f"C{number:08}" for number, name in enumerate(channels, 1)}
-        self.messages, self.whispers = [], []
+        self.messages, self.whispers, self.private = [], [], set()
+        self.scopes = {"channels:read", "channels:history", "groups:read", "groups:history"}
         self.settings = {"slack_token": self.token, "slack_url": f"{self.url}/api/"}
 
     def texts(self, channel=None):
@@ -63,6 +64,8 @@ class SlackDouble(OpenApiDouble):
 
     @serves("POST /chat.update")
     def update(self, request):
+        if len(request.body["text"]) > 4_000:
+            return _refusal("msg_too_long")
         place = {name: request.body[name] for name in ("channel", "ts")}
         for message in self.messages:
             if place.items() <= message.items():
@@ -77,7 +80,17 @@ class SlackDouble(OpenApiDouble):
 
     @serves("POST /conversations.list")
     def list_channels(self, request):
-        return self._page(request, "channels", [{"name": n, "id": id} for n, id in self.channels.items()])
+        kinds = request.body["types"].split(",")
+        for needed in {
+            "groups:read" if kind == "private_channel" else "channels:read" for kind in kinds
+        } - self.scopes:
+            return _refusal("missing_scope") | {"needed": needed}
+        names = [
+            n
+            for n in self.channels
+            if ("private_channel" if n in self.private else "public_channel") in kinds
+        ]
+        return self._page(request, "channels", [{"name": name, "id": self.channels[name]} for name in names])
 
     @serves("POST /conversations.history")
     def history(self, request):

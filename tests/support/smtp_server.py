@@ -11,7 +11,7 @@ from tests.support.waiting import free_port
 
 
 class SmtpServer:
-    def __init__(self, tokens=(), without=()):
+    def __init__(self, tokens=(), without=(), **tls):
         """It takes the access tokens that are in `tokens`, and offers no login that is in `without`."""
         self.tokens, self.mails, self.users = tokens, [], []
         self.refusals = {}
@@ -23,7 +23,7 @@ class SmtpServer:
             "authenticator": self._password,
         }
         self._controller = Controller(
-            self, "127.0.0.1", free_port(), server_hostname="mail.example", ready_timeout=60, **options
+            self, "127.0.0.1", free_port(), server_hostname="mail.example", ready_timeout=60, **options | tls
         )
         self.settings = {
             "smtp_url": f"smtp://127.0.0.1:{self._controller.port}",
@@ -53,6 +53,10 @@ class SmtpServer:
         assert await server.challenge_auth('{"status":"401"}') == b""  # as Gmail does
         quoting = f"535 5.7.3 Authentication unsuccessful: {bearer} in {arguments[1]}"
         return AuthResult(success=False, handled=False, message=self.refusals.get("login", quoting))
+
+    async def handle_EHLO(self, server, session, envelope, hostname, responses):
+        session.host_name, server.command_size_limits["AUTH"] = hostname, 12_288  # as in RFC 4954
+        return responses
 
     async def handle_MAIL(self, server, session, envelope, address, options):
         envelope.mail_from = address

@@ -5,6 +5,7 @@ from email import message_from_bytes
 from tests.support.openapi_double import OpenApiDouble, Reply, Request, serves
 
 TRANSCRIBE = "POST /v1/audio/transcriptions"
+_FORMATS = ("flac", "m4a", "mp3", "mp4", "mpeg", "mpga", "ogg", "wav", "webm")
 
 
 class TranscriptionDouble(OpenApiDouble):
@@ -19,10 +20,13 @@ class TranscriptionDouble(OpenApiDouble):
             part.get_param("name", header="content-disposition"): part.get_payload(decode=True)
             for part in form.get_payload()
         }
+        parts["name"] = next(filter(None, (part.get_filename() for part in form.get_payload())))
         return Request(f"{method} {url.path}", {}, {}, headers, parts)
 
     def faults(self, request):
         yield from (f"{name} is required" for name in ("file", "model") if not request.body.get(name))
+        if request.body["name"].rpartition(".")[2] not in _FORMATS:
+            yield "the file's format is not supported"
         if request.body["model"].startswith(b"gpt") and request.body["response_format"] == b"verbose_json":
             yield "this model has no verbose_json"
 

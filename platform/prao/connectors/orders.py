@@ -40,8 +40,9 @@ class Refund(Record):
     order_id: str
     amount: Decimal
     currency: str
-    state: Literal["recorded", "sent"]
-    """`recorded` is on a list for someone to pay. `sent` has been accepted by the payment service."""
+    state: Literal["recorded", "sent", "requires_action"]
+    """`recorded` is still to be paid, and `sent` is on its way. With `requires_action`, the payment service
+    waits for the customer's bank details."""
     key: str | None = None
     """The idempotency key of the call that made it."""
 

@@ -1,5 +1,6 @@
 """Slack, through its own SDK. Settings: `slack_token`, and `slack_url` for another address than Slack's."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -15,6 +16,8 @@ from prao.plugins import Button
 _URL = "https://slack.com/api/"
 _SECTION = 3_000
 _LONGEST = 12_000
+_LONGEST_PREVIEW = 4_000
+"""The most `text` that chat.update takes. Cut in bytes, which is safe however Slack counts."""
 _LOOK_BACK = 1_000
 """How many of a channel's latest messages are searched for one of ours."""
 _TIMEOUT = 45
@@ -100,10 +103,11 @@ class Slack:
         """Slack takes a name only when posting."""
         if re.fullmatch(r"[CGD][A-Z0-9]{6,}", channel):
             return channel
-        kinds = "public_channel,private_channel"
-        for each in self._pages("conversations_list", "channels", types=kinds, exclude_archived=True):
-            if each["name"] == channel.removeprefix("#").lower():
-                return str(each["id"])
+        # Each kind has a scope of its own, and an app for public channels need not have both.
+        for kind in "public_channel", "private_channel":
+            for each in self._pages("conversations_list", "channels", types=kind, exclude_archived=True):
+                if each["name"] == channel.removeprefix("#").lower():
+                    return str(each["id"])
         raise ToolError(f"The app sees no channel {channel}. {_ADVICE['channel_not_found']}")
 
     def _pages(self, method: str, listed: str, **arguments: Any) -> Iterator[dict[str, Any]]:
@@ -160,7 +164,8 @@ def _message(text: str, code: str, key: str, buttons: Buttons) -> dict[str, Any]
     if buttons:
         blocks.append({"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]})
     # Beside blocks, `text` is what notifications and screen readers show, and Slack reads it as markup.
-    preview = text[:_SECTION].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    escaped = html.escape(text[:_SECTION], quote=False).encode(errors="replace")
+    preview = re.sub(r"&\w*$", "", escaped[:_LONGEST_PREVIEW].decode(errors="ignore"))
     marked = [block | {"block_id": f"prao:{key}:{index}"} for index, block in enumerate(blocks)]
     return {"text": preview, "blocks": marked, "mrkdwn": False}
 

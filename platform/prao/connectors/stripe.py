@@ -1,20 +1,25 @@
 """Stripe, through its SDK. An order there is a charge or a payment intent."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from prao import RetryLater, ToolError
-from prao.connectors.orders import Order, Refund
+from prao.connectors.orders import Order, Refund, plain
 from prao.connectors.statuses import raise_if_temporary
-from prao.kit import extra
+from prao.kit import extra, shortened
+
+log = logging.getLogger(__name__)
 
 _MOST_ORDERS = 100
+_LATEST_CHARGES = 300
+"""How many of the whole account's are looked through. Stripe cannot find a charge by its address."""
 _KEY = "prao_key"
 # From Stripe's page on currencies. It counts ISK and UGX in hundredths, whatever ISO 4217 says.
 _WHOLE = "BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF"
@@ -55,15 +60,61 @@ class Stripe:
     def order(self, order_id: str) -> Order | None:
         if not (charge := self._charge(order_id.strip())):
             return None
-        return self._as_order(charge, order_id.strip(), self._names(charge.get("customer")))
+        names = self._names(charge.get("customer"))
+        if not any(names[:1]) and (intent := charge.get("payment_intent")):
+            # A guest's address may be on the Checkout Session alone.
+            with _explained():
+                sessions = _optional(lambda: self._api.checkout.sessions.list({"payment_intent": intent}), [])
+            names += [(session.get("customer_details") or {}).get("email") for session in sessions]
+        return self._as_order(charge, order_id.strip(), names)
 
     def orders_of(self, customer: str) -> list[Order]:
+        """Newest first. `customer` is an email address in any letter case, or a Customer's id."""
+        customer, refusals = customer.strip(), list[str]()
         with _explained():
-            ids = [each.id for each in self._api.customers.list({"email": customer}).auto_paging_iter()]
-            ids += [customer] if re.fullmatch(r"cus_\w+", customer) else []
-            pages = ((id, self._api.charges.list({"customer": id, "limit": _MOST_ORDERS})) for id in ids)
-            charges = ((id, each.to_dict()) for id, page in pages for each in page.auto_paging_iter())
-            return [self._as_order(c, c["id"], [customer, id]) for id, c in islice(charges, _MOST_ORDERS)]
+            if re.fullmatch(r"cus_\w+", customer):
+                charges = self._charges_of(customer)
+            else:
+                charges = [
+                    each for id in self._customers(customer, refusals) for each in self._charges_of(id)
+                ]
+                charges += self._guest_charges(customer, refusals)
+        if refusals:
+            gap = f"Stripe could not be searched for every order. {' '.join(refusals)}"
+            if not charges:
+                raise ToolError(
+                    f"{gap} None was found so far. Ask for the payment's id, or hand this to a person."
+                )
+            log.warning("%s", gap)
+        newest = sorted({each["id"]: each for each in charges}.values(), key=lambda each: -each["created"])
+        return [
+            self._as_order(each, each["id"], [customer, each.get("customer")])
+            for each in newest[:_MOST_ORDERS]
+        ]
+
+    def _customers(self, email: str, refusals: list[str]) -> set[str]:
+        """The list is up to date but minds letter case. Search does not mind it, but lags by a minute."""
+        query = 'email:"{}"'.format(re.sub(r'(["\\])', r"\\\1", email))
+        listed = _first(self._api.customers.list({"email": email, "limit": 100}))
+        listed += _optional(lambda: self._api.customers.search({"query": query, "limit": 100}), refusals)
+        # Search also finds longer addresses that hold the same words.
+        return {each["id"] for each in listed if _is_among(email, each.get("email"))}
+
+    def _charges_of(self, customer_id: str) -> list[dict[str, Any]]:
+        return _first(self._api.charges.list({"customer": customer_id, "limit": 100}))
+
+    def _guest_charges(self, email: str, refusals: list[str]) -> list[dict[str, Any]]:
+        """Checkout and Payment Links make no Customer unless they are told to."""
+        latest = _first(self._api.charges.list({"limit": 100}), _LATEST_CHARGES)
+        charges = [each for each in latest if _is_among(email, *_addresses(each))]
+        for spelling in dict.fromkeys([email, email.lower()]):
+            asked = {"customer_details": {"email": spelling}, "status": "complete", "limit": 100}
+            asked["expand"] = ["data.payment_intent.latest_charge"]
+            sessions = _optional(partial(self._api.checkout.sessions.list, asked), refusals)
+            charges += filter(
+                None, ((each.get("payment_intent") or {}).get("latest_charge") for each in sessions)
+            )
+        return charges
 
     def refunds(self, order: Order) -> list[Refund]:
         with _explained():
@@ -125,18 +176,53 @@ class Stripe:
         status = "paid" if charge["status"] == "succeeded" else charge["status"]
         if status == "paid" and (charge.get("disputed") or not charge["captured"]):
             status = "disputed" if charge.get("disputed") else "not captured"
-        addresses = [charge.get("receipt_email"), (charge.get("billing_details") or {}).get("email")]
         return Order(
             id=order_id,
             status=status,
             paid=_amount(charge.get("amount_captured", charge["amount"]), currency),
             refunded=_amount(charge["amount_refunded"], currency),
             currency=currency,
-            customers=tuple(filter(None, [*names, *addresses])),
+            customers=tuple(filter(None, [*names, *_addresses(charge)])),
             since=datetime.fromtimestamp(charge["created"], UTC).date(),
             items=[{"name": charge["description"]}] if charge.get("description") else [],
             payment=charge["id"],
         )
+
+
+def _first(listing: Any, most: int = _MOST_ORDERS) -> list[dict[str, Any]]:
+    return [each.to_dict() for each in islice(listing.auto_paging_iter(), most)]
+
+
+def _optional(ask: Callable[[], Any], refusals: list[str]) -> list[dict[str, Any]]:
+    """A restricted key may not read Checkout Sessions, and accounts in India have no search."""
+    try:
+        return _first(ask())
+    except _sdk().StripeError as error:
+        if error.http_status not in (400, 403, 404):
+            raise
+        # Stripe's own words for a missing permission quote a part of the key.
+        forbidden = "Let STRIPE_API_KEY read customers and Checkout Sessions."
+        why = forbidden if error.http_status == 403 else shortened(error.user_message or "", 200)
+        refusals += [] if why in refusals else [why]
+        return []
+
+
+def _addresses(charge: dict[str, Any]) -> list[str | None]:
+    return [charge.get("receipt_email"), (charge.get("billing_details") or {}).get("email")]
+
+
+def _is_among(email: str, *addresses: str | None) -> bool:
+    return plain(email) in map(plain, filter(None, addresses))
+
+
+def _state(refund: dict[str, Any]) -> Literal["recorded", "sent", "requires_action"]:
+    if refund["status"] == "requires_action":
+        return "requires_action"
+    held = refund["status"] == "pending" and refund.get("pending_reason") in (
+        "insufficient_funds",
+        "charge_pending",
+    )
+    return "recorded" if held else "sent"
 
 
 def _as_refund(refund: dict[str, Any], order: Order) -> Refund:
@@ -145,7 +231,7 @@ def _as_refund(refund: dict[str, Any], order: Order) -> Refund:
         order_id=order.id,
         amount=_amount(refund["amount"], order.currency),
         currency=order.currency,
-        state="sent",
+        state=_state(refund),
         key=(refund.get("metadata") or {}).get(_KEY),
     )
 
@@ -157,8 +243,8 @@ def _explained(*, writing: bool = False) -> Iterator[None]:
         yield
     except (sdk.AuthenticationError, sdk.PermissionError):
         raise ToolError(
-            "Stripe refused the key. Check STRIPE_API_KEY: it must read charges, payment intents and "
-            "customers, and write refunds."
+            "Stripe refused the key. Check STRIPE_API_KEY: it must read charges, payment intents, "
+            "customers and Checkout Sessions, and write refunds."
         ) from None
     except sdk.StripeError as error:
         advice = "If this lasts, check the network and `stripe_url`."

@@ -92,7 +92,10 @@ def test_a_long_meeting_is_read_in_parts_of_one_size_and_summed_up(digests):
 def test_a_recording_is_transcribed_once_the_service_has_room(digests):
     with TranscriptionDouble(HEARD) as service:
         service.fail(TRANSCRIBE, Reply(429, {}, {"Retry-After": 30}))
-        run = digest(digests(service.settings), files={"GMT20270302-090000.m4a": b"sound"})
+        run = digest(
+            digests(service.settings | {"transcription_model": "whisper-large-v3"}),
+            files={"GMT20270302-090000.m4a": b"sound"},
+        )
         assert service.requests[-1].body["file"] == b"sound"
     assert run.output["meeting"].endswith("2027-03-02")
     assert [(item["task"], item["at"]) for item in run.output["action_items"]] == [
@@ -100,12 +103,13 @@ def test_a_recording_is_transcribed_once_the_service_has_room(digests):
     ]
 
 
-def test_a_model_that_gives_no_times_is_not_asked_for_them():
+def test_the_default_model_gives_no_times_and_is_not_asked_for_them(digests):
     with TranscriptionDouble(HEARD) as service:
-        (cue,) = transcribe(
-            b"sound", "a.mp3", service.settings | {"transcription_model": "gpt-4o-transcribe"}
-        )
+        run = digest(digests(service.settings), files={"GMT20270302-090000.opus": b"sound"})
+        (cue,) = transcribe(b"sound", "a.mp3", service.settings)
+    assert [request.body["model"] for request in service.requests] == [b"gpt-transcribe"] * 2
     assert cue.text == "Hello. I will send the new plan."
+    assert [item["task"] for item in run.output["action_items"]] == ["Send the new plan"]
 
 
 @pytest.mark.parametrize(
@@ -113,6 +117,7 @@ def test_a_model_that_gives_no_times_is_not_asked_for_them():
     [
         ({"transcription_url": None}, None, ToolError, "Set transcription_url"),
         ({"transcription_key": None}, None, ToolError, "Check transcription_key"),
+        ({}, Reply(429, {"error": {"code": "insufficient_quota"}}), ToolError, "no credit"),
         ({}, Reply(413, {}), ToolError, "Split the recording"),
         ({}, Reply(200, b"<html>"), ToolError, "Check that address"),
         ({}, Reply(200, {"text": ""}), ToolError, "No speech"),
