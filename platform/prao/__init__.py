@@ -20,12 +20,16 @@ if TYPE_CHECKING:
     from prao.agent.tools import tool
     from prao.client.asynchronous import AsyncClient
     from prao.client.client import Client
+    from prao.run.bulk import BulkItem, BulkPreview, BulkResult
     from prao.run.calls import Call
     from prao.run.escalations import Escalation
     from prao.run.views import Run, TraceEntry
 
 __all__ = [
     "AsyncClient",
+    "BulkItem",
+    "BulkPreview",
+    "BulkResult",
     "Call",
     "Client",
     "Conflict",
@@ -47,6 +51,9 @@ __all__ = [
 # Loaded on first use, so that `import prao` costs a service next to nothing.
 _HOMES = {
     "AsyncClient": "client.asynchronous",
+    "BulkItem": "run.bulk",
+    "BulkPreview": "run.bulk",
+    "BulkResult": "run.bulk",
     "Call": "run.calls",
     "Client": "client.client",
     "Escalation": "run.escalations",

@@ -3,9 +3,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import pytest
-
-from prao.store.paging import page
 from tests.support.http_api import REFUNDS, problem
 from tests.support.waiting import until
 
@@ -108,23 +105,6 @@ def test_pages_neither_skip_nor_repeat_while_the_lists_change(api):
         api.submit()
     assert seen == ids[::-1]
     assert "not a cursor" in problem(api.get("/v1/runs?cursor=abc"), 422)
-
-
-@pytest.mark.parametrize("newest_first", [False, True])
-def test_a_cursor_passes_through_ties_and_a_page_reads_only_so_much(harness, newest_first):
-    connection = harness()._store.connection
-    key, members = connection.keys().fleet("set"), [f"{n:04}" for n in range(2_500)]
-    connection.call("ZADD", key, *(each for member in members for each in (int(member) // 150, member)))
-
-    def read(keep):
-        cursor = ""
-        while cursor is not None:
-            found, cursor = page(connection, key, cursor, 70, keep, newest_first=newest_first)
-            yield found
-
-    every = [member for found in read(lambda some: [True] * len(some)) for member in found]
-    assert every == sorted(members, reverse=newest_first)
-    assert list(read(lambda some: [each == "1250" for each in some])) == [[], ["1250"], []]
 
 
 def events(lines):

@@ -1,6 +1,7 @@
 """The client."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from datetime import UTC, date, datetime
 from functools import cached_property
 from itertools import count
@@ -16,14 +17,17 @@ from prao.base.values import MIB, checked, validation_message
 from prao.client import cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
+from prao.client.bulk import Bulk, not_blank
 from prao.run import traceparents
+from prao.run.bulk import BulkPreview, BulkResult
 from prao.run.calls import Call
 from prao.run.chat import Prompt, Reply
 from prao.run.escalations import Escalation, Resolution
 from prao.run.jobs import checked_job, new_id
+from prao.run.queries import Query, When, escalation_query, escalation_search_text, run_query
 from prao.run.signals import Emitted, Event, Signal, check_label
 from prao.run.undo import undo_job
-from prao.run.views import ENDED, Run, TraceEntry, check_status
+from prao.run.views import ENDED, Run, TraceEntry
 from prao.store import stats
 from prao.store.connection import Connection
 from prao.store.fleet import Fleet
@@ -116,11 +120,36 @@ class Client:
         return self.get(id)
 
     def runs(
-        self, *, agent: str | None = None, status: str | None = None, subject: str | None = None
+        self,
+        *,
+        agent: str | None = None,
+        status: str | None = None,
+        subject: str | None = None,
+        search: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        all_tenants: bool = False,
     ) -> Iterator[Run]:
-        """List the runs, newest first. Give `agent`, `status` or `subject` to get only those that match."""
-        check_status(status)
-        return self._store.runs.find(self._keys, agent=agent, status=status, subject=subject)
+        """List the runs that match all that you give, newest first.
+
+        - `agent`, `status` and `subject` must be the same as the run's.
+        - `search` is the start of a run's id, or words. Each word must be part of the run's subject or text,
+          in any case.
+        - `since` and `until` bound the time when the run began. Each is a datetime, a date, or text such as
+          `2026-01-31 14:30` (in UTC) or `7d` (ago). A date includes that whole day.
+        - `all_tenants` lists the runs of every tenant. The client must have no tenant of its own.
+        """
+        query = self._query(
+            run_query,
+            all_tenants,
+            agent=agent,
+            status=status,
+            subject=subject,
+            search=search,
+            since=since,
+            until=until,
+        )
+        return self._store.history.runs(self._keys, query)
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
         """Return the trace of the run `id`: an entry for each thing that happened, oldest first.
@@ -233,16 +262,77 @@ class Client:
         )
         return self._store.intake.emit(event, self.tenant, key)
 
-    def escalations(self, *, agent: str | None = None, run_id: str | None = None) -> Iterator[Escalation]:
+    def escalations(
+        self,
+        *,
+        agent: str | None = None,
+        run_id: str | None = None,
+        status: str = "open",
+        reason: str | None = None,
+        search: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        all_tenants: bool = False,
+    ) -> Iterator[Escalation]:
         """List the escalations that wait for a person: the most pressing first, then the oldest.
 
-        Give `agent` or `run_id` to get only those of one agent or one run.
+        - `agent`, `run_id` and `reason` keep only those of one agent, one run or one reason.
+        - `status` lists closed ones instead, the latest to close first. It is `closed` for all of them, or
+          `resolved`, `expired` or `withdrawn`.
+        - `search` is as for `runs`. It also looks at the escalation's id, summary, question and call.
+        - `since` and `until` bound the time when it was opened. They and `all_tenants` are as for `runs`.
         """
+        query = self._query(
+            escalation_query,
+            all_tenants,
+            agent=agent,
+            status=status,
+            reason=reason,
+            search=search,
+            since=since,
+            until=until,
+        )
         if run_id is None:
-            found = self._store.inbox.open(self._keys)
-        else:
-            found = map(self.escalation, filter(None, [self.get(run_id).escalation_id]))
-        return (escalation for escalation in found if agent in (None, escalation.agent))
+            return self._store.history.escalations(self._keys, query)
+        if all_tenants:
+            raise InvalidInput("A run belongs to one tenant. Name that tenant, in place of all tenants.")
+        run = self.get(run_id)
+        ids = [run.escalation_id] if run.escalation_id else []
+        if status != "open":
+            ids = [entry.data["id"] for entry in self.trace(run.id) if entry.type == "escalated"][::-1]
+        return (
+            each
+            for each in map(self.escalation, ids)
+            if each.status in query.statuses
+            and query.escalation_search.matches(escalation_search_text(each, run.signal))
+        )
+
+    def count_escalations(
+        self,
+        *,
+        agent: str | None = None,
+        status: str = "open",
+        reason: str | None = None,
+        search: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        all_tenants: bool = False,
+    ) -> int:
+        """Count escalations without reading them.
+
+        `agent`, `status`, `reason`, `search`, `since`, `until` and `all_tenants` are as for `escalations`.
+        """
+        query = self._query(
+            escalation_query,
+            all_tenants,
+            agent=agent,
+            status=status,
+            reason=reason,
+            search=search,
+            since=since,
+            until=until,
+        )
+        return self._store.history.count_escalations(self._keys, query)
 
     def escalation(self, id: str) -> Escalation:
         """Return the escalation with this `id`, whether it is open or closed."""
@@ -276,6 +366,104 @@ class Client:
         except ValidationError as error:
             raise InvalidInput(f"The answer was refused. {validation_message(error)}") from None
         return self._store.inbox.resolve(self._keys, id, resolution)
+
+    def preview_retry(
+        self,
+        *,
+        agent: str | None = None,
+        status: str | None = None,
+        subject: str | None = None,
+        search: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        all_tenants: bool = False,
+    ) -> BulkPreview:
+        """Count and list the failed runs that match, for `confirm` to retry. This changes nothing.
+
+        `agent`, `status`, `subject`, `search`, `since`, `until` and `all_tenants` are as for `runs`.
+        """
+        query = self._query(
+            run_query,
+            all_tenants,
+            agent=agent,
+            status=status,
+            subject=subject,
+            search=not_blank(search),
+            since=since,
+            until=until,
+        )
+        return self._bulk.preview_retry(query, {})
+
+    def preview_cancel(
+        self,
+        *,
+        agent: str | None = None,
+        status: str | None = None,
+        subject: str | None = None,
+        search: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        all_tenants: bool = False,
+    ) -> BulkPreview:
+        """Count and list the live runs that match, for `confirm` to cancel. This changes nothing.
+
+        `agent`, `status`, `subject`, `search`, `since`, `until` and `all_tenants` are as for `runs`.
+        """
+        query = self._query(
+            run_query,
+            all_tenants,
+            agent=agent,
+            status=status,
+            subject=subject,
+            search=not_blank(search),
+            since=since,
+            until=until,
+        )
+        return self._bulk.preview_cancel(query)
+
+    def preview_resolve(
+        self,
+        action: str,
+        *,
+        note: str | None = None,
+        value: Any = None,
+        agent: str | None = None,
+        reason: str | None = None,
+        search: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        all_tenants: bool = False,
+    ) -> BulkPreview:
+        """Count and list the open escalations that match, for `confirm` to answer. This changes nothing.
+
+        `action`, `note` and `value` are as for `resolve`, and the same for each. `agent`, `reason`, `search`,
+        `since`, `until` and `all_tenants` are as for `escalations`. An uncertain write is always skipped.
+        """
+        query = self._query(
+            escalation_query,
+            all_tenants,
+            agent=agent,
+            reason=reason,
+            search=not_blank(search),
+            since=since,
+            until=until,
+        )
+        return self._bulk.preview_resolve(query, action, note, value)
+
+    def confirm(
+        self, preview: BulkPreview | str, *, by: str | None = None, all_tenants: bool = False
+    ) -> BulkResult:
+        """Act on the items that a preview listed, and on nothing else. Return what was done and skipped.
+
+        - `preview` is the preview, or its id. With the id of one that crosses tenants, pass `all_tenants`.
+        - `by` is the name of the person who decided, for the record of each escalation.
+
+        An item that has changed since the preview is skipped. So it is safe to confirm again after an error.
+        """
+        if isinstance(preview, BulkPreview):
+            return self.confirm(preview.id, by=by, all_tenants=preview.all_tenants)
+        self._check_crossing(all_tenants)
+        return self._bulk.confirm(preview, all_tenants, by)
 
     def erase(self, *, subject: str) -> int:
         """Delete the runs, events, decisions and memory of `subject`, in every agent.
@@ -370,6 +558,26 @@ class Client:
 
     def _publish(self, message: StepMessage) -> None:
         self._broker.publish(message)
+
+    @property
+    def _bulk(self) -> Bulk:
+        return Bulk(self._store, self._keys, self._within)
+
+    def _within(self, tenant: str | None) -> Self:
+        """This client in another tenant, on the same connections."""
+        other = copy(self)
+        other.tenant, other._keys = tenant, Keys(self._keys.namespace, tenant)
+        vars(other).update(_store=self._store)
+        return other
+
+    def _check_crossing(self, all_tenants: bool) -> None:
+        if all_tenants and self.tenant is not None:
+            raise InvalidInput(f'Choose either the tenant "{self.tenant}" or all tenants.')
+
+    def _query(self, make: Callable[..., Query], all_tenants: bool = False, **filters: Any) -> Query:
+        self._check_crossing(all_tenants)
+        timed = filters.get("since") is not None or filters.get("until") is not None
+        return make(self._store.connection.now() if timed else 0, all_tenants=all_tenants, **filters)
 
     def _reader(self, run_id: str, after: int) -> StreamReader:
         return StreamReader(self._store.connection, self._locate(run_id), after)

@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from functools import cached_property
+from typing import Any
 
 from prao.base.errors import Conflict, NotFound
 from prao.client.client import Client
 from prao.run.deliveries import Delivery
 from prao.run.escalations import Escalation
+from prao.run.queries import escalation_query, run_query
 from prao.run.signals import Emitted
 from prao.run.slack_buttons import Button, buttons_for
-from prao.run.views import ENDED, Run, TraceEntry, check_status
+from prao.run.views import ENDED, Run, TraceEntry
 from prao.store.pubsub import ChangeFeed
 from prao.store.readiness import why_refused
 from prao.store.runs.streams import StreamReader
@@ -46,15 +48,17 @@ class ServingClient(Client):
     def callback_secret(self) -> str:
         return self._store.notices.callback_secret(self._keys)
 
-    def runs_page(self, cursor: str | None, limit: int, **wanted: str | None) -> tuple[list[Run], str | None]:
+    def runs_page(self, cursor: str | None, limit: int, **filters: Any) -> tuple[list[Run], str | None]:
         """One page of `runs`, and the cursor of the next."""
-        check_status(wanted.get("status"))
-        return self._store.runs.page(self._keys, cursor, limit, wanted)
+        query = self._query(run_query, **filters)
+        return self._store.history.runs_page(self._keys, query, cursor, limit)
 
     def escalations_page(
-        self, cursor: str | None, limit: int, *, agent: str | None = None
+        self, cursor: str | None, limit: int, **filters: Any
     ) -> tuple[list[Escalation], str | None]:
-        return self._store.inbox.page(self._keys, cursor, limit, agent)
+        """One page of `escalations`, and the cursor of the next."""
+        query = self._query(escalation_query, **filters)
+        return self._store.history.escalations_page(self._keys, query, cursor, limit)
 
     def deliver(self, delivery: Delivery) -> Emitted:
         return self._store.intake.emit(delivery.event, self.tenant, delivery.key)

@@ -52,17 +52,19 @@ class Resolution(Record):
 class Escalation(Record):
     """Something that a run needs a person for. `Client.resolve` answers it.
 
-    - `id` names it. `run_id` and `agent` say who is asking.
+    - `id` names it. `run_id`, `agent` and `tenant` say who is asking.
     - `reason` is its kind, such as `approval` or `question`, and `summary` says in words what is needed.
     - `call` is the call to approve, or the write whose outcome is not known.
     - `question` is what the agent asked, and `choices` are the answers that it offered.
     - `actions` are what a person may do about it, and `resolution` is what they did.
     - `created_at` is when it was opened, and `expires_at` is when it closes if nobody answers.
+      `closed_at` is when it did close.
     """
 
     id: str
     run_id: str
     agent: str
+    tenant: str | None = None
     status: str = "open"
     """open, resolved, expired, or withdrawn because the run no longer needs the answer."""
     reason: str
@@ -81,6 +83,7 @@ class Escalation(Record):
     """From 0 to 1. The inbox lists the highest first, then the oldest."""
     created_at: datetime
     expires_at: datetime | None = None
+    closed_at: datetime | None = None
     resolution: Resolution | None = None
     notify: list[dict[str, Any]] = []
     """Who is to be told of it: `{"slack": channel}`, perhaps with `approvers`, or `{"email": address}`."""

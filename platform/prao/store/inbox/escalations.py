@@ -1,17 +1,22 @@
 """The inbox: a priority queue of escalations."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from prao.base.durations import moment
 from prao.base.errors import Conflict, NotFound
 from prao.run.escalations import Escalation, Resolution
+from prao.run.queries import CLOSED, Query, escalation_search_text
 from prao.store.connection import check_format
 from prao.store.keys import Keys
-from prao.store.paging import page, pages
+from prao.store.runs.reader import states_at
 from prao.store.scheduling.scheduler import Scheduler
+from prao.store.search import Place, Scan, batches, merged
+from prao.store.tenants import LOOK_AGAIN, every_tenant, keys_like, keys_of
 
-_FIELDS = ("format", "record", "status", "resolution", "notified")
+_FIELDS = ("format", "record", "status", "resolution", "notified", "closed")
+_COUNTED_AT_ONCE = 400
 
 
 def rank(escalation: Escalation) -> str:
@@ -22,14 +27,23 @@ def rank(escalation: Escalation) -> str:
 
 
 def _parse(
-    version: bytes, record: bytes, status: bytes, resolution: bytes | None, notified: bytes | None
+    tenant: str | None,
+    version: bytes,
+    record: bytes,
+    status: bytes,
+    resolution: bytes | None,
+    notified: bytes | None,
+    closed: bytes | None,
 ) -> Escalation:
     check_format(version, "The escalation")
+    escalation = Escalation.model_validate_json(record)
     answer = Resolution.model_validate_json(resolution) if resolution else None
     receipts = [json.loads(line) for line in (notified or b"").splitlines()]
-    return Escalation.model_validate_json(record).model_copy(
-        update={"status": status.decode(), "resolution": answer, "notified": receipts}
-    )
+    closed_at = moment(float(closed)) if closed else None
+    if status != b"open" and not closed_at:  # release 0.1 did not note the time
+        closed_at = answer.at if answer else escalation.created_at
+    fields = {"status": status.decode(), "resolution": answer, "notified": receipts, "closed_at": closed_at}
+    return escalation.model_copy(update=fields | {"tenant": tenant})
 
 
 @dataclass(frozen=True)
@@ -37,30 +51,77 @@ class Inbox:
     scheduler: Scheduler
 
     def get(self, keys: Keys, escalation_id: str) -> Escalation:
-        fields = self.scheduler.connection.call("HMGET", keys.of("escalation", escalation_id), *_FIELDS)
-        if fields[0] is None:
+        (found,) = self.load([keys.of("escalation", escalation_id)])
+        if found is None:
             raise NotFound(f'There is no escalation "{escalation_id}". `prao inbox` lists the open ones.')
-        return _parse(*fields)
+        return found
 
-    def open(self, keys: Keys) -> Iterator[Escalation]:
-        for ids in pages(self.scheduler.connection, keys.of("inbox")):
-            yield from self._still_open(keys, ids)
+    def load(self, escalation_keys: Sequence[str]) -> list[Escalation | None]:
+        """None for each that is gone."""
+        connection = self.scheduler.connection
+        stored = connection.batch([("HMGET", key, *_FIELDS) for key in escalation_keys])
+        return [
+            _parse(keys_of(connection.namespace, key).tenant, *fields) if fields[0] else None
+            for key, fields in zip(escalation_keys, stored, strict=True)
+        ]
 
-    def page(
-        self, keys: Keys, cursor: str | None, limit: int, agent: str | None
-    ) -> tuple[list[Escalation], str | None]:
-        def of_the_agent(ids: list[str]) -> list[bool]:
-            if agent is None:
-                return [True] * len(ids)
-            its_own = {each.id for each in self._still_open(keys, ids) if each.agent == agent}
-            return [each in its_own for each in ids]
+    def has_write_in_doubt(self, keys: Keys, escalation_id: str) -> bool:
+        """Whether its run stopped on a write of which nobody knows whether it happened."""
+        return bool(self.scheduler.connection.call("HGET", keys.of("escalation", escalation_id), "unsettled"))
 
-        ids, following = page(self.scheduler.connection, keys.of("inbox"), cursor, limit, of_the_agent)
-        return self._still_open(keys, ids), following
+    def places(self, keys: Keys, query: Query, after: Place | None, at_once: int) -> Iterator[Place]:
+        """Of those that match: open ones by rank, and closed ones from the latest to close."""
+        connection = self.scheduler.connection
+        streams = (scan.places(connection, after, at_once) for scan in self._scans(keys, query))
+        return merged(streams, backwards=query.statuses != ("open",))
 
-    def _still_open(self, keys: Keys, ids: list[str]) -> list[Escalation]:
-        reads = [("HMGET", keys.of("escalation", each), *_FIELDS) for each in ids]
-        return [_parse(*fields) for fields in self.scheduler.connection.batch(reads) if fields[2] == b"open"]
+    def count(self, keys: Keys, query: Query) -> int:
+        connection, total = self.scheduler.connection, 0
+        for scan in self._scans(keys, query):
+            if scan.search or scan.statuses:
+                total += sum(1 for _ in scan.places(connection, None, _COUNTED_AT_ONCE))
+            else:
+                total += connection.call("ZCARD", scan.index)
+        return total
+
+    def _scans(self, keys: Keys, query: Query) -> Iterator[Scan]:
+        closed = query.statuses != ("open",)
+        if closed:
+            self._index_older()
+        for tenant in every_tenant(self.scheduler.connection) if query.all_tenants else [keys]:
+            yield Scan(
+                tenant.of("closed" if closed else "inbox"),
+                closed,
+                query.escalation_search,
+                self._search_texts,
+                prefix=tenant.of("escalation", ""),
+                statuses=query.statuses if closed and query.statuses != CLOSED else (),
+            )
+
+    def _search_texts(self, escalation_keys: list[str]) -> list[str | None]:
+        connection, escalations = self.scheduler.connection, self.load(escalation_keys)
+        run_keys = [connection.keys(each.tenant).run(each.run_id) if each else "" for each in escalations]
+        return [
+            escalation_search_text(escalation, run.signal if run else None) if escalation else None
+            for escalation, run in zip(escalations, states_at(connection, run_keys), strict=True)
+        ]
+
+    def _index_older(self) -> None:
+        """Add those that release 0.1 closed to their tenants' lists."""
+        connection = self.scheduler.connection
+        done = connection.keys().fleet("indexed", "closed")
+        if connection.call("EXISTS", done):
+            return
+        for found in batches(keys_like(connection, f"{connection.namespace}:@*:escalation:*")):
+            found = [key for key in found if key.split(":")[2] == "escalation"]
+            times = connection.batch([("HEXISTS", key, "closed") for key in found])
+            older = [key for key, has_time in zip(found, times, strict=True) if not has_time]
+            for key, each in zip(older, self.load(older), strict=True):
+                if each and each.closed_at:
+                    index, at = connection.keys(each.tenant).of("closed"), repr(each.closed_at.timestamp())
+                    given = {"field": "closed", "keys": [key], "index": index, "members": [each.id]}
+                    connection.script("fill_in", at, over_limit=True, **given)
+        connection.batch_over_limit([("SET", done, 1, "EX", LOOK_AGAIN)])
 
     def resolve(self, keys: Keys, escalation_id: str, resolution: Resolution) -> Escalation:
         escalation = self.get(keys, escalation_id)
@@ -70,7 +131,7 @@ class Inbox:
             key = keys.of("escalation", escalation_id)
             (won,) = self.scheduler.run("resolve", escalation=key, resolution=resolution.model_dump_json())
         if won:
-            return escalation.model_copy(update={"status": "resolved", "resolution": resolution})
+            return self.get(keys, escalation_id)
         closed = self.get(keys, escalation_id)
         first = closed.resolution
         how = f"resolved with {first.action} by {first.by or 'someone else'}" if first else closed.status

@@ -9,5 +9,5 @@ if given.record then
 elseif call('HGET', reports, given.group) == given.id then
   call('HDEL', reports, given.group)
   call('ZREM', given.home .. 'inbox', given.id)
-  if call('HGET', key, 'status') == 'open' then call('HSET', key, 'status', 'withdrawn') end
+  if call('HGET', key, 'status') == 'open' then file_as_closed(given.home, given.id, 'withdrawn') end
 end

@@ -6,7 +6,8 @@ local status, run, resolution = unpack(call('HMGET', given.escalation, 'status',
 if status ~= 'open' then return { to_publish, resolution == given.resolution and 1 or 0 } end
 call('HSET', given.escalation, 'resolution', given.resolution)
 if not run then -- it is about an agent's parked runs, which the next worker to look will wake
-  call('HSET', given.escalation, 'status', 'resolved')
+  local home, id = given.escalation:match('^(.+:)escalation:(.+)$')
+  file_as_closed(home, id, 'resolved')
   return { to_publish, 1 }
 end
 call('HSET', run, 'answer', given.resolution)

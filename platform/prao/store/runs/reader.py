@@ -9,14 +9,30 @@ from prao.base.durations import moment
 from prao.base.errors import NotFound
 from prao.base.values import shortened
 from prao.run.calls import Call, CallRecord, StoredValue
+from prao.run.queries import Query, run_search_text
 from prao.run.state import RunState
 from prao.run.views import ENDED, Run
 from prao.store.connection import Connection
 from prao.store.keys import Keys
-from prao.store.paging import page, pages
 from prao.store.runs.ledger import read_result
 from prao.store.runs.run_data import RunData, parse_calls
 from prao.store.scheduling.leases import parse_owed, parse_run
+from prao.store.search import Place, Scan, merged
+from prao.store.tenants import every_tenant
+
+
+def states_at(connection: Connection, run_keys: Sequence[str]) -> list[RunState | None]:
+    """With the messages that have joined each."""
+    reads = [
+        read
+        for key in run_keys
+        for read in (("HMGET", key, "format", "state", "signal"), ("LRANGE", f"{key}:messages", 0, -1))
+    ]
+    replies = connection.batch(reads)
+    return [
+        parse_run(version, state, signal, messages) if state else None
+        for (version, state, signal), messages in zip(replies[::2], replies[1::2], strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -34,13 +50,13 @@ class Runs:
         return key if exists else str(aliased.decode())
 
     def get(self, keys: Keys, run_id: str) -> Run:
-        for run in self._load([keys.run(run_id)]) or self._load([self.locate(keys, run_id)]):
+        for run in self.load([keys.run(run_id)]) or self.load([self.locate(keys, run_id)]):
             return run
         raise NotFound(f'Run "{run_id}" has just expired.')
 
     def by_key(self, keys: Keys, agent: str, key: str) -> Run | None:
         stored = self.connection.call("GET", keys.of("key", agent, key))
-        return next(iter(self._load([stored.decode().split()[1]])), None) if stored else None
+        return next(iter(self.load([stored.decode().split()[1]])), None) if stored else None
 
     def states(self, keys: Keys, run_ids: Sequence[str]) -> list[tuple[str, RunState] | None]:
         """Each run's status and working state, or None where it is gone."""
@@ -58,36 +74,34 @@ class Runs:
         status = self.connection.call("HGET", key, "status")
         return str(status.decode()) if status else None
 
-    def find(
-        self, keys: Keys, *, agent: str | None, status: str | None, subject: str | None
-    ) -> Iterator[Run]:
-        """Newest first."""
-        wanted = {"subject": subject, "status": status, "agent": agent}
-        for run_keys in pages(self.connection, self._indexes(keys, wanted)[0], newest_first=True):
-            for run in self._load(run_keys):
-                found = {"subject": run.signal.subject, "status": run.status, "agent": run.agent}
-                if all(value in (None, found[name]) for name, value in wanted.items()):
-                    yield run
-
-    def page(
-        self, keys: Keys, cursor: str | None, limit: int, wanted: dict[str, str | None]
-    ) -> tuple[list[Run], str | None]:
-        """Newest first. `wanted` may have an agent, a status and a subject."""
-        narrowest, *others = self._indexes(keys, wanted)
-
-        def in_the_others(run_keys: list[str]) -> list[bool]:
-            scores = [self.connection.call("ZMSCORE", index, *run_keys) for index in others]
-            return [all(each[place] is not None for each in scores) for place in range(len(run_keys))]
-
-        run_keys, following = page(
-            self.connection, narrowest, cursor, limit, in_the_others, newest_first=True
+    def places(self, keys: Keys, query: Query, after: Place | None, at_once: int) -> Iterator[Place]:
+        """Of the runs that match, newest first."""
+        scans = (
+            self._scan(tenant, query, status)
+            for tenant in (every_tenant(self.connection) if query.all_tenants else [keys])
+            for status in query.statuses or [None]
         )
-        return self._load(run_keys), following
+        return merged((scan.places(self.connection, after, at_once) for scan in scans), backwards=True)
 
-    def _indexes(self, keys: Keys, wanted: dict[str, str | None]) -> list[str]:
-        """The narrowest first."""
+    def _scan(self, keys: Keys, query: Query, status: str | None) -> Scan:
+        wanted = {"subject": query.subject, "status": status, "agent": query.agent}
         indexes = [keys.of("runs", name, value) for name, value in wanted.items() if value is not None]
-        return sorted(indexes, key=lambda index: self.connection.call("ZCARD", index)) or [keys.of("runs")]
+        if len(indexes) > 1:
+            indexes.sort(key=lambda index: self.connection.call("ZCARD", index))
+        narrowest, *others = indexes or [keys.of("runs")]
+        return Scan(
+            narrowest,
+            True,
+            query.run_search,
+            self._search_texts,
+            also=others,
+            low=query.since,
+            high=query.until,
+        )
+
+    def _search_texts(self, run_keys: list[str]) -> list[str | None]:
+        runs = states_at(self.connection, run_keys)
+        return [run_search_text(run.id, run.signal) if run else None for run in runs]
 
     @contextmanager
     def watching(self, channel: str) -> Iterator[Any]:
@@ -97,7 +111,8 @@ class Runs:
             subscription.get_message(timeout=5)  # the confirmation: from here on, nothing is missed
             yield subscription
 
-    def _load(self, run_keys: Sequence[str]) -> list[Run]:
+    def load(self, run_keys: Sequence[str]) -> list[Run]:
+        """Those that are still there."""
         reads = [
             command
             for key in run_keys

@@ -10,6 +10,7 @@ from prao.base.records import FORMAT
 from prao.base.values import MIB, as_json, fingerprint, shortened
 from prao.run import priority
 from prao.run.jobs import Job, triggered_by
+from prao.run.queries import run_search_text, words_of
 from prao.run.signals import MAX_CHAIN, Emitted, Event, Message
 from prao.store.capacity import Capacity
 from prao.store.connection import versioned
@@ -99,6 +100,7 @@ class Intake:
                 "indexes": " ".join(indexes),
                 "state": run.model_dump_json(exclude_defaults=True),
                 "signal": signal.model_dump_json(exclude_defaults=True),
+                "search": run_search_text(run.id, signal),
             }
         )
         summary = {"type": signal.type, "source": signal.source, "text": shortened(signal.text, 200)}
@@ -115,6 +117,7 @@ class Intake:
         if "talk" in links:
             at = self.scheduler.connection.now()
             message = Message.model_validate(dict(signal) | {"at": at})
+            described["words"] = " ".join(words_of(signal.text))
             described["most"] = {"messages": _MESSAGES, "bytes": _MESSAGE_BYTES}
             described["message"] = message.model_dump_json(exclude_defaults=True)
         if job.carried:

@@ -19,40 +19,61 @@ app = typer.Typer()
 def inbox(
     agent: options.OfAgent = None,
     run: Annotated[str | None, Option(metavar="ID", help="Only this run's.")] = None,
+    reason: options.OfReason = None,
+    search: options.Search = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    status: Annotated[
+        str, Option(metavar="NAME", help="open, or for the history: closed, resolved, expired or withdrawn.")
+    ] = "open",
     limit: options.Limit = None,
     tenant: options.Tenant = None,
+    all_tenants: options.AllTenants = False,
     json: options.Json = False,
 ) -> None:
-    """List what needs a person, most pressing first."""
+    """List or search what needs a person, most pressing first."""
     from prao.surfaces.cli.session import session
-    from prao.surfaces.cli.views import show_escalation
+    from prao.surfaces.cli.views import show_closed_escalation, show_escalation
 
+    filters: dict[str, Any] = {
+        "agent": agent,
+        "reason": reason,
+        "search": search,
+        "since": since,
+        "until": until,
+    }
+    narrowed = any(filters.values()) or status != "open"
+    filters |= {"status": status, "all_tenants": all_tenants}
     with session(tenant) as here:
-        found, more = options.first(here.client.escalations(agent=agent, run_id=run), limit, json)
+        found, more = options.first(here.client.escalations(run_id=run, **filters), limit, json)
+        total = f", {here.client.count_escalations(**filters):,} in all" if more and not run else ""
     if json:
         print_json(found)
     elif not found:
-        say("Nothing needs a person.")
+        say("No escalations match." if narrowed else "Nothing needs a person.")
     else:
         for escalation in found:
-            show_escalation(escalation, tenant)
+            if escalation.status == "open":
+                show_escalation(escalation, escalation.tenant)
+            else:
+                show_closed_escalation(escalation)
             say()
     if more:
-        note("There are more: --limit 0 lists all.")
+        note(f"There are more{total}: --limit 0 lists all.")
 
 
 @app.command()
 def resolve(
     escalation_id: Annotated[
-        str, Argument(metavar="ID", help="The escalation's id, as `prao inbox` lists it.")
-    ],
+        str | None, Argument(metavar="[ID]", help="The escalation's id, as `prao inbox` lists it.")
+    ] = None,
     action: Annotated[
-        str,
+        str | None,
         Argument(
             metavar="ACTION",
             help="approve, reject, answer, happened, did_not_happen, retry, finish or abort.",
         ),
-    ],
+    ] = None,
     remark: Annotated[
         str | None, Option("--note", metavar="TEXT", help="Why it is rejected, or guidance for a retry.")
     ] = None,
@@ -65,14 +86,43 @@ def resolve(
     by: options.By = None,
     follow: options.Follow = None,
     timeout: options.Timeout = None,
+    every: options.All = False,
+    agent: options.OfAgent = None,
+    reason: options.OfReason = None,
+    search: options.Search = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    yes: options.Yes = False,
     tenant: options.Tenant = None,
+    all_tenants: options.AllTenants = False,
     json: options.Json = False,
 ) -> None:
-    """Answer an escalation, so that its run goes on."""
+    """Answer an escalation, or all that match, so that its run goes on."""
+    from prao.surfaces.cli import bulk
     from prao.surfaces.cli.following import carry_on, patience
     from prao.surfaces.cli.reading import json_object
     from prao.surfaces.cli.session import session
 
+    if every and action is None:
+        escalation_id, action = None, escalation_id
+    if action is None:
+        raise InvalidInput("Give an action, as in `prao resolve ID approve` or `prao resolve --all approve`.")
+    filters: dict[str, Any] = {"agent": agent, "reason": reason, "search": search}
+    filters |= {"since": since, "until": until, "all_tenants": all_tenants}
+    escalation_id = bulk.one_or_all(escalation_id, every, filters, "an escalation's id")
+    if escalation_id is None:
+        if args is not None:
+            raise InvalidInput(
+                "--args changes one call, so it does not go with --all. Resolve each by its id."
+            )
+        with session(tenant) as here:
+            first = next(
+                (each for each in here.client.escalations(**filters) if action in each.actions), None
+            )
+            answer = _value(value, first) if value is not None and first else value
+            preview = here.client.preview_resolve(action, note=remark, value=answer, **filters)
+            bulk.confirm(here, preview, yes=yes, json=json, by=options.who(by))
+        return
     limit = patience(timeout)
     edits = None if args is None else json_object(args, "--args")
     with session(tenant) as here:

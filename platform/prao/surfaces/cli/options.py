@@ -12,6 +12,24 @@ Json = Annotated[bool, Option("--json", help="Write only JSON to standard output
 Tenant = Annotated[str | None, Option(metavar="NAME", help="Act within this tenant.")]
 RunId = Annotated[str, Argument(metavar="RUN", help="The run's id, as `prao runs` lists it.")]
 OfAgent = Annotated[str | None, Option(metavar="NAME", help="Only this agent's.")]
+AllTenants = Annotated[bool, Option("--all-tenants", help="Look in every tenant.")]
+OfStatus = Annotated[str | None, Option(metavar="NAME", help="Such as waiting, escalated or failed.")]
+OfSubject = Annotated[str | None, Option(metavar="TEXT", help="Only those about this subject.")]
+OfReason = Annotated[str | None, Option(metavar="NAME", help="Such as approval, question or stuck.")]
+Search = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="An id's start, or words of the subject or the text, in any case."),
+]
+Since = Annotated[
+    str | None,
+    Option(metavar="WHEN", help="Only from then on: 7d (ago), 2026-01-31 or 2026-01-31T14:30, in UTC."),
+]
+Until = Annotated[str | None, Option(metavar="WHEN", help="Only up to then. A date includes its whole day.")]
+All = Annotated[
+    bool, Option("--all", help="Act on all that match the filters, after listing them and asking.")
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="With --all: do not ask.")]
+OneRun = Annotated[str | None, Argument(metavar="[RUN]", help="The run's id, as `prao runs` lists it.")]
 Limit = Annotated[
     int | None, Option(min=0, metavar="N", help="How many; 0 for all. By default 50, or all with --json.")
 ]

@@ -8,10 +8,11 @@ from typer import Option
 
 from prao.base.errors import InvalidInput
 from prao.surfaces.cli import options
-from prao.surfaces.cli.terminal import note, print_json, say, table, width
+from prao.surfaces.cli.terminal import Piece, note, print_json, say, table, width
 
 if TYPE_CHECKING:
     from prao.client.client import Client
+    from prao.run.views import Run
 
 app = typer.Typer()
 
@@ -21,41 +22,49 @@ _FIXED_COLUMNS = 70
 @app.command()
 def runs(
     agent: options.OfAgent = None,
-    status: Annotated[
-        str | None, Option(metavar="NAME", help="Such as waiting, escalated or failed.")
-    ] = None,
-    subject: Annotated[str | None, Option(metavar="TEXT", help="Only those about this subject.")] = None,
+    status: options.OfStatus = None,
+    subject: options.OfSubject = None,
+    search: options.Search = None,
+    since: options.Since = None,
+    until: options.Until = None,
     limit: options.Limit = None,
     tenant: options.Tenant = None,
+    all_tenants: options.AllTenants = False,
     json: options.Json = False,
 ) -> None:
-    """List runs, newest first."""
+    """List or search runs, newest first."""
     from prao.surfaces.cli.session import session
+
+    filters = {"agent": agent, "status": status, "subject": subject}
+    filters |= {"search": search, "since": since, "until": until}
+    with session(tenant) as here:
+        found, more = options.first(here.client.runs(all_tenants=all_tenants, **filters), limit, json)
+    if json:
+        print_json(found)
+    elif found:
+        _list_runs(found, all_tenants)
+    else:
+        say("No runs match." if any(filters.values()) else "No runs yet. Try `prao run AGENT --example`.")
+    if more:
+        note("There are more: --limit 0 lists all.")
+
+
+def _list_runs(found: "list[Run]", with_tenants: bool) -> None:
     from prao.surfaces.cli.views import status_of
     from prao.surfaces.wording import about, ago
 
-    with session(tenant) as here:
-        found, more = options.first(
-            here.client.runs(agent=agent, status=status, subject=subject), limit, json
-        )
-    if json:
-        print_json(found)
-    elif not found:
-        say(
-            "No runs match." if agent or status or subject else "No runs yet. Try `prao run AGENT --example`."
-        )
-    else:
-        room = width() - _FIXED_COLUMNS - max(len(run.agent) for run in found)
-        rows = (
-            [run.id, run.agent, status_of(run), ago(run.created_at), about(run, max(room, 1))]
-            for run in found
-        )
-        columns = 5 if room > 10 else 4
-        table(
-            ["run", "agent", "status", "started", "about"][:columns], (row[:columns] for row in rows), whole=4
-        )
-    if more:
-        note("There are more: --limit 0 lists all.")
+    columns: dict[str, list[Piece]] = {"run": [run.id for run in found]}
+    room = width() - _FIXED_COLUMNS - max(len(run.agent) for run in found)
+    if with_tenants:
+        columns["tenant"] = [run.tenant or "-" for run in found]
+        room -= 2 + max(len("tenant"), *map(len, columns["tenant"]))
+    columns["agent"] = [run.agent for run in found]
+    columns["status"] = [status_of(run) for run in found]
+    columns["started"] = [ago(run.created_at) for run in found]
+    whole = len(columns)
+    if room > 10:
+        columns["about"] = [about(run, room) for run in found]
+    table(list(columns), zip(*columns.values(), strict=True), whole=whole)
 
 
 @app.command()

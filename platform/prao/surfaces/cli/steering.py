@@ -1,6 +1,7 @@
 """Changing a run's course: cancel, retry, undo."""
 
 from contextlib import suppress
+from typing import Any
 
 import typer
 
@@ -13,11 +14,32 @@ _SETTLING = 10
 
 
 @app.command()
-def cancel(run_id: options.RunId, tenant: options.Tenant = None, json: options.Json = False) -> None:
-    """End a run and its children. A write in flight settles first."""
+def cancel(
+    run_id: options.OneRun = None,
+    every: options.All = False,
+    agent: options.OfAgent = None,
+    status: options.OfStatus = None,
+    subject: options.OfSubject = None,
+    search: options.Search = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    yes: options.Yes = False,
+    tenant: options.Tenant = None,
+    all_tenants: options.AllTenants = False,
+    json: options.Json = False,
+) -> None:
+    """End a run and its children, or all that match. A write in flight settles first."""
     from prao.run.views import ENDED
+    from prao.surfaces.cli import bulk
     from prao.surfaces.cli.session import session
 
+    filters: dict[str, Any] = {"agent": agent, "status": status, "subject": subject, "search": search}
+    filters |= {"since": since, "until": until, "all_tenants": all_tenants}
+    run_id = bulk.one_or_all(run_id, every, filters, "a run's id")
+    if run_id is None:
+        with session(tenant) as here:
+            bulk.confirm(here, here.client.preview_cancel(**filters), yes=yes, json=json)
+        return
     with session(tenant) as here:
         before = here.client.get(run_id)
         run = here.client.cancel(run_id)
@@ -37,16 +59,33 @@ def cancel(run_id: options.RunId, tenant: options.Tenant = None, json: options.J
 
 @app.command()
 def retry(
-    run_id: options.RunId,
+    run_id: options.OneRun = None,
     follow: options.Follow = None,
     timeout: options.Timeout = None,
+    every: options.All = False,
+    agent: options.OfAgent = None,
+    status: options.OfStatus = None,
+    subject: options.OfSubject = None,
+    search: options.Search = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    yes: options.Yes = False,
     tenant: options.Tenant = None,
+    all_tenants: options.AllTenants = False,
     json: options.Json = False,
 ) -> None:
-    """Resume a failed run, on a fresh allowance."""
+    """Resume a failed run, or all that match, on a fresh allowance."""
+    from prao.surfaces.cli import bulk
     from prao.surfaces.cli.following import carry_on, patience
     from prao.surfaces.cli.session import session
 
+    filters: dict[str, Any] = {"agent": agent, "status": status, "subject": subject, "search": search}
+    filters |= {"since": since, "until": until, "all_tenants": all_tenants}
+    run_id = bulk.one_or_all(run_id, every, filters, "a run's id")
+    if run_id is None:
+        with session(tenant) as here:
+            bulk.confirm(here, here.client.preview_retry(**filters), yes=yes, json=json)
+        return
     limit = patience(timeout)
     with session(tenant) as here:
         seen = len(list(here.client.trace(run_id)))

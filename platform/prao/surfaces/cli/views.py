@@ -89,6 +89,21 @@ def show_escalation(escalation: Escalation, tenant: str | None) -> None:
     say((f"The whole run: {cli_command(tenant, 'show', escalation.run_id)}", "dim"), indent=2)
 
 
+def show_closed_escalation(escalation: Escalation) -> None:
+    answer, how = escalation.resolution, escalation.status
+    if answer and how == "resolved":
+        how = f"{answer.action} by {answer.by or 'someone'}"
+    when = f"  {escalation.closed_at:%Y-%m-%d %H:%M} UTC, {escalation.id}"
+    say((f"{escalation.agent}, {escalation.reason}: {how}", "bold"), (when, "dim"))
+    say(escalation.summary, indent=2)
+    if escalation.call:
+        _show_call(escalation.call)
+    given = answer.model_dump(include={"args", "value", "note"}, exclude_none=True) if answer else {}
+    if given:
+        show_value(given, indent=2)
+    say((f"The whole run: {cli_command(escalation.tenant, 'show', escalation.run_id)}", "dim"), indent=2)
+
+
 def _show_call(call: Call) -> None:
     """Whole, since an approval covers these exact arguments."""
     say(("Call: ", "bold"), call.tool, indent=2)

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request
 
 from prao.run.escalations import Escalation
 from prao.surfaces.http import bodies
-from prao.surfaces.http.access import Approver, Reader
-from prao.surfaces.http.lists import Cursor, Limit, Page
+from prao.surfaces.http.access import Approver, Lister, Reader
+from prao.surfaces.http.lists import CountedPage, Cursor, Limit, Search, When
 
 routes = APIRouter(prefix="/v1/escalations", tags=["escalations"])
 
@@ -24,17 +24,27 @@ class Answer(bodies.Body):
 
 @routes.get("")
 def list_escalations(
-    caller: Reader,
+    caller: Lister,
     agent: str | None = None,
     run_id: str | None = None,
+    status: str = "open",
+    reason: str | None = None,
+    search: Search = None,
+    since: When = None,
+    until: When = None,
     cursor: Cursor = None,
     limit: Limit = 50,
-) -> Page[Escalation]:
-    """The open ones: the most pressing first, then the oldest."""
+) -> CountedPage[Escalation]:
+    """The open ones: the most pressing first, then the oldest. With `status=closed`, the latest to close."""
+    client = caller.client
+    filters: dict[str, Any] = {"agent": agent, "status": status, "reason": reason, "search": search}
+    filters |= {"since": since, "until": until, "all_tenants": caller.all_tenants}
     if run_id is not None:
-        return Page(items=list(caller.client.escalations(agent=agent, run_id=run_id)))
-    escalations, following = caller.client.escalations_page(cursor, limit, agent=agent)
-    return Page(items=escalations, next=following)
+        found = list(client.escalations(run_id=run_id, **filters))
+        return CountedPage(items=found, total=len(found))
+    found, following = client.escalations_page(cursor, limit, **filters)
+    total = client.count_escalations(**filters) if cursor or following else len(found)
+    return CountedPage(items=found, next=following, total=total)
 
 
 @routes.get("/{id}")

@@ -22,7 +22,7 @@ _WITH_A_BODY = {"400": "The body is malformed.", "413": "The body is too large."
 _TENANT = {
     "name": TENANT_HEADER,
     "in": "header",
-    "description": "Lets an admin token with no tenant act within this one.",
+    "description": "Lets an admin token with no tenant act within this one. In a list, * is all.",
     "schema": {"type": "string", "maxLength": 512},
 }
 

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Response
 
 from prao.base.errors import NotFound, suggest
 from prao.run.views import Run
-from prao.surfaces.http.access import Admin, Follower, Reader, Steerer
+from prao.surfaces.http.access import Admin, Follower, Lister, Steerer
 from prao.surfaces.http.jobs import Wait
-from prao.surfaces.http.lists import Cursor, Limit, Page
+from prao.surfaces.http.lists import Cursor, Limit, Page, Search, When
 
 routes = APIRouter(prefix="/v1/runs", tags=["runs"])
 
@@ -22,15 +22,28 @@ _A_FILE: dict[int | str, Any] = {
 
 @routes.get("")
 def list_runs(
-    caller: Reader,
+    caller: Lister,
     agent: str | None = None,
     status: str | None = None,
     subject: str | None = None,
+    search: Search = None,
+    since: When = None,
+    until: When = None,
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[Run]:
     """Newest first."""
-    runs, following = caller.client.runs_page(cursor, limit, agent=agent, status=status, subject=subject)
+    runs, following = caller.client.runs_page(
+        cursor,
+        limit,
+        agent=agent,
+        status=status,
+        subject=subject,
+        search=search,
+        since=since,
+        until=until,
+        all_tenants=caller.all_tenants,
+    )
     return Page(items=runs, next=following)
 
 

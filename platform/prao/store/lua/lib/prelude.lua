@@ -11,6 +11,13 @@ local function stamp(time)
   return string.format('%.6f', time)
 end
 
+-- Moves an escalation from its tenant's inbox to the list of closed ones.
+local function file_as_closed(home, id, status)
+  call('HSET', home .. 'escalation:' .. id, 'status', status, 'closed', stamp(now))
+  call('ZREM', home .. 'inbox', id)
+  call('ZADD', home .. 'closed', stamp(now), id)
+end
+
 local function run_all(commands)
   for _, command in ipairs(commands or {}) do
     call(unpack(command))

@@ -89,11 +89,10 @@ end
 local function close_escalation(run, status)
   local id, home = unpack(call('HMGET', run, 'escalation', 'home'))
   if not id then return end
-  call('HSET', home .. 'escalation:' .. id, 'status', status)
+  file_as_closed(home, id, status)
   for update in string.gmatch(call('HGET', home .. 'escalation:' .. id, 'updates') or '', '[^\n]+') do
     call('ZADD', fleet .. 'notices', stamp(now), update)
   end
-  call('ZREM', home .. 'inbox', id)
   call('ZREM', fleet .. 'escalated', run)
   call('HDEL', run, 'escalation')
 end

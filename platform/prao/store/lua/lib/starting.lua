@@ -11,6 +11,8 @@ local function join_conversation(run, job)
   call('RPUSH', run .. ':messages', job.message)
   call('HINCRBY', run, 'messages', 1)
   call('HINCRBY', run, 'message_bytes', #job.message)
+  local searched = call('HGET', run, 'search')
+  if searched then call('HSET', run, 'search', searched .. ' ' .. job.words) end
   note(run, 'message', job.summary)
   if call('HEXISTS', run, 'interruptible') == 1 then
     close_escalation(run, 'withdrawn')
@@ -34,6 +36,7 @@ local function create(job, since)
     call('RPUSH', job.parent .. ':children', job.id)
   end
   call('SADD', fleet .. 'queues', job.queue)
+  call('SADD', fleet .. 'tenants', job.home)
   note(run, 'submitted', job.summary)
   enter_gate(run)
 end
