@@ -63,3 +63,35 @@ def test_an_irreversible_tool_s_own_undo_runs_once_a_person_approves(harness, ef
     assert not effects.all("retract")
     assert answer(h, undoing, "approve").output["undone"] == [{"call": "c1", "tool": "send"}]
     assert effects.values("retract", "to") == ["ann"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "status", "told"),
+    [
+        (["a"], "succeeded", None),
+        (["stuck"], "failed", "Nothing was undone. send: it is irreversible. tag: The label is stuck."),
+        (["a", "stuck"], "failed", "Only 1 of 3 changes could be undone."),
+        ([], "failed", "Nothing was undone. send: it is irreversible."),
+    ],
+)
+def test_an_undo_fails_unless_it_did_its_work_and_is_linked_both_ways(harness, labels, status, told):
+    h = harness(WRITES)
+    run = play(h, data={"labels": labels})
+    undoing = h.undo(run.id)
+    assert (undoing.status, undoing.undo_of, h.get(run.id).undone_by) == (status, run.id, undoing.id)
+    assert not told or undoing.failure.message.startswith(told)
+    for again in (h.undo, h.retry):
+        with pytest.raises(Conflict, match=f"undo run {run.id} again"):
+            again(undoing.id)
+
+
+@pytest.mark.parametrize(("labels", "may_retry"), [([], True), (["stuck"], True), (["a"], False)])
+def test_only_an_undo_that_reversed_something_stops_a_retry(harness, labels, may_retry):
+    h = harness(WRITES.replace("{name: send, needs_approval: false}", "send"))
+    run = answer(h, play(h, data={"labels": labels}), "abort")
+    h.undo(run.id)
+    if may_retry:
+        assert h.wait(h.retry(run.id).id).status == "escalated"
+    else:
+        with pytest.raises(Conflict, match="has been undone"):
+            h.retry(run.id)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from datetime import UTC, date, datetime
 from functools import cached_property
-from itertools import count
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
@@ -20,14 +19,13 @@ from prao.client.attachments import Files, read_files
 from prao.client.bulk import Bulk, not_blank
 from prao.run import traceparents
 from prao.run.bulk import BulkPreview, BulkResult
-from prao.run.calls import Call
 from prao.run.chat import Prompt, Reply
 from prao.run.escalations import Escalation, Resolution
 from prao.run.jobs import checked_job, new_id
 from prao.run.queries import Query, When, escalation_query, escalation_search_text, run_query
 from prao.run.signals import Emitted, Event, Signal, check_label
-from prao.run.undo import undo_job
 from prao.run.views import ENDED, Run, TraceEntry
+from prao.run.undo import stops_retry, undo_job
 from prao.store import stats
 from prao.store.connection import Connection
 from prao.store.fleet import Fleet
@@ -182,12 +180,16 @@ class Client:
         """Return the files of the run `id` by name: those of the job, and those that its tools attached."""
         return self._store.run_data(self._locate(id)).files()
 
-    def cancel(self, id: str) -> Run:
+    def cancel(self, id: str, *, by: str | None = None) -> Run:
         """Cancel the run `id` and its children, and return it. A run that has ended stays as it is.
 
-        A step that is under way finishes first, so a write is never cut off halfway.
+        A step that is under way finishes first, so a write is never cut off halfway. The trace names
+        `by` as the one who cancelled it.
         """
-        cancelling.cancel(self._store, self._keys, self.get(id).id, "It was cancelled by a client.")
+        check_label(by, "The name")
+        cancelling.cancel(
+            self._store, self._keys, self.get(id).id, f"It was cancelled by {by or 'a client'}."
+        )
         return self.get(id)
 
     def retry(self, id: str) -> Run:
@@ -200,7 +202,9 @@ class Client:
             raise Conflict(
                 f"Run {id} was refused for its input, which a retry cannot change. Submit it again."
             )
-        if self._store.runs.by_key(self._keys, run.agent, _undo_key(run.id, 1)):
+        if run.undo_of and run.output:
+            raise Conflict(f"Run {id} is an undo. To try what is left, undo run {run.undo_of} again.")
+        if any(map(stops_retry, self._undos(run))):
             raise Conflict(f"Run {id} has been undone, so it cannot go on from its writes. Submit it again.")
         verdict = self._store.retry(self._keys.run(run.id), Resolution(action="retry", at=datetime.now(UTC)))
         if verdict == "busy":
@@ -214,29 +218,27 @@ class Client:
     def undo(self, id: str, *, timeout: float | str | None = 60) -> Run:
         """Reverse the writes of the ended run `id`, newest first. Return the new run that does so.
 
-        That run's output lists what was `undone` and `not_undone`. If `timeout` passes first, the run is
-        returned unfinished, and goes on.
+        That run's output lists what was `undone` and `not_undone`. It fails if a reversal does, or if no
+        write can be reversed. If `timeout` passes first, the run is returned unfinished, and goes on.
         """
         run = self.get(id)
         if run.status not in ENDED or not run.agent_version:
             raise Conflict(
                 f"Run {id} is {run.status}, and has not ended with anything to undo. Cancel it first."
             )
-        reversals: list[Call] = []
-        for attempt in count(1):
-            earlier = self._store.runs.by_key(self._keys, run.agent, _undo_key(run.id, attempt))
-            if earlier is None or earlier.status not in ENDED:
-                break
-            reversals += earlier.calls
-        if earlier is None:
+        if run.undo_of:
+            raise Conflict(f"Run {id} is itself an undo. To try what is left, undo run {run.undo_of} again.")
+        earlier = self._undos(run)
+        undoing = next((each.id for each in earlier if each.status not in ENDED), None)
+        if undoing is None:
             definition = self._store.registry.pinned(run.agent_version, strict=False)
-            earlier = self.get(
-                self._store.intake.submit(undo_job(run, definition, _undo_key(run.id, attempt), reversals))
-            )
+            key = _undo_key(run.id, len(earlier) + 1)
+            reversals = [call for each in earlier for call in each.calls]
+            undoing = self._store.intake.submit(undo_job(run, definition, key, reversals))
         try:
-            return self.wait(earlier.id, timeout)
+            return self.wait(undoing, timeout)
         except TimeoutError:
-            return self.get(earlier.id)
+            return self.get(undoing)
 
     def emit(
         self,
@@ -578,6 +580,12 @@ class Client:
         self._check_crossing(all_tenants)
         timed = filters.get("since") is not None or filters.get("until") is not None
         return make(self._store.connection.now() if timed else 0, all_tenants=all_tenants, **filters)
+    def _undos(self, run: Run) -> list[Run]:
+        """The oldest first."""
+        found: list[Run] = []
+        while undoing := self._store.runs.by_key(self._keys, run.agent, _undo_key(run.id, len(found) + 1)):
+            found.append(undoing)
+        return found
 
     def _reader(self, run_id: str, after: int) -> StreamReader:
         return StreamReader(self._store.connection, self._locate(run_id), after)

@@ -5,6 +5,7 @@ from typing import Any
 
 from prao.base.durations import moment
 from prao.base.values import shortened
+from prao.engine import prospects
 from prao.engine.step_context import StepContext
 from prao.run.escalations import Escalation, Reason, actions_for
 from prao.run.jobs import new_id
@@ -29,9 +30,8 @@ def at_limit(context: StepContext, why: str, *, resume: Phase | None = None) -> 
 def hand_over(
     context: StepContext, reason: Reason, why: str, *, resume: Phase = "reason", reply: str | None = None
 ) -> Escalate:
-    advice = (
-        "Retry it, with a note if you can point the way; finish it with a result of your own; or abort it."
-    )
+    note = ", with a note if you can point the way" if prospects.reads_notes(context) else ""
+    advice = f"Retry it{note}; finish it with a result of your own; or abort it."
     return ask(
         context,
         reason,
@@ -56,6 +56,7 @@ def ask(
         summary=f"{_story(context)} {need}",
         need=need,
         actions=actions_for(reason),
+        reads_notes=prospects.reads_notes(context),
         priority=max(run.score or 0, 0.9 if in_doubt else 0),
         created_at=moment(context.now),
         expires_at=moment(context.now + expires) if expires and not in_doubt else None,

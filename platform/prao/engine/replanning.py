@@ -9,7 +9,7 @@ from prao.base.errors import InvalidInput
 from prao.base.results import MAX_RESULT
 from prao.base.schemas import schema_mismatch
 from prao.base.values import checked, leaves, shortened
-from prao.engine import exits
+from prao.engine import exits, prospects
 from prao.engine.guards import budget, permission, provenance
 from prao.engine.planners.playbook import PlanWalker
 from prao.engine.step_context import StepContext
@@ -44,7 +44,7 @@ def diverge(context: StepContext, why: str, *, output: Any = None) -> Next:
     if spent := budget.out_of_time(context):  # which is what cuts a read short
         return exits.at_limit(context, spent, resume="reason")
     policy = playbook.on_divergence if playbook and run.planner == "playbook" else "model"
-    if policy == "fail" or run.planner == "undo":
+    if policy == "fail" or run.planner == "undo" or _was_rejected_for_good(context):
         return exits.fail(context, "diverged", why, resume="reason")
     if policy == "escalate":
         return exits.hand_over(context, "breaker", f"The playbook cannot go on. {why}")
@@ -59,6 +59,17 @@ def diverge(context: StepContext, why: str, *, output: Any = None) -> Next:
     context.changes.counts["replans"] += 1
     context.note("replan", number=run.cycle_replans, of=context.agent.limits.replans, why=why)
     return Go("reason")
+
+
+def _was_rejected_for_good(context: StepContext) -> bool:
+    """With no model to find another way, the run would only go back to the person who has just said no."""
+    return any(
+        pending.outcome
+        and pending.outcome.status == "denied"
+        and (pending.outcome.error or "").startswith("Rejected by ")
+        and prospects.rejection_ends_run(context, pending)
+        for pending in context.run.batch
+    )
 
 
 def _open_breaker(context: StepContext) -> Next:

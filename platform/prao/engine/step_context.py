@@ -113,6 +113,9 @@ class StepContext(Workspace):
         states.finish(pending, outcome)
         if pending.reservation and error:
             self.changes.released.append((pending.id, pending.reservation))
+        spec = self.definition.tools.get(pending.tool)
+        if pending.counted and spec and spec.kind != "meta":  # as for `tool_calls`
+            self.changes.counts[f"calls_{status}"] += 1
         if status == "failed" and not informs:
             self.changes.counts["tool_errors"] += 1
         self.note(

@@ -79,6 +79,10 @@ class Escalation(Record):
     answer_schema: Schema | None = Field(default=None, alias="schema")
     """What `value` must follow or, for an approval, the arguments."""
     actions: list[str]
+    reads_notes: bool = True
+    """Whether a model will read the answer's `note`. If not, it is only kept for the record."""
+    rejection_ends_run: bool = False
+    """For an approval: nothing could find another way, so that `reject` ends the run as failed."""
     priority: float
     """From 0 to 1. The inbox lists the highest first, then the oldest."""
     created_at: datetime
@@ -112,7 +116,10 @@ class Escalation(Record):
             fault = "an answer needs a value"
         elif action == "answer" and self.choices and value not in self.choices:
             fault = f"the value must be one of {as_json(self.choices)}"
-        elif action in ("answer", "finish"):
+        elif action == "happened" and value is None and (self.answer_schema or {}).get("required"):
+            needed = ", ".join((self.answer_schema or {})["required"])
+            fault = f"the run goes on from the call's result, so give a value that has: {needed}"
+        elif action in ("answer", "finish") or (action == "happened" and value is not None):
             fault = schema_mismatch(value, self.answer_schema, "value")
         if fault:
             raise InvalidInput(f"Escalation {self.id} ({self.reason}) is still open: {fault}.")

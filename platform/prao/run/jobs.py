@@ -35,6 +35,8 @@ class Job:
     """For a job that a run starts: those of that run's files that go with it."""
     continuations: Sequence[str] = ()
     """For a job that came as a Celery task: what follows its run. See runtime/celery/continuations.py."""
+    undoes: str | None = None
+    """For an undo: the id of the run that it reverses."""
 
 
 def new_id(*seed: str) -> str:

@@ -1,6 +1,7 @@
 """Undo: a run of its own, whose steps reverse another run's writes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,7 @@ from prao.run.calls import Call
 from prao.run.jobs import Job, job_for
 from prao.run.signals import Signal
 from prao.run.state import RunState
-from prao.run.views import Run
+from prao.run.views import Failure, Run
 
 PREFIX = "undo:"
 
@@ -72,7 +73,8 @@ def undo_job(run: Run, definition: Definition, key: str, reversals: Sequence[Cal
     ]
     data = {"run_id": run.id, "undone": undone, "not_undone": left}
     signal = Signal(type="undo", data=data, subject=run.signal.subject)
-    return job_for(definition, signal, run.tenant, key=key, planner="undo", plan=steps, literal=True)
+    job = job_for(definition, signal, run.tenant, key=key, planner="undo", plan=steps, literal=True)
+    return replace(job, undoes=run.id)
 
 
 def report(run: RunState) -> dict[str, Any]:
@@ -85,3 +87,21 @@ def report(run: RunState) -> dict[str, Any]:
         else:
             left.append(entry | {"why": outcome.error or "its service is not connected"})
     return {"run_id": run.signal.data["run_id"], "undone": undone, "not_undone": left}
+
+
+def failure(run: RunState) -> Failure | None:
+    """An undo has failed if a reversal that it tried has, or if all of the run's writes still stand."""
+    outcome = report(run)
+    undone, left = len(outcome["undone"]), outcome["not_undone"]
+    if not left or (undone and len(left) == len(run.signal.data["not_undone"])):
+        return None
+    lead = (
+        f"Only {undone} of {undone + len(left)} changes could be undone" if undone else "Nothing was undone"
+    )
+    reasons = dict.fromkeys(f"{each['tool']}: {each['why'].rstrip('.')}." for each in left)
+    return Failure(reason="not_undone", message=f"{lead}. {' '.join(list(reasons)[:5])}")
+
+
+def stops_retry(undoing: Run) -> bool:
+    """Whether this undo has reversed a write, or still may."""
+    return undoing.ended_at is None or any(call.status in ("done", "uncertain") for call in undoing.calls)

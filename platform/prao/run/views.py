@@ -11,7 +11,9 @@ from prao.run.signals import Signal
 
 Phase = Literal["perceive", "reason", "act", "observe"]
 Ending = Literal["succeeded", "failed", "ignored", "cancelled"]
-FailureReason = Literal["limit", "invalid_input", "unknown_agent", "diverged", "aborted", "expired", "error"]
+FailureReason = Literal[
+    "limit", "invalid_input", "unknown_agent", "diverged", "aborted", "expired", "error", "not_undone"
+]
 
 ENDED = ("succeeded", "failed", "ignored", "cancelled")
 STATUSES = ("queued", "running", "waiting", "escalated", *ENDED)
@@ -75,6 +77,12 @@ class Run(Record):
     decisions: list[Decision] = []
     calls: list[Call] = []
     usage: Usage
+    cancelling: str | None = None
+    """Who or what has cancelled it, while a step that is under way keeps it from ending."""
+    undo_of: str | None = None
+    """For an undo, the id of the run whose writes it reverses."""
+    undone_by: str | None = None
+    """The id of the latest undo of this run. That one's output says what it could reverse."""
     parent_id: str | None = None
     children: list[str] = []
     files: list[str] = []

@@ -90,7 +90,8 @@ def _follow_written_plan(context: StepContext) -> Next:
     if follows := replanning.next_calls(context):
         return follows
     if run.planner == "undo":
-        return End("reason", "succeeded", output=context.store_value("output", undo.report(run)))
+        failure, report = undo.failure(run), context.store_value("output", undo.report(run))
+        return End("reason", "failed" if failure else "succeeded", failure, report)
     playbook = context.agent.playbook
     template = playbook.output if playbook and run.planner == "playbook" else run.planned_output
     try:

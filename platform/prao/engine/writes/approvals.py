@@ -3,7 +3,7 @@
 from typing import Any
 
 from prao.base.values import as_json, shortened
-from prao.engine import exits
+from prao.engine import exits, prospects
 from prao.engine.calls.invocation import ValidCall
 from prao.engine.guards import replay
 from prao.engine.step_context import StepContext
@@ -20,7 +20,14 @@ def ask(context: StepContext, call: ValidCall, concerns: list[str], *, over_quot
         f"It asks for approval to call {spelled(pending.tool, shown, 400)}. {' '.join(concerns)}{reasoning}"
     )
     proposed = Call(id=pending.id, step=pending.step, tool=pending.tool, args=shown, status="proposed")
-    return exits.ask(context, "approval", need, call=proposed, answer_schema=call.tool.spec.parameters)
+    return exits.ask(
+        context,
+        "approval",
+        need,
+        call=proposed,
+        answer_schema=call.tool.spec.parameters,
+        rejection_ends_run=prospects.rejection_ends_run(context, pending),
+    )
 
 
 def approve(context: StepContext, pending: Pending, who: str, edits: dict[str, Any]) -> None:

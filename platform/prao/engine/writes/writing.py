@@ -3,7 +3,7 @@
 from functools import partial
 
 from prao.base import fault_points
-from prao.engine import exits
+from prao.engine import exits, prospects
 from prao.engine.calls.invocation import (
     Invocation,
     Later,
@@ -190,4 +190,10 @@ def ask_whether_it_happened(context: StepContext, call: ValidCall, why: str) -> 
         f"{idempotency_key(context, pending)}), then answer happened, or did_not_happen to have it made "
         "again."
     )
-    return exits.ask(context, "uncertain", need, call=record.public(None))
+    return exits.ask(
+        context,
+        "uncertain",
+        need,
+        call=record.public(None),
+        answer_schema=prospects.result_schema(context, pending),
+    )

@@ -70,7 +70,8 @@ class Reflection:
         lessons.keep(reply.text)
         # The run may have been forgotten or erased while the model thought.
         kept = memory.writes if self.runs.load(run.id, run.tenant) else []
-        spent = stats.commands(keys, state, Changes(spent=_cost(reply)), now, self.settings.retention)
+        cost = Changes(spent=_cost(reply), counts={"reflection_usd": reply.usd or 0})
+        spent = stats.commands(keys, state, cost, now, self.settings.retention)
         return [*commands_for(keys, run.id, kept, now), *spent]
 
 

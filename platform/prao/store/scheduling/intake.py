@@ -120,6 +120,8 @@ class Intake:
             described["words"] = " ".join(words_of(signal.text))
             described["most"] = {"messages": _MESSAGES, "bytes": _MESSAGE_BYTES}
             described["message"] = message.model_dump_json(exclude_defaults=True)
+        if job.undoes:
+            described["undoes"] = keys.run(job.undoes)
         if job.carried:
             described["carried"] = job.carried
         if job.callback_url:

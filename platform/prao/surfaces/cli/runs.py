@@ -185,7 +185,7 @@ def stats(agent: options.OfAgent = None, tenant: options.Tenant = None, json: op
                 f"{count:,}"
                 for count in (each.replans, each.tool_errors, each.input_tokens + each.output_tokens)
             ),
-            dollars(each.usd),
+            dollars(each.total_usd),
             dollars(each.usd_per_resolved) if each.outcomes["succeeded"] else "-",
         ]
         for each in figures

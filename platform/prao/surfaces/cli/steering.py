@@ -24,6 +24,7 @@ def cancel(
     since: options.Since = None,
     until: options.Until = None,
     yes: options.Yes = False,
+    by: options.By = None,
     tenant: options.Tenant = None,
     all_tenants: options.AllTenants = False,
     json: options.Json = False,
@@ -42,7 +43,7 @@ def cancel(
         return
     with session(tenant) as here:
         before = here.client.get(run_id)
-        run = here.client.cancel(run_id)
+        run = here.client.cancel(run_id, by=options.who(by))
         if run.status not in ENDED:
             here.ensure_worker()
             with suppress(TimeoutError):

@@ -46,6 +46,14 @@ def show_outcome(run: Run) -> None:
     if attached := [name for name in run.files if name not in given_files(run)]:
         save = cli_command(run.tenant, "show", run.id, "--save", ".")
         say(f"Files: {', '.join(attached)}. To save them: {save}")
+    if run.undo_of or run.undone_by:
+        say(
+            f"It is an undo of run {run.undo_of}."
+            if run.undo_of
+            else f"Its latest undo is run {run.undone_by}."
+        )
+    if run.cancelling:
+        say(f"{run.cancelling} It ends once the step in flight has settled.")
     if run.failure:
         say((f"{run.failure.reason}: ", "bold red"), run.failure.message)
     waiting = f" for {run.waiting_for}" if run.waiting_for and run.status == "waiting" else ""

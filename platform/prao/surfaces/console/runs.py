@@ -62,7 +62,7 @@ def attachment(visit: Reader, run_id: str, name: str) -> Response:
 
 @routes.post("/runs/{run_id}/cancel")
 def cancel(visit: Steerer, run_id: str) -> Response:
-    return visit.redirect(url("runs", visit.client.cancel(run_id).id))
+    return visit.redirect(url("runs", visit.client.cancel(run_id, by=visit.token.name).id))
 
 
 @routes.post("/runs/{run_id}/retry")

@@ -69,7 +69,7 @@ def download(caller: Follower, id: str, name: str) -> Response:
 @routes.post("/{id}/cancel")
 def cancel(caller: Steerer, id: str) -> Run:
     """A write in flight settles first. An ended run stays as it is."""
-    return caller.client.cancel(id)
+    return caller.client.cancel(id, by=caller.token.name)
 
 
 @routes.post("/{id}/retry")
