@@ -96,7 +96,9 @@ class Bulk:
         if plan.kind == "resolve":
             status = client.resolve(id, by=by, **plan.options).status
         else:
-            status = (client.retry(id, **plan.options) if plan.kind == "retry" else client.cancel(id)).status
+            status = (
+                client.retry(id, **plan.options) if plan.kind == "retry" else client.cancel(id, by=by)
+            ).status
         return item.model_copy(update={"status": status})
 
     def _judge_retry(self, run: Run) -> _Judged:

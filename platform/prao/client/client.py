@@ -24,8 +24,8 @@ from prao.run.escalations import Escalation, Resolution
 from prao.run.jobs import checked_job, new_id
 from prao.run.queries import Query, When, escalation_query, escalation_search_text, run_query
 from prao.run.signals import Emitted, Event, Signal, check_label
-from prao.run.views import ENDED, Run, TraceEntry
 from prao.run.undo import stops_retry, undo_job
+from prao.run.views import ENDED, Run, TraceEntry
 from prao.store import stats
 from prao.store.connection import Connection
 from prao.store.fleet import Fleet
@@ -580,6 +580,7 @@ class Client:
         self._check_crossing(all_tenants)
         timed = filters.get("since") is not None or filters.get("until") is not None
         return make(self._store.connection.now() if timed else 0, all_tenants=all_tenants, **filters)
+
     def _undos(self, run: Run) -> list[Run]:
         """The oldest first."""
         found: list[Run] = []

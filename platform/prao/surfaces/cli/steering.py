@@ -39,7 +39,7 @@ def cancel(
     run_id = bulk.one_or_all(run_id, every, filters, "a run's id")
     if run_id is None:
         with session(tenant) as here:
-            bulk.confirm(here, here.client.preview_cancel(**filters), yes=yes, json=json)
+            bulk.confirm(here, here.client.preview_cancel(**filters), yes=yes, json=json, by=options.who(by))
         return
     with session(tenant) as here:
         before = here.client.get(run_id)
