@@ -19,7 +19,7 @@ from prao.testing import Harness
 AGENT = """
 name: desk
 memory: false
-playbook: {steps: [{tool: ask, args: {question: "What about ${signal.subject}?"}}]}
+playbook: {steps: [{tool: ask_human, args: {question: "What about ${signal.subject}?"}}]}
 """
 WORDS = [uuid.UUID(int=random.Random(n).getrandbits(128)).hex[: 3 + n % 6] for n in range(5_000)]
 
