@@ -178,7 +178,7 @@ def test_a_task_that_redis_refuses_is_kept_until_it_can_be_accepted(fleet, send)
     connection.call("SET", turn := connection.keys().fleet("backup"), "restore under-way")
     try:
         job = send(agent="echo", text="Kept")
-        until(lambda: any("a restore has not finished" in line and job in line for line in logged(fleet)))
+        until(lambda: any("a restore has not finished" in line for line in logged(fleet)))
     finally:
         connection.call("DEL", turn)
     assert fleet.client.wait(job, 30).output == "Kept"

@@ -61,6 +61,9 @@ PRIVATE_ATTRIBUTES = {
     "kombu.transport.virtual:QoS.__init__": "self._delivered =",
     "kombu.transport.redis:Channel.__init__": "self._brpop_read",
     "kombu.transport.redis:Channel.conn_or_acquire": "self._create_client()",
+    "kombu.transport.redis:QoS.pipe_or_acquire": "client.pipeline()",
+    "redis.client:Redis.transaction": "self.pipeline(",
+    "redis.client:Pipeline.pipeline_execute_command": "self.command_stack.append((args, options))",
     "celery.worker.request:Request.__init__": "self._argsrepr =",
     "celery.worker.request:Request.kwargsrepr.fget": "self._kwargsrepr",
 }

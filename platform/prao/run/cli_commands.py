@@ -25,6 +25,8 @@ def ways_to_resolve(escalation: Escalation, tenant: str | None) -> list[str]:
     for action in escalation.actions:
         if action == "answer" and 0 < len(choices := escalation.choices or []) <= MOST_CHOICES:
             ways += [(action, f"--value={as_text(choice)}") for choice in choices]
+        elif escalation.reason == "no_worker":  # no planner would read a note
+            ways.append((action,))
         else:
             ways.append((action, *_ACTION_FORMS.get(action, ())))
         if action == "approve" and escalation.call and escalation.call.args:

@@ -22,9 +22,8 @@ class Sessions:
     def open(self, token_text: str, tenant: str | None) -> str:
         """Returns the id, of which only a hash is kept."""
         session_id, session = secrets.token_hex(32), Session(token_digest=digest(token_text), tenant=tenant)
-        self._connection.call(
-            "SET", self._key(session_id), versioned(session.model_dump_json()), "EX", LIFETIME
-        )
+        stored = versioned(session.model_dump_json())
+        self._connection.batch_over_limit([("SET", self._key(session_id), stored, "EX", LIFETIME)])
         return session_id
 
     def find(self, session_id: str) -> Session | None:

@@ -55,7 +55,7 @@ def erase(connection: Connection, keys: Keys, subject: str) -> list[str]:
 def _remove(connection: Connection, keys: Keys, removals: list[Removal]) -> None:
     Outbox(connection).remove(keys.tenant, removals)
     # When this count has changed, an inherited transcript drops the lines that it had recalled.
-    connection.call("INCR", keys.of("forgets"))
+    connection.batch_over_limit([("INCR", keys.of("forgets"))])
 
 
 def _descendants(connection: Connection, keys: Keys, run_id: str) -> dict[str, set[str]]:

@@ -92,7 +92,7 @@ class Outbox:
     def claim(self, queue: str, most: int, lease: float) -> list[tuple[str, float]]:
         """The members that are due, each with for how long. No other process gets them during the lease."""
         found = self._connection.script(
-            "outbox_claim", queue=self._fleet.fleet("outbox", queue), most=most, lease=lease
+            "outbox_claim", queue=self._fleet.fleet("outbox", queue), most=most, lease=lease, over_limit=True
         )
         return [(member.decode(), float(late)) for member, late in zip(found[::2], found[1::2], strict=True)]
 
@@ -118,7 +118,9 @@ class Outbox:
     def acknowledge(self, lane: Lane, boxes: Sequence[str], done: Sequence[Waiting]) -> None:
         digests = {hashlib.sha1(waiting.raw, usedforsecurity=False).hexdigest(): True for waiting in done}
         queue = self._fleet.fleet("outbox", lane)
-        self._connection.script("outbox_acknowledge", queue=queue, boxes=list(boxes), done=digests)
+        self._connection.script(
+            "outbox_acknowledge", queue=queue, boxes=list(boxes), done=digests, over_limit=True
+        )
 
     def remove(self, tenant: str | None, removals: Sequence[Removal]) -> None:
         """Leave tombstones, drop the matching items that wait, and queue the removals for both stores."""
@@ -133,7 +135,7 @@ class Outbox:
                     *enqueue(keys, lane, space_box(keys, lane, space), [item], now),
                     *ring(keys, lane),
                 ]
-        self._connection.batch(commands)
+        self._connection.batch_over_limit(commands)
         boxes = [box for lane in LANES for box in self.members(lane) if box.startswith(keys.home)]
         for start in range(0, len(boxes), 200):
             buried = self.buried(self.read(boxes[start : start + 200], 0))

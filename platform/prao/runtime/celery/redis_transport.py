@@ -6,11 +6,14 @@ tests/runtime/test_redis_transport.py says when one of them has moved.
 # mypy: allow-untyped-calls
 
 import time
+from importlib.resources import files
 from queue import Empty
 from typing import Any
 
 from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES, redis, virtual
+from redis import Redis, ResponseError
+from redis.client import Pipeline
 
 _STEPS = frozenset(f"prao.{phase}" for phase in ("perceive", "reason", "act", "observe"))
 
@@ -57,6 +60,24 @@ def _is_step(message: Any) -> bool:
     return message is not None and (message.headers or {}).get("task") in _STEPS
 
 
+class _Transaction(Pipeline):
+    """A full Redis hands a task out, but refuses the transactions that keep its copy or hand it back.
+
+    The task would be lost. They only move what was there already, so they may run over the limit.
+    """
+
+    def execute(self, raise_on_error: bool = True) -> list[Any]:
+        commands = [words for words, _ in self.command_stack]
+        try:
+            return super().execute(raise_on_error)
+        except ResponseError as error:
+            if "'maxmemory'" not in str(error):
+                raise
+        source = (files(__package__) / "over_limit.lua").read_text()
+        script = Redis(connection_pool=self.connection_pool).register_script(source)
+        return list(script(args=[word for words in commands for word in (len(words), *words)]))
+
+
 class _Channel(redis.Channel):
     QoS = _QoS
     _kept: Any = None
@@ -77,7 +98,11 @@ class _Channel(redis.Channel):
         if asynchronous:
             return super()._create_client(asynchronous)
         if self._kept is None:  # and never again: a closed channel has no address, and may still be acked on
-            self._kept = super()._create_client()
+            kept = super()._create_client()
+            kept.pipeline = lambda transaction=True, shard_hint=None: _Transaction(
+                kept.connection_pool, kept.response_callbacks, transaction, shard_hint
+            )
+            self._kept = kept
         return self._kept
 
 

@@ -51,7 +51,7 @@ class Notifier:
 
     def _tell(self, notice: Notice) -> None:
         store, about = self._store, notice.about
-        definition = store.registry.pinned(about.version)
+        definition = store.registry.pinned(about.version, strict=False)
         escalation = store.inbox.get(store.connection.keys(about.tenant), about.id)
         recipient = {way: to for way, to in escalation.notify[about.number].items() if way != "approvers"}
         settings = AgentSettings.of(definition.agent.settings)  # masks the error if a tenant's cannot be had

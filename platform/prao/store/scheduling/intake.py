@@ -45,9 +45,9 @@ class Intake:
     def submit(self, job: Job, *, keep_alias: bool = False) -> str:
         """Returns the id of the job's run, which for a repeated key or a conversation is an earlier one."""
         self.capacity.check()
-        outcome, run_id = self.scheduler.run(
-            "start", *job.files.values(), job=self.job(job), files=list(job.files), keep_alias=keep_alias
-        )
+        given = {"job": self.job(job), "files": list(job.files), "keep_alias": keep_alias}
+        # A worker waits, since a Redis that refuses the job would also refuse to take its task back.
+        outcome, run_id = self.scheduler.run("start", *job.files.values(), wait=True, **given)
         if outcome == b"full":
             raise Conflict(
                 f"Run {run_id.decode()} has taken as many messages as one run may: {_MESSAGES:,}, or "

@@ -3,15 +3,19 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from prao.base.durations import format_duration, moment
+from prao.base.errors import NewerFormat
 from prao.base.records import FORMAT, Record
 from prao.base.values import as_json, fingerprint
 from prao.run.escalations import Escalation
 from prao.run.jobs import new_id
-from prao.store.inbox.escalations import rank
+from prao.store.inbox import notices
+from prao.store.inbox.escalations import Inbox, rank
+from prao.store.registry import Registry
 from prao.store.scheduling.leases import Lease
 from prao.store.scheduling.scheduler import Scheduler
 
@@ -84,8 +88,14 @@ class Parking:
             status = connection.call("HGET", keys.of("escalation", escalation_id), "status")
             waiting = groups.pop(group, [])
             if status == b"resolved":
+                answer = Inbox(self.scheduler).get(keys, escalation_id).resolution
                 for each in waiting:
-                    self._wake(each)
+                    if answer and answer.action == "abort":
+                        self._cancel(
+                            each, f"No worker could take it, and {answer.by or 'a person'} aborted it."
+                        )
+                    else:
+                        self._wake(each)
             if not (waiting and status == b"open"):
                 connection.script("report_parked", group=group, home=keys.home, id=escalation_id)
         for group, waiting in groups.items():
@@ -96,6 +106,11 @@ class Parking:
         for _ in range(0, parked.runs, _AT_ONCE):
             self.scheduler.run("unpark", need=parked.id, limit=_AT_ONCE)
 
+    def _cancel(self, parked: Parked, why: str) -> None:
+        connection = self.scheduler.connection
+        for run in connection.call("ZRANGE", connection.keys().fleet("need", parked.id), 0, -1):
+            self.scheduler.run("cancel", run=run.decode(), why=why)
+
     def _report(self, group: str, waiting: list[Parked]) -> None:
         connection = self.scheduler.connection
         first, count = min(waiting, key=lambda each: each.since), sum(each.runs for each in waiting)
@@ -103,8 +118,14 @@ class Parking:
         need = (
             f"{count:,} {'run' if count == 1 else 'runs'} of {first.agent} cannot go on, and no worker has "
             f"come in {format_duration(self.patience)}. What is missing is {needs} Start such a worker, and "
-            "they go on by themselves. If they are no longer wanted, cancel them."
+            "they go on by themselves. If they are no longer wanted, abort: that cancels every run of this "
+            "agent that waits for a worker."
         )
+        keys, registry, now = connection.keys(first.tenant), Registry(connection), connection.now()
+        version = first.need.version or registry.versions().get(first.agent)
+        recipients = []
+        with suppress(NewerFormat):
+            recipients = registry.pinned(version, strict=False).agent.escalation.notify if version else []
         escalation = Escalation(
             id=new_id().replace("-", "")[:12],
             run_id=(connection.call("HGET", first.oldest, "id") or b"").decode(),
@@ -112,17 +133,19 @@ class Parking:
             reason="no_worker",
             summary=need,
             need=need,
-            actions=["retry"],
+            actions=["retry", "abort"],
             priority=0.9,
-            created_at=moment(connection.now()),
+            created_at=moment(now),
+            notify=[each.model_dump(exclude_defaults=True) for each in recipients],
         )
         connection.script(
             "report_parked",
             group=group,
-            home=connection.keys(first.tenant).home,
+            home=keys.home,
             id=escalation.id,
             format=FORMAT,
             record=escalation.model_dump_json(exclude_defaults=True),
             rank=rank(escalation),
             run=first.oldest,
+            commands=list(notices.commands(keys, escalation, version or "", now)),
         )

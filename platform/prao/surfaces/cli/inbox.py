@@ -132,6 +132,13 @@ def resolve(
         answer = None if value is None else _value(value, escalation)
         client.resolve(escalation.id, action, by=options.who(by), note=remark, args=edits, value=answer)
         say(f"Resolved with {action}.", aside=json)
+        if escalation.reason == "no_worker":  # it is about many runs, so there is none to follow
+            if json:
+                print_json(client.escalation(escalation.id))
+            outcome = "cancels them" if action == "abort" else "tries them again"
+            note(f"The next worker that looks at the waiting runs of {escalation.agent} {outcome}.")
+            here.say_if_idle("the answer is")
+            return
         status = carry_on(here, escalation.run_id, follow, json=json, after=seen, limit=limit)
     raise typer.Exit(0 if action == "abort" else status)
 
