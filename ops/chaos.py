@@ -6,85 +6,141 @@ Exits with 1 if a run is lost or stuck, a write is missing or repeated, or an ep
 
 import argparse
 import random
+import shutil
 import signal
+import socket
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path
 
 import psutil
 from bench_support import HERE, Bench, bench, until
+from silent_proxy import SilentProxy
 
 from prao import Conflict
 
 NAME, LEASE, WORKERS = "chaos", 2, 3
+OUTAGE = LEASE * 1.5
 TOOLS = ("keyed", "checkable", "blind")
-REMEMBERING = 10
-"""One run in so many records episodes."""
-
-_UNRELIABLE_WORKER = """
-import random, sys
-from prao.client.broker import Broker
-from prao.base.settings import Settings
-from prao.runtime.celery.workers import run_worker
-dice, publish = random.Random(sys.argv[1]), Broker.publish
-Broker.publish = lambda *args: [publish(*args) for _ in range(dice.choices([0, 1, 2], [1, 94, 5])[0])]
-run_worker(Settings.load(), concurrency=8, embedded=sys.argv[2] == "0")
-"""
+AGENTS = ("remembering-writer", "wandering-writer", *["writer"] * 8)
+"""They take the jobs in turn."""
 
 
 class Chaos:
-    """Worker 0 holds the memory stores. Every worker drops 1% of its messages and doubles 5%."""
+    """Worker 0 holds the memory stores. The last reaches Redis through a proxy that can go silent."""
 
-    def __init__(self, here: Bench, stack: ExitStack, seed: int) -> None:
+    def __init__(self, here: Bench, stack: ExitStack, seed: int, runs: int) -> None:
         self.here, self.stack, self.dice = here, stack, random.Random(seed)
-        self.client, self.log = here.client(NAME), here.folder / "effects"
+        self.client, self.log, self.agents = (
+            here.client(NAME),
+            here.folder / "effects",
+            here.folder / "agents",
+        )
         self.log.mkdir()
-        self.workers = [self.start(number) for number in range(WORKERS)]
+        shutil.copytree(HERE / "chaos_agents", self.agents)
+        self.proxy = stack.enter_context(SilentProxy(here.server.port))
+        self.supervisors = [self.start(number) for number in range(WORKERS)]
+        self.jobs = iter(range(runs))
+        self.submitted: Counter[str] = Counter()
         self.answered: Counter[str] = Counter()
 
     def start(self, number: int) -> psutil.Process:
-        env = {
-            "PRAO_AGENTS": str(HERE / "chaos_agents"),
-            "PRAO_LEASE": str(LEASE),
-            "CHAOS_LOG": str(self.log),
-        }
-        command = ("-c", _UNRELIABLE_WORKER, str(self.dice.random()), str(number))
+        env = {"PRAO_AGENTS": str(self.agents), "PRAO_LEASE": str(LEASE), "CHAOS_LOG": str(self.log)}
+        if number == WORKERS - 1:
+            server = self.here.server
+            env["PRAO_REDIS_URL"] = server.url.replace(f":{server.port}/", f":{self.proxy.port}/")
+        command = ("chaos_worker.py", str(self.dice.random()), str(number == 0))
         return self.stack.enter_context(self.here.process(NAME, *command, **env))
 
-    def replace(self, number: int) -> None:
-        self.workers[number].kill()
-        self.workers[number].wait()
-        self.workers[number] = self.start(number)
+    def signal_worker(self, number: int, which: signal.Signals) -> None:
+        for worker in self.supervisors[number].children():
+            with suppress(psutil.NoSuchProcess):
+                worker.send_signal(which)
 
     def kill_a_worker(self) -> None:
-        self.replace(self.dice.randrange(1, WORKERS))
+        self.signal_worker(self.dice.randrange(1, WORKERS), signal.SIGKILL)
 
     def take_the_stores_away(self) -> None:
-        self.replace(0)
+        self.signal_worker(0, signal.SIGKILL)
+
+    def kill_every_worker(self) -> None:
+        for number in range(WORKERS):
+            self.signal_worker(number, signal.SIGKILL)
 
     def pause_a_worker(self) -> None:
-        worker = self.dice.choice(self.workers)
-        worker.send_signal(signal.SIGSTOP)
-        time.sleep(LEASE * 1.5)
-        worker.send_signal(signal.SIGCONT)
+        number = self.dice.randrange(WORKERS)
+        self.signal_worker(number, signal.SIGSTOP)
+        time.sleep(OUTAGE)
+        self.signal_worker(number, signal.SIGCONT)
+
+    def send_a_poison_run(self) -> None:
+        self.client.submit("poison", urgency=1)
+        self.submitted["poison"] += 1
+
+    def take_an_agent_away(self) -> None:
+        """A deploy that lacks it, and then one that has it again."""
+        folder = self.agents / "wandering-writer"
+        away = folder.rename(self.here.folder / folder.name)
+        self.kill_every_worker()
+        self.submit(3, folder.name)
+        until(self.client._store.parking.parked, timeout=120, every=0.2)
+        away.rename(folder)
+        self.kill_every_worker()
 
     def restart_redis(self) -> None:
         self.here.server.kill()
         self.here.server.start()
 
+    def make_redis_read_only(self) -> None:
+        with socket.socket() as no_primary:
+            no_primary.bind(("127.0.0.1", 0))
+            self.here.redis.replicaof(*no_primary.getsockname())
+            time.sleep(OUTAGE)
+            self.here.redis.replicaof("NO", "ONE")
+
+    def leave_redis_short_of_replicas(self) -> None:
+        self.set_for_a_while("min-replicas-to-write", 9)
+
+    def fill_redis(self) -> None:
+        self.set_for_a_while("maxmemory", 1)
+
+    def set_for_a_while(self, setting: str, value: int) -> None:
+        self.here.redis.config_set(setting, value)
+        time.sleep(OUTAGE)
+        self.here.redis.config_set(setting, 0)
+
     def cut_connections(self) -> None:
         for kind in ("normal", "pubsub"):
             self.here.redis.client_kill_filter(_type=kind)
 
+    def cut_connections_in_silence(self) -> None:
+        self.proxy.cut()
+
     def empty_the_broker(self) -> None:
         self.here.redis.delete(NAME, *self.here.redis.keys(f"{NAME}\x06\x16*"))
 
-    def submit(self, job: int) -> None:
-        agent = "writer" if job % REMEMBERING else "remembering-writer"
-        self.client.submit(agent, data={"job": job}, key=str(job))
+    def faults(self) -> list[Callable[[], None]]:
+        return [
+            *(self.kill_a_worker, self.take_the_stores_away, self.pause_a_worker),
+            *(self.send_a_poison_run, self.take_an_agent_away),
+            *(
+                self.restart_redis,
+                self.make_redis_read_only,
+                self.leave_redis_short_of_replicas,
+                self.fill_redis,
+            ),
+            *(self.cut_connections, self.cut_connections_in_silence, self.empty_the_broker),
+        ]
+
+    def submit(self, most: int | None, agent: str | None = None) -> None:
+        for job in islice(self.jobs, most):
+            chosen = agent or AGENTS[job % len(AGENTS)]
+            self.client.submit(chosen, data={"job": job}, key=str(job))
+            self.submitted[chosen] += 1
 
     def count(self, *statuses: str) -> int:
         return sum(self.here.redis.zcard(f"{NAME}:@:runs:status:{status}") for status in statuses)
@@ -96,26 +152,31 @@ class Chaos:
     def answer_the_inbox(self) -> None:
         """As a person would: by looking in the service."""
         for escalation in self.client.escalations():
-            action = "retry"
+            action = "abort" if escalation.agent == "poison" else "retry"
             if escalation.call:
                 made = self.keys_used(escalation.call.tool, escalation.call.args["job"])
                 action = "happened" if made else "did_not_happen"
             with suppress(Conflict):
                 self.client.resolve(escalation.id, action, by="chaos")
-                self.answered[action] += 1
+                self.answered[f"{escalation.reason}: {action}"] += 1
 
     def faults_found(self, runs: int) -> Iterator[str]:
         if (succeeded := self.count("succeeded")) != runs:
             yield f"{succeeded} of {runs} runs succeeded."
+        if (aborted := self.answered["crashed: abort"]) != self.submitted["poison"]:
+            yield f"{aborted} of {self.submitted['poison']} poison runs came to the inbox."
+        for status in ("queued", "running", "waiting", "escalated", "failed"):
+            for run in islice(self.client.runs(status=status), 10):
+                if (run.agent, status) != ("poison", "failed"):
+                    yield f"Run {run.id} of {run.agent} is {status}: {run.failure or run.waiting_for}"
         for job in range(runs):
             for tool in TOOLS:
                 keys = self.keys_used(tool, job)
                 if (made := len(set(keys) if tool == "keyed" else keys)) != 1:
                     yield f"The {tool} write of job {job} was made {made} times."
         rates = self.client.memory("remembering-writer").rates("tool", outcome="worked")
-        if (recorded := {rate.value: rate.count for rate in rates}) != dict.fromkeys(
-            TOOLS, len(range(0, runs, REMEMBERING))
-        ):
+        recorded = {rate.value: rate.count for rate in rates}
+        if recorded != dict.fromkeys(TOOLS, self.submitted["remembering-writer"]):
             yield f"The episodes recorded are {recorded}."
 
 
@@ -124,30 +185,34 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=10, help="each has every kind of fault once")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--logs", type=Path, help="a folder to copy the workers' logs to")
     options = parser.parse_args()
 
     with bench() as here, ExitStack() as stack:
-        chaos = Chaos(here, stack, options.seed)
-        kinds = [chaos.kill_a_worker, chaos.take_the_stores_away, chaos.pause_a_worker]
-        kinds += [chaos.restart_redis, chaos.cut_connections, chaos.empty_the_broker]
+        if options.logs:
+            only_logs = lambda _, names: [name for name in names if not name.endswith(".log")]  # noqa: E731
+            stack.callback(shutil.copytree, here.folder, options.logs, ignore=only_logs, dirs_exist_ok=True)
+        chaos = Chaos(here, stack, options.seed, options.runs)
+        kinds = chaos.faults()
         faults = [fault for _ in range(options.rounds) for fault in chaos.dice.sample(kinds, len(kinds))]
-        share = -(-options.runs // len(faults))
-        for number, fault in enumerate(faults):
-            for job in range(number * share, min((number + 1) * share, options.runs)):
-                chaos.submit(job)
+        share = options.runs // (len(faults) + options.rounds)
+        if share < 3:
+            parser.error("There are too few runs for so many rounds.")
+        began = time.monotonic()
+        for fault in faults:
+            chaos.submit(share)
             time.sleep(chaos.dice.uniform(0, 0.05))
+            print(f"{time.monotonic() - began:5.0f}s {fault.__name__.replace('_', ' ')}", file=sys.stderr)
             fault()
-            until(lambda: chaos.count("queued") < share, timeout=120)
+            # The next fault must find workers at work.
+            until(lambda: chaos.count("queued", "running") < share, timeout=180)
+        chaos.submit(None)
 
         # Only now does anyone answer: while a worker may still wake, "it did not happen" would be a guess.
-        for number in range(WORKERS):
-            chaos.replace(number)
+        chaos.kill_every_worker()
+        live = ("queued", "running", "waiting", "escalated")
         with suppress(TimeoutError):
-            until(
-                lambda: chaos.answer_the_inbox() or not chaos.count("queued", "running", "escalated"),
-                120,
-                0.2,
-            )
+            until(lambda: chaos.answer_the_inbox() or not chaos.count(*live), 180, 0.2)
         with suppress(TimeoutError):
             until(lambda: not chaos.client.fleet().outbox["episodes"].size, 300, 0.2)
         found = list(chaos.faults_found(options.runs))

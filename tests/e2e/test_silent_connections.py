@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from ops.silent_proxy import SilentProxy
 from tests.support.agents import write_agent
-from tests.support.silent_proxy import SilentProxy
 from tests.support.waiting import until
 
 

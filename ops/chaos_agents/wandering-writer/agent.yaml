@@ -1,0 +1,3 @@
+name: wandering-writer
+description: The same, in a folder that is taken away and brought back.
+extends: writer
