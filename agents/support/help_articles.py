@@ -1,6 +1,6 @@
 """Searching the documents that a person has loaded into an agent's memory."""
 
-from prao import InvalidInput, ToolContext, ToolError, Unavailable, tool
+from prao import InvalidInput, NothingFound, ToolContext, ToolError, Unavailable, tool
 
 _SEARCHED, _SHOWN = 50, 3
 
@@ -15,7 +15,7 @@ def search_help(ctx: ToolContext, question: str) -> list[dict[str, str]]:
     # What a run has remembered is no article, whatever its fields say.
     passages = [each for each in found if "source" in each.fields and not each.run_id]
     if not passages:
-        raise ToolError(
+        raise NothingFound(
             f"No help article was found. Do not guess. `prao memory load {ctx.agent} FOLDER` loads articles."
         )
     return [{"source": str(each.fields["source"]), "text": each.text} for each in passages[:_SHOWN]]

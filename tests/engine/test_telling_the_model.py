@@ -222,3 +222,18 @@ def test_a_judge_is_shown_the_files_that_its_input_names(harness):
     h = harness(f"playbook: {{steps: [{step}]}}".replace("Dented?", '"Dented?"'), model=[Finish("yes")])
     play(h, files={"a.png": png(), "b.png": png("blue")})
     assert [each.name for each in h.prompts[0].messages[0].media] == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "dropped"),
+    [
+        (Call("get_order", order_id="missing"), False),
+        (Reply(text=""), False),
+        (Call("submit_plan", steps=[{"tool": "get_order", "args": {"order_id": "missing"}}]), True),
+    ],
+)
+def test_only_a_model_that_wrote_a_plan_is_told_that_it_was_dropped(harness, reply, dropped):
+    h = harness("tools: [get_order]", model=[reply, "Sorry."])
+    play(h)
+    assert "try another way" in h.prompts[1].user
+    assert ("plan was dropped" in h.prompts[1].user) == dropped

@@ -44,7 +44,7 @@ def failure_of(endpoint: Endpoint, error: Exception) -> ModelBusy | ModelRefused
     if is_out_of_credit(endpoint, error):
         return ModelRefused(
             f"{said} The account of {endpoint.key.variable} has used up its credit or quota. "
-            "Add credit or raise its limit, or name another model in `models.fallback`."
+            "Add credit or raise its limit, or name another model in `model.fallback`."
         )
     overflow = status in (400, 422, 500) and _TOO_LONG.search(detail)
     if isinstance(error, ModelContextWindowExceededError) or status == 413 or overflow:

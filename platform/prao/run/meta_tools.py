@@ -74,7 +74,7 @@ def ask_human(
 
 @meta
 def escalate(summary: str, reply: str | None = None) -> directives.HandOver:
-    """Hand the job to a person, when you cannot or may not do it.
+    """Hand the job to a person, when it needs doing and you cannot or may not do it.
 
     `summary` tells that person what you tried and what is missing. `reply` is what the sender gets meanwhile.
     """
@@ -122,9 +122,9 @@ def note(text: Annotated[str, Field(max_length=1_000)]) -> directives.Note:
 
 @meta
 def read_result(call: str, offset: Annotated[int, Field(ge=0)] = 0) -> directives.ReadResult:
-    """Read on in a long result, from character `offset`.
+    """Read on in a result that was cut short, from character `offset`, or look at an image or a PDF again.
 
-    `call` is a call's id such as c3, or "signal", or the name of an image or a PDF.
+    Give `call` as the note at the cut gives it, such as c3 or "signal", or give the file's name.
     """
     return directives.ReadResult(call, offset)
 

@@ -45,7 +45,10 @@ class EntryWriter:
             yield self._entry(self._fate_of_answer())
         elif run.diverged:
             setbacks = [quoted(setback, 2_000) for setback in run.setbacks[-1:]]
-            advice = "The rest of that plan was dropped. Mend it, or try another way."
+            advice = "Mend it, or try another way."
+            asked_for = [tool for _, tool in told.unanswered]
+            if asked_for == ["submit_plan"] or (run.last_plan and not asked_for):
+                advice = f"The rest of that plan was dropped. {advice}"
             yield self._entry(sections([("What went wrong", [*setbacks, advice])]))
         yield from self._messages()
 

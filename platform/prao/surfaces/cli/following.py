@@ -31,12 +31,14 @@ def patience(timeout: str | None) -> float:
 
 def follow(session: Session, run_id: str, *, json: bool, after: int = 0, limit: float = float("inf")) -> int:
     """Show the trace from `after` on, until the run ends or needs a person. Returns the exit status."""
-    client = session.client
+    client, printer = session.client, StepPrinter(aside=json, seen=after)
     try:
-        _watch(session, run_id, StepPrinter(aside=json, seen=after), time.monotonic() + limit)
+        _watch(session, run_id, printer, time.monotonic() + limit)
     except KeyboardInterrupt:
+        printer.end_line()
         _say_it_is_kept(session, run_id)
         raise typer.Exit(_INTERRUPTED) from None
+    printer.end_line()
     run = client.get(run_id)
     open_ids = _blocked_on(client, run)
     if json:
@@ -88,9 +90,11 @@ def _watch(session: Session, run_id: str, printer: StepPrinter, deadline: float)
             run, last_look = client.get(run_id), time.monotonic()
             settled = bool(_blocked_on(client, run))
             if not client.workers():
+                printer.end_line()
                 note("No worker is up any more. Starting one.")
                 session.ensure_worker()
             if not (told or settled) and last_look - last_step > _LONG:
+                printer.end_line()
                 note(f"{_holdup(run)} Ctrl-C stops following, and keeps the run.")
                 told = True
 

@@ -39,6 +39,8 @@ def show_outcome(run: Run) -> None:
     if run.output is not None:
         show_value(run.output)
         say()
+    elif run.reply and run.status == "escalated":
+        say(("Meanwhile, the sender is to be told: ", "bold"), run.reply)
     for call in run.calls:
         if call.status == "drafted":
             say((f"Draft only: {call.tool} was not carried out.", "bold yellow"))
