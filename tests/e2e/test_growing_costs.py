@@ -1,4 +1,4 @@
-"""What must not cost more as it grows: a quota, a conversation, and a backlog. Redis says what was done."""
+"""What must not cost more as it grows: a quota, a conversation, a backlog and a list."""
 
 import time
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from prao.run.signals import Signal
 from prao.runtime.embedded.redis_server import RedisServer
 from tests.support.agents import write_agent
 from tests.support.fleet import Fleet
-from tests.support.runs import play
+from tests.support.runs import entries, play
 from tests.support.waiting import until
 
 AGENTS = {
@@ -29,6 +29,13 @@ AGENTS = {
           output: ${size(signal.messages)}
     """,
     "unserved": "queue: idle\nlimits: {concurrency: 1000}\nplaybook: {steps: []}",
+    "sums": """
+        playbook:
+          on_divergence: fail
+          steps: []
+          output: ${signal.data.n.exists(a, signal.data.n.exists(b, signal.data.n.exists(c, a + b + c < 0)))}
+    """,
+    "nothing": "playbook: {steps: []}",
     "clock": "playbook: {steps: [{tool: wait, args: {timeout: 3}}]}",
 }
 
@@ -111,3 +118,12 @@ def test_one_late_claim_does_not_have_a_backlog_published_again(fleet):
     client._store.parking.leave(lease, "the end of the test", 600)
     play(client, agent="clock")  # for several of the sweeper's grace periods
     assert client._broker.depth("idle") == 302
+
+
+def test_a_costly_expression_is_stopped_and_meanwhile_its_worker_serves_others(fleet):
+    client, served = fleet.client, 0
+    costly = client.submit("sums", data={"n": list(range(3_000))})
+    while not client.get(costly.id).ended_at:
+        served += play(client, agent="nothing").status == "succeeded"
+    assert "longer than the limit of 5 seconds" in client.get(costly.id).failure.message
+    assert served > 3 and entries(client, costly, "recovered") == []  # so its lease was renewed too

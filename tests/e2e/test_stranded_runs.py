@@ -8,6 +8,7 @@ import httpx2
 import pytest
 import redis
 
+from prao.agent.loading import load_catalog
 from prao.runtime.embedded import ports
 from prao.surfaces.http.app import create_app
 from prao.surfaces.http.server import serving
@@ -50,7 +51,8 @@ def test_the_runs_of_a_removed_agent_are_parked_and_one_entry_speaks_for_them(
     fleet.env["BOT"] = slack.token
     write_agent(fleet.agents, "back", MAIL)
     write_agent(fleet.agents, "gone", MAIL + notify)
-    fleet.start().kill()
+    for agent in load_catalog(fleet.settings, [fleet.agents]).agents.values():
+        client._store.registry.publish(agent.definition)
     for name in names:
         client.submit("back", name)
         client.submit("gone", "nobody")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from prao.base.settings import Settings
 from prao.runtime import logs
@@ -45,6 +45,8 @@ def run_worker(
     signals.worker_ready.connect(ready, weak=False)
     os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's objection to root is about pickle, which is refused
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    # At each lost connection, Celery advises a setting that would cancel the steps under way.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     worker = app.Worker(
         hostname=f"prao-{os.getpid()}@{socket.gethostname()}",
         concurrency=concurrency,
