@@ -27,6 +27,8 @@ _STAMPS = [
 _NO_NAMES = {"action", "action item", "agenda", "attendees", "date", "decision", "note", "subject", "title"}
 _WRAPPING = re.compile(r"^```\w*$|\x1b\[[\d;]*m|\x00", re.MULTILINE)
 """What a copy from a chat, a terminal or a database leaves around the text."""
+_SPACER = re.compile(r"(-->.*\n)[^\S\n]+\n(?!(?:.*\n)?.*-->)")
+"""YouTube begins a cue with a line of one space. Once trimmed, that line would end the cue."""
 _NOT_SPEECH = re.compile(
     r"\{\\?\w+\}|^Replying to \".*\"$|^(?:Reacted to \"|Removed an? \S+ reaction).*"
     r"|^.{1,60} (?:started|stopped) transcription$"
@@ -35,7 +37,7 @@ _NOT_SPEECH = re.compile(
 
 def read_cues(raw: bytes, name: str) -> list[Cue]:
     """Raises BadFile."""
-    pasted = _WRAPPING.sub("", document_text(raw, name))
+    pasted = _SPACER.sub(r"\1", _WRAPPING.sub("", document_text(raw, name)))
     lines = [line.strip() for line in pasted.replace("\xa0", " ").strip().split("\n")]
     text = "\n".join(lines)
     if text.startswith("WEBVTT") or len(_TIMING.findall(text)) > len(lines) / 20:

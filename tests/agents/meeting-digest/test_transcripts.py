@@ -68,6 +68,17 @@ def test_every_layout_gives_the_same_cues_however_it_was_saved(layout):
         assert cues == [("0:00:03", "Ann Lee", A), ("0:01:05", "José", B)]
 
 
+@pytest.mark.parametrize("layout", ["zoom", "teams", "srt"])
+def test_a_cue_whose_first_line_is_one_space_is_kept(layout):
+    spaced = re.sub(r"(-->.*\n)", r"\1 \n", LAYOUTS[layout])
+    assert read_cues(spaced.encode(), "weekly") == read_cues(LAYOUTS[layout].encode(), "weekly")
+
+
+def test_an_empty_cue_does_not_take_the_next_ones_number_for_speech():
+    text = "WEBVTT\n\n1\n00:01.000 --> 00:02.000\n\n2\n00:03.000 --> 00:04.000\nHello.\n"
+    assert [cue.text for cue in read_cues(text.replace("\n", " \n").encode(), "weekly")] == ["Hello."]
+
+
 def test_a_colon_in_prose_makes_no_speaker():
     for prose in (
         b"We met.\nOne thing: it is late.\nNobody minds.",
