@@ -3,6 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from prao.run.chat import Reply, ToolRequest
 from tests.support.http_api import REFUNDS, problem
 from tests.support.waiting import until
 
@@ -124,6 +125,23 @@ def test_a_stream_lasts_through_an_escalation_and_can_be_resumed(api):
     assert (resumed.splitlines()[0], events(resumed.splitlines())[:-1]) == ("id: 4", entries[3:])
     assert api.get(path, headers=STREAM | {"Last-Event-ID": str(len(entries))}).status_code == 204
     assert api.get(path, params={"cursor": 1, "limit": 2}).json() == {"items": entries[1:3], "next": "3"}
+
+
+def test_a_models_text_comes_as_named_events_between_the_entries(harness, serve):
+    config = "tools: [get_order]\ndone_when: output != 'No.'"
+    aside = Reply(text="Let me look.", requests=[ToolRequest(tool="get_order", args={"order_id": "7"})])
+    api = serve(harness(config, model=[aside, "No.", "It is paid."]))
+    run = api.h.wait(api.submit(text="Is order 7 paid?")["id"])
+    blocks = api.get(f"/v1/runs/{run.id}/trace", headers=STREAM).text.strip().split("\n\n")
+    fields = [dict(line.split(": ", 1) for line in block.splitlines()) for block in blocks]
+    named = [(each["event"], json.loads(each["data"]).get("data")) for each in fields if "id" not in each]
+    assert named == [
+        ("text", {"text": "Let me look.", "offset": 0, "purpose": "plan"}),
+        ("text", {"text": "No.", "offset": 0, "purpose": "plan"}),
+        ("void", {"why": "The reply is not the run's answer."}),
+        ("text", {"text": "It is paid.", "offset": 0, "purpose": "plan"}),
+        ("end", None),
+    ]
 
 
 def test_streams_share_a_connection_hold_no_threads_and_outlast_a_cut(harness, serve, own_redis):
