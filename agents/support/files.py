@@ -13,6 +13,7 @@ from typing import Any
 
 from prao import ToolError
 from prao.connectors.orders import Order, plain
+from prao.kit import encodable
 from prao.tables import BadFile, Spelling, Table, decode_text, is_workbook, read_table
 
 _COLUMNS = {
@@ -151,7 +152,7 @@ def _as_csv(records: list[dict[str, Any]]) -> tuple[bytes, dict[str, list[Any]]]
         for record in records
         if isinstance(record.get("items"), list)
     }
-    return text.getvalue().encode(errors="replace"), items
+    return encodable(text.getvalue()).encode(), items
 
 
 def _cell(value: object) -> str:

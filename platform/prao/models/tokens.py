@@ -1,12 +1,13 @@
 """Rough token counts, for when a server's own are missing or in doubt."""
 
+from prao.base.values import encodable
 from prao.run.chat import Prompt, ToolRequest
 
 _BYTES_PER_TOKEN = 4
 
 
 def estimate_tokens(*pieces: object) -> int:
-    size = sum(len(str(piece).encode(errors="replace")) for piece in pieces)
+    size = sum(len(encodable(str(piece)).encode()) for piece in pieces)
     return -(-size // _BYTES_PER_TOKEN)
 
 

@@ -12,7 +12,7 @@ from prao.agent.config import Trigger
 from prao.agent.definitions import Definition
 from prao.agent.schedules import next_by_cron, next_by_period
 from prao.base.errors import NewerFormat, UnknownAgent, suggest
-from prao.base.values import fingerprint, shortened, validation_message
+from prao.base.values import encodable, fingerprint, shortened, validation_message
 from prao.store.connection import Connection, check_format
 
 log = logging.getLogger(__name__)
@@ -91,16 +91,12 @@ class Registry:
         return found
 
     def current(self, agent: str, *, strict: bool = False) -> Definition:
-        name = str(agent).encode(errors="replace")
+        name = encodable(str(agent))
         if version := self._connection.call("HGET", self._keys.fleet("agents"), name):
             return self.pinned(version.decode(), strict=strict)
         known = self.versions()
-        advice = (
-            suggest(name.decode(), known)
-            if known
-            else "No worker has published any: start one with `prao up`."
-        )
-        raise UnknownAgent(f'There is no agent "{shortened(name.decode(), 80)}". {advice}')
+        advice = suggest(name, known) if known else "No worker has published any: start one with `prao up`."
+        raise UnknownAgent(f'There is no agent "{shortened(name, 80)}". {advice}')
 
     def pinned(self, version: str, *, strict: bool = True) -> Definition:
         """Whoever runs a definition is `strict`: a key that it does not know might be a guard."""

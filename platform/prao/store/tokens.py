@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from prao.base.errors import Conflict, InvalidInput, NotFound, suggest
 from prao.base.records import Record
+from prao.base.values import encodable
 from prao.run.signals import check_label
 from prao.store.connection import Connection, unversioned, versioned
 
@@ -47,7 +48,7 @@ def roles_with(right: Right) -> list[str]:
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return hashlib.sha256(encodable(text).encode()).hexdigest()
 
 
 class Tokens:

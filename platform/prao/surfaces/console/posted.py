@@ -8,6 +8,7 @@ from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from prao.base.files import MAX_FILE
+from prao.base.values import encodable
 from prao.surfaces.http import bodies
 
 _MOST_FIELDS = 20_000
@@ -15,7 +16,7 @@ _MOST_FIELDS = 20_000
 
 def proof_of(cookie: str) -> str:
     """What a form must carry. Another site can make a browser send the cookie, but cannot read it."""
-    return hmac.new(cookie.encode(errors="replace"), b"prao form", "sha256").hexdigest()
+    return hmac.new(encodable(cookie).encode(), b"prao form", "sha256").hexdigest()
 
 
 def text_in(form: FormData, name: str) -> str:
@@ -27,7 +28,7 @@ async def read_form(request: Request, cookie: str, *, uploads: bool = False) -> 
     """Close it after use, since uploads are held in temporary files."""
     if cookie and request.headers.get("sec-fetch-site", "none") in ("same-origin", "none"):
         form = await _parsed(request, uploads)
-        if hmac.compare_digest(text_in(form, "csrf").encode(errors="replace"), proof_of(cookie).encode()):
+        if hmac.compare_digest(encodable(text_in(form, "csrf")).encode(), proof_of(cookie).encode()):
             return form
         await form.close()
     raise HTTPException(403, "This form is out of date, or came from another site. Reload the page.")
