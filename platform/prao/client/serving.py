@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from prao.base.errors import Conflict, NotFound
+from prao.client.attachments import Files, read_files
 from prao.client.client import Client
 from prao.run.deliveries import Delivery
 from prao.run.escalations import Escalation
+from prao.run.jobs import checked_job
 from prao.run.queries import escalation_query, run_query
-from prao.run.signals import Emitted
+from prao.run.signals import Emitted, Origin, Signal
 from prao.run.slack_buttons import Button, buttons_for
 from prao.run.views import ENDED, Run, TraceEntry
 from prao.store.pubsub import ChangeFeed
@@ -19,6 +21,8 @@ from prao.store.runs.streams import StreamReader
 from prao.store.sessions import Sessions
 from prao.store.tokens import Tokens
 
+FROM_MCP = "mcp"
+"""The `source` of a job that came through the MCP server."""
 _QUIET = 15
 """How long a wait goes without looking for itself, and a stream without a sign of life."""
 
@@ -59,6 +63,24 @@ class ServingClient(Client):
         """One page of `escalations`, and the cursor of the next."""
         query = self._query(escalation_query, **filters)
         return self._store.history.escalations_page(self._keys, query, cursor, limit)
+
+    def submit_from_model(
+        self,
+        agent: str,
+        text: str,
+        data: dict[str, Any],
+        files: Files,
+        *,
+        key: str | None,
+        subject: str | None,
+    ) -> Run:
+        """As `submit`, for a job that an outside model wrote. Only its subject, which is ours, is trusted."""
+        contents = read_files(files)
+        origin = Origin(untrusted=True, by_model=True, vouched=[subject] if subject else [])
+        data = data | {"files": list(contents)} if contents else data
+        signal = Signal.checked(text=text, data=data, subject=subject, source=FROM_MCP, origin=origin)
+        job = checked_job(self._store.registry.current(agent), signal, self.tenant, key=key, files=contents)
+        return self.get(self._store.intake.submit(job))
 
     def deliver(self, delivery: Delivery) -> Emitted:
         return self._store.intake.emit(delivery.event, self.tenant, delivery.key)

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
@@ -11,15 +12,19 @@ from prao.base.values import encodable
 from prao.run.signals import check_label
 from prao.store.connection import Connection, unversioned, versioned
 
-Role = Literal["submit", "read", "approve", "admin"]
-Right = Literal["follow", "read", "submit", "steer", "approve", "admin"]
-"""To `follow` is to read a run whose id one has, and to `steer` is to cancel or retry it."""
+Role = Literal["submit", "read", "approve", "admin", "mcp"]
+Right = Literal["follow", "read", "submit", "steer", "approve", "admin", "mcp"]
+"""To `follow` is to read a run whose id one has, and to `steer` is to cancel or retry it.
+
+`mcp` is the route /mcp. The role `mcp` has no other right, so its subject and agents cannot be dodged.
+"""
 
 RIGHTS: dict[str, tuple[Right, ...]] = {
-    "submit": ("follow", "submit", "steer"),
+    "submit": ("follow", "submit", "steer", "mcp"),
     "read": ("follow", "read"),
     "approve": ("follow", "read", "approve", "steer"),
     "admin": get_args(Right),
+    "mcp": ("mcp",),
 }
 
 
@@ -31,6 +36,10 @@ class Token(Record):
     role: str
     tenant: str | None = None
     created_at: datetime | None = None
+    subject: str | None = None
+    """For the role `mcp`: the subject of every job that it submits."""
+    agents: list[str] = []
+    """For the role `mcp`: the only agents that it may call. Empty allows all."""
 
     def may(self, right: Right) -> bool:
         return right in RIGHTS.get(self.role, ())
@@ -56,16 +65,36 @@ class Tokens:
         self._connection = connection
         self._by_digest, self._digests = (connection.keys().fleet(name) for name in ("tokens", "token-names"))
 
-    def create(self, name: str, role: Role, tenant: str | None = None) -> str:
+    def create(
+        self,
+        name: str,
+        role: Role,
+        tenant: str | None = None,
+        *,
+        subject: str | None = None,
+        agents: Sequence[str] = (),
+    ) -> str:
         """Returns the token's text, which cannot be had again."""
         check_label(tenant, "The tenant")
+        check_label(subject, "The subject")
+        if (subject or agents) and role != "mcp":
+            raise InvalidInput(
+                "Only a token with the role mcp can be held to a subject or to agents. Use --role mcp."
+            )
         if not (name.strip() and name.isprintable() and len(name) <= 100):
             raise InvalidInput("A token's name is one line of 1 to 100 characters, such as ann or billing.")
         text = f"prao_{secrets.token_hex(24)}"
         claim = [("HSETNX", self._digests, name, digest(text)), ("HGET", self._digests, name)]
         if name == ADMIN.name or self._connection.batch(claim)[1].decode() != digest(text):
             raise Conflict(f'There is a token named "{name}" already. Choose another name.')
-        token = Token(name=name, role=role, tenant=tenant, created_at=datetime.now(UTC))
+        token = Token(
+            name=name,
+            role=role,
+            tenant=tenant,
+            created_at=datetime.now(UTC),
+            subject=subject,
+            agents=list(agents),
+        )
         self._connection.call("HSET", self._by_digest, digest(text), versioned(token.model_dump_json()))
         return text
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from prao.store.tokens import ADMIN, Role
+from prao.store.tokens import ADMIN, Role, Token
 from prao.surfaces.cli import options
 from prao.surfaces.cli.terminal import note, print_json, say, table
 
@@ -43,11 +43,18 @@ def create(
     name: Name,
     role: Annotated[Role, Option(help="What it may do.")],
     tenant: Annotated[str | None, Option(metavar="NAME", help="Confine it to this tenant.")] = None,
+    subject: Annotated[
+        str | None, Option(metavar="TEXT", help="With --role mcp: the subject of its jobs.")
+    ] = None,
+    agent: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="With --role mcp: offer only this agent. May be repeated."),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Make a token, and print it."""
     with _client() as client:
-        text = client.tokens.create(name, role, tenant)
+        text = client.tokens.create(name, role, tenant, subject=subject, agents=agent or ())
     if json:
         print_json({"name": name, "role": role, "tenant": tenant, "token": text})
     else:
@@ -63,10 +70,15 @@ def list_tokens(json: options.Json = False) -> None:
     if json:
         print_json(tokens)
     elif tokens:
-        rows = ((each.name, each.role, each.tenant or "", f"{each.created_at:%Y-%m-%d}") for each in tokens)
+        rows = ((each.name, _role(each), each.tenant or "", f"{each.created_at:%Y-%m-%d}") for each in tokens)
         table(("name", "role", "tenant", "made"), rows)
     else:
         say("There are none. Make one with `prao token create NAME --role ROLE`.")
+
+
+def _role(token: Token) -> str:
+    agents = f" on {', '.join(token.agents)}" if token.agents else ""
+    return f"{token.role}{agents}" + (f" for {token.subject}" if token.subject else "")
 
 
 @_token.command()

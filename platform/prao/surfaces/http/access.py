@@ -75,3 +75,4 @@ Admin = Annotated[Caller, Depends(_Needs("admin"))]
 Lister = Annotated[Caller, Depends(_Needs("read", may_cross=True))]
 BulkActor = Annotated[Caller, Depends(_Needs("approve", may_cross=True))]
 """A bulk action lists what it finds, so the right to steer a run that one knows of is not enough."""
+McpCaller = Annotated[Caller, Depends(_Needs("mcp"))]

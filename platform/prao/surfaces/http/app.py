@@ -15,6 +15,7 @@ from prao.surfaces.http import (
     fleet,
     health,
     jobs,
+    mcp,
     memory,
     openapi,
     runs,
@@ -45,7 +46,7 @@ def create_app(settings: Settings, obstacle: Obstacle = lambda: None) -> FastAPI
     )
     app.state.backend = backend
     answer_with_problems(app)
-    for part in (jobs, runs, traces, escalations, bulk, events, fleet, memory, health, openapi):
+    for part in (jobs, runs, traces, escalations, bulk, events, fleet, memory, mcp, health, openapi):
         app.include_router(part.routes)
     app.include_router(webhooks.installed_routes())
     app.include_router(console.routes)
