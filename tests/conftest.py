@@ -80,6 +80,15 @@ def harness(tmp_path, redis_url, namespace, effects):
 
 
 @pytest.fixture
+def harness_for(redis_url, namespace):
+    """`harness_for(agents)` is a Harness with `Agent` objects."""
+    with ExitStack() as stack:
+        yield lambda agents, **options: stack.enter_context(
+            Harness(agents, redis_url=redis_url, namespace=namespace, **options)
+        )
+
+
+@pytest.fixture
 def fleet(tmp_path, redis_url, namespace, broker_url, effects):
     made = Fleet(tmp_path, redis_url, namespace, broker_url)
     yield made

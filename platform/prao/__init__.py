@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from prao.base.errors import (
+    CallDenied,
+    CallFailed,
     Conflict,
     InvalidInput,
     NotFound,
     NothingFound,
+    PlaybookError,
     PraoError,
     RetryLater,
     ToolError,
@@ -16,6 +19,9 @@ from prao.base.errors import (
 )
 
 if TYPE_CHECKING:
+    from prao.agent.agent import Agent
+    from prao.agent.awaits import Draft
+    from prao.agent.flow import Flow
     from prao.agent.tool_context import ToolContext
     from prao.agent.tools import tool
     from prao.client.asynchronous import AsyncClient
@@ -26,17 +32,23 @@ if TYPE_CHECKING:
     from prao.run.views import Run, TraceEntry
 
 __all__ = [
+    "Agent",
     "AsyncClient",
     "BulkItem",
     "BulkPreview",
     "BulkResult",
     "Call",
+    "CallDenied",
+    "CallFailed",
     "Client",
     "Conflict",
+    "Draft",
     "Escalation",
+    "Flow",
     "InvalidInput",
     "NotFound",
     "NothingFound",
+    "PlaybookError",
     "PraoError",
     "RetryLater",
     "Run",
@@ -50,6 +62,9 @@ __all__ = [
 
 # Loaded on first use, so that `import prao` costs a service next to nothing.
 _HOMES = {
+    "Agent": "agent.agent",
+    "Draft": "agent.awaits",
+    "Flow": "agent.flow",
     "AsyncClient": "client.asynchronous",
     "BulkItem": "run.bulk",
     "BulkPreview": "run.bulk",

@@ -113,7 +113,7 @@ def test_extends_merges_maps_replaces_lists_clears_nulls_and_inherits_files(tmp_
     agent = found.definition.agent
     assert agent.settings == {"shop": {"url": "u", "size": 2}, "nothing": None}
     assert (agent.model.loop, agent.model.final) == ("openai:small", "openai:large")
-    assert (agent.limits.tokens, agent.limits.replans, agent.playbook) == (200_000, 1, None)
+    assert (agent.limits.tokens, agent.limits.replans, agent.playbook) == (None, 1, None)
     assert agent.instructions == "Be kind."
     assert {name: tool() for name, tool in found.tools.items()} == {"two": 22, "three": 3}
     assert found.folders == [tmp_path / "a", tmp_path / "base"]

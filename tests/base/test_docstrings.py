@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.public_names import MODULES
 
-UNFINISHED = {"Harness", "ToolContext", "tool"}
+UNFINISHED = {"Harness", "ToolContext"}
 
 
 @pytest.mark.parametrize("module", MODULES)
@@ -77,7 +77,7 @@ def class_gaps(name, cls, text):
 
 
 def unexplained(name, wanted, text):
-    quoted = set(re.findall(r"`\**(\w+)", text))
+    quoted = set(re.findall(r"`\**(\w+)", text) + re.findall(r"^ +\**(\w+): ", text, re.MULTILINE))
     missing = [each for each in wanted if each not in quoted and not each.startswith("_")]
     if missing:
         yield f"{name}: {', '.join(missing)}"

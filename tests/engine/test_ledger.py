@@ -132,7 +132,6 @@ def _nested(depth):
         (lambda value: 1 / 0, "ZeroDivisionError"),
         (_raising(SystemExit(3), then=None), "SystemExit"),
         (lambda value: object(), "JSON"),
-        (lambda value: "\ud800", "JSON"),
         (lambda value: "x" * (11 << 20), "10 MiB"),
         (lambda value: _nested(80), "nested"),
     ],

@@ -92,8 +92,9 @@ class Promises(RuleBasedStateMachine):
     def model(self, prompt):
         """After a setback it asks for the whole plan again, writes and all, unless a wait makes them new."""
         steps = self.plans[int(re.search(r'"job":(\d+)', prompt.user)[1])]
-        first = "## Calls so far" not in prompt.user
-        again = "has just happened" in prompt.user and all(step["tool"] != "wait" for step in steps)
+        first = "## Your reply" not in prompt.user
+        setback = "## What went wrong" in prompt.user.rpartition("## Your reply")[2]
+        again = setback and all(step["tool"] != "wait" for step in steps)
         return Call("submit_plan", steps=steps) if first or again else Finish()
 
     def work(self, weather):
@@ -267,8 +268,8 @@ class Promises(RuleBasedStateMachine):
 
     def prompts_hold_the_decisions(self):
         for prompt in self.h.prompts:
-            decided = re.findall(r"decide\(key='(\S+)', .*\) done", prompt.user)
-            log = prompt.user.partition("## The signal")[0]
+            decided = re.findall(r"decide\(key='(\S+)', .*\): Done", prompt.user)
+            log = "".join(re.findall(r"## Decisions already made\n(?:.+\n?)+", prompt.user))
             assert all(f"Ruling {key}" in log for key in decided)
 
 

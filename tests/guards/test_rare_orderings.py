@@ -51,7 +51,7 @@ def test_nor_does_an_error_that_comes_late(harness):
         raise ToolError("The shop cannot be reached.")
 
     h = harness(REFUNDS, code=code, model=[Call("refund"), Finish()], tools={"refund": refund})
-    toolbox, futures = h._engine.world.toolbox, []
+    toolbox, futures = h._engine.services.toolbox, []
     start = toolbox.start
     toolbox.start = lambda *given: futures.append(start(*given)) or futures[-1]
     run = h.wait(h.submit("shop").id)

@@ -49,11 +49,20 @@ class Arguments:
     def equals(self, other: Mapping[str, Any]) -> bool:
         return identity(self.respell(other)) == identity(self.canonical)
 
+    @property
+    def amounts(self) -> dict[str, Decimal]:
+        return {name: value for name, value in self.typed.items() if isinstance(value, Decimal)}
+
     def for_rules(self, *, canonical: bool = False) -> dict[str, Any]:
         """JSON spells a Decimal as text, which no rule could compare with a number."""
-        numbers = {name: float(value) for name, value in self.typed.items() if isinstance(value, Decimal)}
+        numbers = {name: float(value) for name, value in self.amounts.items()}
         args = (self.canonical if canonical else self.shown) | numbers
         return args | {name: args[alias] for name, alias in self.aliases.items()}
+
+
+def in_one_order(plain: Any, value: Any) -> Any:
+    """Return `plain`, the JSON of `value`, with the items of each set in an order that any process gives."""
+    return _walk(plain, _typed(value), exact=True)
 
 
 def identity(*parts: Any) -> str:

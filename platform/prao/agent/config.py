@@ -14,7 +14,7 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
-from prao.agent.plans import Playbook
+from prao.agent.plans import REFERENCE, Playbook
 from prao.agent.schedules import check_cron, check_timezone
 from prao.base.durations import Duration
 from prao.base.errors import suggest
@@ -63,14 +63,44 @@ class Models(Config):
     """For every call to any of these models."""
 
 
+class FunctionRule(Config):
+    """A rule that is a Python function. It names the tool's arguments that it needs, and may name `ctx`."""
+
+    function: Annotated[str, Field(pattern=REFERENCE)]
+    """`module:function`, in a module beside the file or an importable one."""
+    code: SkipJsonSchema[str] = ""
+    """A hash of the function, filled in as the agent loads."""
+
+    def __str__(self) -> str:
+        return self.function
+
+
+class Approvers(Config):
+    count: Annotated[Count, Field(ge=1)] = 1
+    """How many different people must approve the same arguments."""
+    among: list[str] = Field(default=[], alias="from")
+    """The names of those who may. By default, anyone who may approve."""
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.among and len({name.strip().casefold() for name in self.among}) < self.count:
+            raise ValueError(f"`from` must name at least {self.count} different people")
+        return self
+
+
+_COUNT_OR_MORE = BeforeValidator(
+    lambda value: {"count": value} if isinstance(value, int) else value, Approvers | int
+)
+
+
 class Quota(Config):
     max: Annotated[float, Field(ge=0)]
     """The most that all runs together may use."""
     per: Period | None = None
     """The period. Without it, the quota is never given back."""
-    sum: str | None = None
+    sum: str | FunctionRule | None = None
     """An expression for what a call uses. Without it, calls are counted."""
-    by: str | None = None
+    by: str | FunctionRule | None = None
     """An expression whose every value has a quota of its own."""
     over: Literal["deny", "ask"] = "deny"
     """What becomes of a call past the quota."""
@@ -114,18 +144,62 @@ class ToolRule(Config):
     """The tool. A plain string in the list means the same."""
     mcp: McpServer | None = None
     """A server whose tools all get these rules."""
-    needs_approval: bool | str | None = None
+    needs_approval: bool | str | FunctionRule | None = None
     """True, false or a condition. By default, true for an irreversible tool."""
-    deny_when: bool | str = False
+    deny_when: bool | str | FunctionRule = False
     """A condition under which the call is refused."""
     quota: Quota | None = None
     """A limit across all of the agent's runs."""
+    approvers: Annotated[Approvers | None, _COUNT_OR_MORE] = None
+    """How many people approve a call that needs it, and who they may be. By default, any one."""
+    queue: Annotated[str, Field(min_length=1, max_length=255)] | None = None
+    """Only workers that serve this queue make the call. With `task`, it is a queue of your own app."""
+    task: str | None = None
+    """The name of a task of your own Celery app, which your own workers run."""
+    effect: Literal["read", "reversible", "irreversible"] | None = None
+    """For `task`. By default, irreversible."""
+    description: str = ""
+    """For `task`: what the model reads."""
+    parameters: Schema | None = None
+    """For `task`: a JSON schema of its keyword arguments."""
+    targets: list[str] | None = None
+    """For `task`: the arguments that say who or what is affected."""
+    timeout: Period | None = None
+    """For `task`: how long its result is waited for, after which it may no longer start. By default, 5m."""
+
+    @property
+    def functions(self) -> list[FunctionRule]:
+        rules = [
+            self.needs_approval,
+            self.deny_when,
+            *((self.quota.sum, self.quota.by) if self.quota else ()),
+        ]
+        return [rule for rule in rules if isinstance(rule, FunctionRule)]
+
+    @property
+    def worker_queue(self) -> str | None:
+        """The queue of prao's own on which the call is made, if it is not the agent's."""
+        return None if self.task else self.queue
 
     @model_validator(mode="after")
     def _names_a_tool(self) -> Self:
         if bool(self.name) == bool(self.mcp):
             raise ValueError("a tool needs either `name` or `mcp`")
+        if self.task and self.mcp:
+            raise ValueError("`task` goes with `name`, and not with `mcp`")
+        for key in ("effect", "description", "parameters", "targets", "timeout"):
+            if getattr(self, key) and not self.task:
+                raise ValueError(f"`{key}` is for a `task`. For a function, set it in @tool")
+        if self.worker_queue and not re.fullmatch(NAME, self.worker_queue):
+            raise ValueError('write `queue` with up to 64 of a-z, A-Z, 0-9, "-", "_" and "."')
         return self
+
+
+class RunRate(Config):
+    max: Annotated[Count, Field(ge=1)]
+    """How many runs may begin."""
+    per: Period
+    """In any period of this length."""
 
 
 class Limits(Config):
@@ -149,6 +223,10 @@ class Limits(Config):
     """For all of the agent's runs. Each model then needs a price."""
     concurrency: Annotated[Count, Field(ge=1)] | None = None
     """Runs at work at once, across the fleet."""
+    concurrency_per_tenant: Annotated[Count, Field(ge=1)] | None = None
+    """Runs of one tenant at work at once."""
+    runs_per_tenant: RunRate | None = None
+    """How fast one tenant's runs begin. Beyond it, jobs wait."""
     on_limit: Literal["fail", "escalate"] = "fail"
     """What becomes of a run at a limit."""
 
@@ -268,6 +346,8 @@ class EscalationPolicy(Config):
     """Whether the run then fails, or goes on as if rejected."""
     notify: list[Recipient] = []
     """Who is told of each escalation."""
+    remind: Annotated[Duration, Field(ge=1)] | None = None
+    """How often they are told again while it is open. By default, never."""
 
 
 class MemoryPolicy(Config):
@@ -287,6 +367,10 @@ def _memory_switch(value: Any) -> Any:
     return {} if value is True else None if value is False else value
 
 
+# For editors. The loader has put the type's JSON schema in place of its name by the time this is checked.
+_OR_A_TYPE = BeforeValidator(lambda value: value, Schema | str | None)
+
+
 class AgentConfig(Config):
     name: Name
     """What jobs are submitted to."""
@@ -298,10 +382,10 @@ class AgentConfig(Config):
     """Another agent, or the built-in one of the same name."""
     model: Annotated[Models, _short_for("loop", Models)] = Field(default_factory=Models)
     """`provider:name`, or several models."""
-    input_schema: Schema | None = None
-    """A JSON schema for `signal.data`."""
-    output_schema: Schema | None = None
-    """A JSON schema for the output."""
+    input_schema: Annotated[Schema | None, _OR_A_TYPE] = None
+    """For `signal.data`: a JSON schema, or a pydantic model as `module:Name`."""
+    output_schema: Annotated[Schema | None, _OR_A_TYPE] = None
+    """For the output, in the same way."""
     settings: dict[str, Any] = {}
     """Values for tools and expressions. `{env: NAME}` is a secret, which only tools can read."""
     tenant_settings: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")] | None = None
@@ -309,7 +393,7 @@ class AgentConfig(Config):
     tools: list[Annotated[ToolRule, _short_for("name", ToolRule)]] = []
     """All that the agent may call, besides the meta tools."""
     playbook: Playbook | None = None
-    """Fixed steps. Without them, a model plans."""
+    """Fixed steps, or a Python function. Without one, a model plans."""
     done_when: bool | str = True
     """A condition that must hold before a run may succeed."""
     limits: Limits = Field(default_factory=Limits)

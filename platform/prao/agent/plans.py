@@ -9,6 +9,7 @@ from prao.agent.expressions import Expression, expressions_in, parse_condition
 from prao.base.records import Config
 
 MAX_STEPS = 100
+REFERENCE = r"^[\w.-]+:[\w.<>]+$"
 
 Location = tuple[str | int, ...]
 
@@ -82,9 +83,19 @@ class Plan(Config):
 
 
 class Playbook(Plan):
+    steps: list[Step] = []
+    """At most 100."""
+    function: Annotated[str, Field(pattern=REFERENCE)] | None = None
+    """An `async def` in place of `steps`, as `module:function`: beside the file, or importable."""
     when: str | bool = True
     """Signals for which this is false go to the model."""
     on_divergence: Literal["model", "retry", "escalate", "fail"] = "model"
     """Who takes over when a step goes wrong."""
     output: Any = None
     """The run's output, once the steps are done."""
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.function and (self.steps or self.output is not None):
+            raise ValueError("a playbook with `function` has no `steps`, and returns its own `output`")
+        return self

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class ToolContext:
+    """What a tool is told about the call that it serves. A tool gets one by having an argument `ctx`."""
+
     run_id: str
     agent: str
     tenant: str | None
@@ -31,11 +33,17 @@ class ToolContext:
     """The agent's folder, then those of the agents that it extends."""
     data_folder: Path = Path()
     """Where this tenant's own files may be kept, under PRAO_HOME. It may not exist yet."""
+    approvers: Sequence[str] = ()
+    """The names of the people who approved this call. Empty if it needed nobody."""
+    call_id: str = ""
+    """The call's id within its run, such as c3."""
+    playbook_body: Callable[[dict[str, Any]], Any] | None = field(default=None, repr=False)
+    """For prao's own use: the code of a tool that lives in the suspended playbook."""
     stored_files: Callable[[], Mapping[str, bytes]] = dict
     attached: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     def read_file(self, name: str) -> bytes:
-        """A file that came with the job, or that a tool has attached to the run."""
+        """Return the file called `name` that came with the job, or that a tool has attached to the run."""
         stored = self.stored_files()
         content = self.attached.get(name, stored.get(name))
         if content is None:
@@ -43,7 +51,7 @@ class ToolContext:
         return content
 
     def attach(self, name: str, data: bytes | str) -> None:
-        """Keep a file with the run. It is stored together with this call's result."""
+        """Keep `data` with the run as the file `name`. It is stored together with this call's result."""
         content = data.encode() if isinstance(data, str) else bytes(data)
         try:
             check_file(name, len(content))
@@ -52,6 +60,6 @@ class ToolContext:
         self.attached[name] = content
 
     def locate(self, path: str) -> Path:
-        """Where a path in the settings leads: into the agent's folder if it is there, else as it stands."""
+        """Return where a `path` from the settings leads: into the agent's folder if it is there."""
         places = [folder / Path(path).expanduser() for folder in self.folders]
         return next((place for place in places if place.exists()), Path(path).expanduser())

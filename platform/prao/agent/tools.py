@@ -3,6 +3,9 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from decimal import Decimal
 from functools import cached_property, lru_cache, update_wrapper
 from typing import Annotated, Any, Generic, Literal, ParamSpec, TypeVar, get_type_hints
 
@@ -12,12 +15,13 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from prao.agent.arguments import Arguments
+from prao.agent.code_hashes import code_hash
 from prao.agent.tool_context import ToolContext
 from prao.base.durations import Duration
-from prao.base.errors import InvalidInput, suggest
+from prao.base.errors import InvalidInput, PlaybookError, suggest
 from prao.base.records import Record
-from prao.base.schemas import Schema
-from prao.base.values import shortened, validation_message
+from prao.base.schemas import Schema, schema_mismatch
+from prao.base.values import MIB, checked, shortened, validation_message
 
 Effect = Literal["read", "reversible", "irreversible"]
 Kind = Literal["information", "action", "analysis", "meta"]
@@ -26,6 +30,8 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _CACHE_FOR = 300
+
+inside_playbook: ContextVar[bool] = ContextVar("inside_playbook", default=False)
 
 
 class ToolOptions(Record):
@@ -57,6 +63,8 @@ class ToolSpec(ToolOptions):
     description: str = ""
     parameters: Schema = {}
     undoable: bool = False
+    in_playbook: bool = False
+    """Its code is reached through the suspended playbook, as that of a Pydantic AI agent's tool is."""
 
 
 class Tool(Generic[P, R]):
@@ -69,15 +77,29 @@ class Tool(Generic[P, R]):
         self.undoer: Callable[..., Any] | None = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if inside_playbook.get():
+            raise PlaybookError(
+                f"{self.name} was called directly, which would pass every guard and be repeated after a "
+                f"restart. Write `await run.call({self.name}, …)`."
+            )
         return self.function(*args, **kwargs)
 
+    @cached_property
+    def code(self) -> str:
+        """A hash of the function, which each call's record keeps."""
+        return code_hash(self.function)
+
     def reconcile(self, function: F) -> F:
-        """Register a function of the same arguments that returns the result of a call that did happen."""
+        """Register `function`, which finds out whether a write with no known result happened.
+
+        It takes the tool's arguments, and returns the call's result, or None if the service has no sign of
+        it.
+        """
         self.reconciler = function
         return function
 
     def undo(self, function: F) -> F:
-        """Register a function of the same arguments, plus `result`, that reverses a call."""
+        """Register `function`, which reverses a call. It takes the tool's arguments, plus `result`."""
         self.undoer = function
         return function
 
@@ -137,6 +159,41 @@ class Tool(Generic[P, R]):
         return create_model(self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
 
 
+class SchemaTool(Tool[..., Any]):
+    """A tool whose arguments a JSON schema describes, because its code is somewhere else."""
+
+    def __init__(self, function: Callable[..., Any], spec: ToolSpec) -> None:
+        super().__init__(function, spec, spec.name)
+        self.spec = spec
+        known = spec.parameters.get("properties")
+        for name in (*(spec.targets or []), *spec.vouches):
+            if known is not None and name not in known:
+                raise InvalidInput(f'{spec.name} has no argument "{name}". {suggest(name, known)}')
+
+    def bind(self, args: Mapping[str, Any]) -> Arguments:
+        properties = self.spec.parameters.get("properties", {})
+        defaults = {
+            name: of["default"] for name, of in properties.items() if isinstance(of, dict) and "default" in of
+        }
+        given = checked(dict(args), f"The arguments for {self.name}", MIB)
+        fault = schema_mismatch(given, self.spec.parameters, "args")
+        if fault:
+            raise InvalidInput(f"Invalid arguments for {self.name}: {fault}")
+        shown = defaults | given
+        return Arguments(given, shown, amounts_in(shown, self.spec.parameters))
+
+
+def amounts_in(args: Mapping[str, Any], parameters: Schema) -> dict[str, Decimal]:
+    """The arguments that the schema lets be a number or its text, which is how it describes a Decimal."""
+    amounts = {}
+    for name, schema in parameters.get("properties", {}).items():
+        forms = schema.get("anyOf", []) if isinstance(schema, dict) else []
+        if [form.get("type") for form in forms[:2]] == ["number", "string"] and args.get(name) is not None:
+            with suppress(ArithmeticError):
+                amounts[name] = Decimal(str(args[name]))
+    return amounts
+
+
 class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -171,8 +228,26 @@ def tool(
 ) -> Callable[[Callable[P, R]], Tool[P, R]]:
     """Make a function a tool. Its signature is its schema, and its docstring is what the model reads.
 
-    `subprocess` runs it in a process that is killed at the timeout. `requires` names the settings that
-    connect a write to its service: while one is unset, the call is kept as a draft.
+    Args:
+        effect: `read` changes nothing. `reversible` and `irreversible` are writes, and the second needs a
+            person's approval unless a rule says otherwise.
+        name: What agents call it. By default, the function's name.
+        kind: A label for listings. By default `information` for a read, and `action` for a write.
+        cost: What a call costs, in dollars or as a map such as `{"attention": "high"}`. The model is told,
+            and dollars count toward `limits.usd`.
+        latency: How long a call usually takes. The model is told.
+        timeout: How long a call may take, in seconds or as text such as `5m`.
+        retries: How often it is tried again after it has raised `RetryLater`.
+        cache: For a read, how long its result is reused. `True` is five minutes.
+        idempotent: The service ignores a second call with the same `ctx.idempotency_key`, so a write whose
+            result was lost may be sent again.
+        repeatable: Two equal calls in one run are both meant. Otherwise the second gets the first's result.
+        trusted: No outsider can write what it returns, so a write may take its target from the result.
+        targets: The arguments that say who or what a write affects.
+        vouches: The arguments that it checks. When a call succeeds, their values are trusted.
+        subprocess: Run it in a process of its own, which is killed at the timeout.
+        requires: The settings that connect a write to its service. While one is unset, a call is only kept
+            as a draft.
     """
 
     def decorate(function: Callable[P, R]) -> Tool[P, R]:

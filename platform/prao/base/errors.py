@@ -44,6 +44,22 @@ class NothingFound(ToolError):
     """Raise this in a read that looked and found nothing. A model takes it as an answer, not a failure."""
 
 
+class CallFailed(ToolError):
+    """Raised at a playbook's `await`: the call of `tool` came to nothing. `message` says why."""
+
+    def __init__(self, message: str = "", tool: str = "") -> None:
+        super().__init__(message)
+        self.tool = tool
+
+
+class CallDenied(CallFailed):
+    """Raised at a playbook's `await`: a rule refused the call, or a person rejected it."""
+
+
+class PlaybookError(PraoError):
+    """A Python playbook does something that cannot be made durable. The message says what to do instead."""
+
+
 class RetryLater(PraoError):
     """Raise this in a tool that changed nothing, when the same call may work later.
 

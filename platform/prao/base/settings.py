@@ -61,6 +61,8 @@ class Settings(BaseSettings):
     """Take this process's memory stores as the installation's, in place of those that are registered."""
     agents: str | None = None
     """Folders of agents, separated as in `PATH`. By default, `./agents`."""
+    imports: str = ""
+    """Modules that define an `Agent`, with commas between, as in `shop.agents,shop.more`."""
     namespace: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "prao"
     """Keeps installations apart on shared servers, and names the default queue."""
     retention: Duration = 30 * 86_400
@@ -103,6 +105,10 @@ class Settings(BaseSettings):
         if self.agents:
             return [Path(folder) for folder in self.agents.split(os.pathsep) if folder]
         return [Path("agents")] if Path("agents").is_dir() else []
+
+    @property
+    def agent_modules(self) -> list[str]:
+        return self.imports.replace(",", " ").split()
 
     @property
     def address_file(self) -> Path:

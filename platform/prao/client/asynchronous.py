@@ -12,7 +12,7 @@ from prao.base.durations import parse_duration
 from prao.base.errors import NotFound
 from prao.base.settings import Settings
 from prao.client.client import Client
-from prao.run.views import Run, TraceEntry
+from prao.run.views import Out, Run, RunId, TraceEntry
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -119,7 +119,7 @@ class AsyncClient:
     runs = _listing(Client.runs)
     escalations = _listing(Client.escalations)
 
-    async def wait(self, id: str, timeout: float | str | None = None) -> Run:
+    async def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
         """Wait until the run `id` has ended or needs a person. Raises TimeoutError after `timeout`."""
         deadline = time.monotonic() + (float("inf") if timeout is None else parse_duration(timeout))
         while True:  # in slices, so that a cancelled task gives its thread back

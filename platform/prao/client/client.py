@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
 
+from prao.agent.agent import Agent, In
 from prao.agent.definitions import AgentInfo
 from prao.base.durations import parse_duration
 from prao.base.errors import Conflict, InvalidInput
@@ -17,6 +18,7 @@ from prao.client import cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
 from prao.client.bulk import Bulk, not_blank
+from prao.client.typed_runs import typed_id, typed_run
 from prao.run import traceparents
 from prao.run.bulk import BulkPreview, BulkResult
 from prao.run.chat import Prompt, Reply
@@ -25,7 +27,7 @@ from prao.run.jobs import checked_job, new_id
 from prao.run.queries import Query, When, escalation_query, escalation_search_text, run_query
 from prao.run.signals import Emitted, Event, Signal, check_label
 from prao.run.undo import stops_retry, undo_job
-from prao.run.views import ENDED, Run, TraceEntry
+from prao.run.views import ENDED, Out, Run, RunId, TraceEntry
 from prao.store import stats
 from prao.store.connection import Connection
 from prao.store.fleet import Fleet
@@ -62,22 +64,24 @@ class Client:
 
     def submit(
         self,
-        agent: str,
+        agent: Agent[In, Out] | str,
         text: str = "",
         *,
-        data: Mapping[str, Any] | None = None,
+        data: In | Mapping[str, Any] | None = None,
         key: str | None = None,
         subject: str | None = None,
         urgency: float | None = None,
         impact: float | None = None,
         files: Files | None = None,
         callback_url: str | None = None,
-    ) -> Run:
+    ) -> Run[Out]:
         """Give an agent a job, and return its run at once. From then on, the job cannot be lost.
 
-        - `agent` is the agent's name. If no worker has published it, this raises UnknownAgent.
+        - `agent` is the agent's name. If no worker has published it, this raises UnknownAgent. Given the
+          `Agent` itself, the run's output has the agent's type, also when you fetch it again by `run.id`.
         - `text` is the request in words. It is untrusted, so it may be what a customer wrote.
-        - `data` is JSON that your own code stands behind. It must match the agent's `input_schema`.
+        - `data` is JSON, or a model, that your own code stands behind. It must match the agent's
+          `input_schema`.
         - `key` makes it safe to submit twice: a second job with the same key returns the first run.
         - `subject` is who or what the job is about, such as a customer. Memory and conversations go by it.
         - `urgency` and `impact` are from 0 to 1, and 0.5 by default. A job with higher ones goes first.
@@ -85,10 +89,12 @@ class Client:
         - `callback_url` gets a POST when the run ends or needs a person.
         """
         contents = read_files(files)
-        if contents and isinstance(data, Mapping | None):
-            data = {**(data or {}), "files": list(contents)}
-        signal = Signal.checked(text=text, data=data, subject=subject, urgency=urgency, impact=impact)
-        definition, caller = self._store.registry.current(agent), traceparents.current()
+        name, output_type = (agent.name, agent.output) if isinstance(agent, Agent) else (agent, None)
+        plain = data if isinstance(data, Mapping | None) else checked(data, "The signal's data", MIB)
+        if contents and isinstance(plain, Mapping | None):
+            plain = {**(plain or {}), "files": list(contents)}
+        signal = Signal.checked(text=text, data=plain, subject=subject, urgency=urgency, impact=impact)
+        definition, caller = self._store.registry.current(name), traceparents.current()
         job = checked_job(
             definition,
             signal,
@@ -98,13 +104,13 @@ class Client:
             callback_url=callback_url,
             traceparent=caller,
         )
-        return self.get(self._store.intake.submit(job))
+        return self.get(typed_id(self._store.intake.submit(job), output_type))
 
-    def get(self, id: str) -> Run:
+    def get(self, id: RunId[Out] | str) -> Run[Out]:
         """Return the run with this `id`, as it is now."""
-        return self._store.runs.get(self._keys, id)
+        return typed_run(self._store.runs.get(self._keys, id), id)
 
-    def wait(self, id: str, timeout: float | str | None = None) -> Run:
+    def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
         """Wait until the run `id` has ended or needs a person, and return it.
 
         Raises TimeoutError after `timeout`, and the run goes on. With no timeout, it waits for as long as it
@@ -192,13 +198,20 @@ class Client:
         )
         return self.get(id)
 
-    def retry(self, id: str) -> Run:
+    def retry(self, id: RunId[Out] | str, *, latest: bool = False) -> Run[Out]:
         """Resume the failed run `id` where it stopped, and return it. Raises Conflict if it cannot be.
 
-        The run keeps its id, repeats no write, and may use its limits once more.
+        The run keeps its id, repeats no write, and may use its limits once more. With `latest`, it starts
+        over on today's definition, and may also be escalated or parked. A write that it has made then returns
+        its result when it is asked for again.
         """
         run = self.get(id)
-        if run.failure and run.failure.reason in ("invalid_input", "unknown_agent"):
+        if latest:
+            self._store.registry.current(run.agent)  # raises UnknownAgent if there is none today
+        if latest and run.signal.type == "undo":
+            raise Conflict(f"Run {id} is an undo, which cannot start over. Undo the original run again.")
+        refused = run.failure and run.failure.reason in ("invalid_input", "unknown_agent")
+        if refused and not (latest and run.agent_version):
             raise Conflict(
                 f"Run {id} was refused for its input, which a retry cannot change. Submit it again."
             )
@@ -206,13 +219,20 @@ class Client:
             raise Conflict(f"Run {id} is an undo. To try what is left, undo run {run.undo_of} again.")
         if any(map(stops_retry, self._undos(run))):
             raise Conflict(f"Run {id} has been undone, so it cannot go on from its writes. Submit it again.")
-        verdict = self._store.retry(self._keys.run(run.id), Resolution(action="retry", at=datetime.now(UTC)))
+        verdict = self._store.retry(
+            self._keys.run(run.id), Resolution(action="retry", at=datetime.now(UTC), latest=latest)
+        )
         if verdict == "busy":
             raise Conflict(
                 f"The conversation of run {id} has a newer live run. Submit a message to that one."
             )
         if verdict != "retried":
-            raise Conflict(f"Run {id} is {verdict}, and only a failed run can be retried.")
+            which = (
+                "a failed, escalated or parked run can start over"
+                if latest
+                else "a failed run can be retried"
+            )
+            raise Conflict(f"Run {id} is {verdict}, and only {which}.")
         return self.get(id)
 
     def undo(self, id: str, *, timeout: float | str | None = 60) -> Run:

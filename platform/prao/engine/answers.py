@@ -21,7 +21,7 @@ def take(context: StepContext, answer: Resolution) -> Next | None:
     if run.asked == "approval":  # earlier repetitions of a meta tool may have passed, and not yet been made
         waiting = [each for each in waiting if isinstance(states.state_of(each), states.AwaitingApproval)]
     stated = answer.model_dump(include={"action", "by", "note", "args", "value"})
-    context.note("retried" if run.failure else "resolved", reason=run.asked, **stated)
+    context.note("retried" if run.failure or answer.latest else "resolved", reason=run.asked, **stated)
     if answer.note and answer.action in ("retry", "reject", "approve", "answer"):
         run.guidance = [*run.guidance, shortened(answer.note, 4_000)][-_GUIDANCE_KEPT:]
     run.corrected |= (
@@ -41,6 +41,7 @@ def take(context: StepContext, answer: Resolution) -> Next | None:
                 why=f"Finished by {who}.",
             )
         case "retry":
+            run.starts_over |= answer.latest or run.asked == "changed"
             _try_again(context, guided=bool(answer.note))
         case "approve":
             approvals.approve(context, waiting[0], who, answer.args or {})

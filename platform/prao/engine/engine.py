@@ -9,7 +9,7 @@ from prao.base.records import RELEASE
 from prao.engine.calls.invocation import find_tool
 from prao.engine.lease_keeper import LeaseKeeper
 from prao.engine.step import take_step, transition
-from prao.engine.step_context import LeaseLost, MissingTool, Services, StepContext
+from prao.engine.step_context import PLAYBOOK, LeaseLost, MissingTool, Services, StepContext
 from prao.run.jobs import NO_AGENT
 from prao.run.transitions import Go, Transition
 from prao.store.scheduling.leases import Claim, Lease
@@ -40,7 +40,10 @@ class Engine:
         if not (need.version and need.tool):
             return need.release < RELEASE
         try:
-            find_tool(self.services.toolbox, self._store.registry.pinned(need.version), need.tool)
+            toolbox, definition = self.services.toolbox, self._store.registry.pinned(need.version)
+            toolbox.playbook(definition) if need.tool == PLAYBOOK else find_tool(
+                toolbox, definition, need.tool
+            )
         except (MissingTool, NewerFormat):
             return False
         return True

@@ -1,20 +1,26 @@
 """Keeping course: on to the next calls, off to a replan, or through the checks to a finish."""
 
+import logging
 import re
 from typing import Any
 
 from prao.agent.clauses import false_clause
 from prao.agent.expressions import ExpressionError, condition_holds
-from prao.base.errors import InvalidInput
+from prao.base.errors import CallFailed, InvalidInput, ToolError
 from prao.base.results import MAX_RESULT
 from prao.base.schemas import schema_mismatch
 from prao.base.values import checked, leaves, shortened
 from prao.engine import exits, prospects
 from prao.engine.guards import budget, permission, provenance
+from prao.engine.planners import solving
+from prao.engine.planners.executions import Raised, Returned
+from prao.engine.planners.function import FunctionPlanner
 from prao.engine.planners.playbook import PlanWalker
 from prao.engine.step_context import StepContext
 from prao.run.endings import give_back_quota
 from prao.run.transitions import End, Go, Next
+
+log = logging.getLogger(__name__)
 
 _SETBACKS_KEPT = 4
 _OUTPUT_DEPTH = 99
@@ -25,6 +31,8 @@ def next_calls(context: StepContext) -> Next | None:
     """None when the plan is used up."""
     run = context.run
     room = context.agent.limits.tool_calls - (run.spent.tool_calls - run.spent_before_renewal.tool_calls)
+    if run.in_function:
+        return _next_awaits(context, room)
     try:
         if not PlanWalker(context).fill_batch(room=room, gather_judges=not context.model):
             return None
@@ -32,6 +40,38 @@ def next_calls(context: StepContext) -> Next | None:
         return diverge(context, str(error))
     # With no calls, the walk has paused among a great many skipped steps. Act checks the clock.
     return Go("act")
+
+
+def _next_awaits(context: StepContext, room: int) -> Next:
+    run = context.run
+    assert run.flow
+    match FunctionPlanner(context).fill_batch(room=room):
+        case None:
+            return Go("act")
+        case Raised(error=ToolError() as error) as raised:
+            # A retry makes the call that failed again, and not the reads before it.
+            run.flow.checkpoint = vars(error).get("position", run.flow.checkpoint)
+            called = f" The call of {error.tool} came to nothing." if isinstance(error, CallFailed) else ""
+            return diverge(context, context.settings.mask(f"{raised.told}{called}"))
+        case Raised(error=error) as raised:
+            log.error("The playbook of run %s failed.", run.id, exc_info=error)
+            return exits.fail(
+                context, "error", shortened(context.settings.mask(raised.told), 2_000), resume="reason"
+            )
+        case Returned() if context.claim.phase != "reason":
+            return Go("reason")
+        case Returned(value=value):
+            return _finish_function(context, value)
+
+
+def _finish_function(context: StepContext, value: Any) -> Next:
+    try:
+        output = checked(value, "What the playbook returned", MAX_RESULT, max_depth=_OUTPUT_DEPTH)
+    except InvalidInput as error:
+        code = context.services.toolbox.playbook(context.definition).__code__
+        advice = "Return plain data, a dataclass or a pydantic model."
+        return exits.fail(context, "error", f"{code.co_filename}:{code.co_firstlineno}: {error} {advice}")
+    return finish(context, context.settings.mask(output))
 
 
 def diverge(context: StepContext, why: str, *, output: Any = None) -> Next:
@@ -49,6 +89,8 @@ def diverge(context: StepContext, why: str, *, output: Any = None) -> Next:
     if policy == "escalate":
         return exits.hand_over(context, "breaker", f"The playbook cannot go on. {why}")
     if run.cycle_replans >= context.agent.limits.replans:
+        if run.solving:
+            return solving.fail(context, f"It still went wrong after {run.cycle_replans} replans. {why}")
         return _open_breaker(context)
     if policy == "model":
         if not context.model:
@@ -105,6 +147,8 @@ def finish(context: StepContext, output: Any) -> Next:
     if refusal := _refusal(context, output):
         run.batch = []
         return diverge(context, refusal, output=_sample(output))
+    if run.solving:
+        return solving.succeed(context, output)
     if run.planner == "model" and agent.model.final and not run.draft and budget.has_model_call(context):
         run.draft = context.store_value("draft", output)
         return Go("reason")
@@ -132,8 +176,12 @@ def _refusal(context: StepContext, output: Any) -> str | None:
         checked(output, "its output", MAX_RESULT, max_depth=_OUTPUT_DEPTH)
     except InvalidInput as error:
         return f"The finish was refused, because {error}"
-    if fault := schema_mismatch(output, agent.output_schema, "output"):
+    if fault := schema_mismatch(output, context.output_schema, "output"):
         return f"The finish was refused, because the output does not fit output_schema: {fault}."
+    if context.run.solving:
+        return None
+    if fault := context.type_mismatch("output_schema", output):
+        return f"The finish was refused, because {fault}."
     try:
         scope = context.scope(output=output)
         if not condition_holds(agent.done_when, scope):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 
 from prao.base.errors import NewerFormat, PraoError, RedisUnavailable
 from prao.base.secrets import AgentSettings
@@ -11,10 +12,12 @@ from prao.engine.phases.act import act
 from prao.engine.phases.observe import observe
 from prao.engine.phases.perceive import perceive
 from prao.engine.phases.reason import reason
+from prao.engine.planners.function import Changed
+from prao.engine.restarting import start_over
 from prao.engine.step_context import LeaseLost, MissingTool, StepContext
 from prao.engine.streaming import void
 from prao.engine.writes import doubts, states
-from prao.run import endings
+from prao.run import endings, undo
 from prao.run.transitions import End, Next, Transition
 from prao.run.views import Phase
 
@@ -35,6 +38,12 @@ def take_step(context: StepContext) -> Next:
         follows = _take_step(context)
     except (MissingTool, LeaseLost, NewerFormat, RedisUnavailable):
         raise
+    except Changed as change:
+        advice = (
+            "Its code has changed, or is not deterministic. No call was made. A retry starts it over, and "
+            "repeats no write."
+        )
+        follows = exits.hand_over(context, "changed", context.settings.mask(f"{change} {advice}"))
     except Exception as error:
         if not isinstance(error, PraoError):
             log.exception("Run %s failed in %s.", context.run.id, context.claim.phase)
@@ -50,11 +59,21 @@ def transition(context: StepContext, follows: Next) -> Transition:
     made = endings.transition(
         context.run, context.agent, context.claim.phase, follows, context.changes, context.now
     )
+    definition = context.next_definition
+    if definition.has_tool_queues or definition is not context.definition:
+        made = replace(made, queue=_queue_for(context, follows))
     if isinstance(follows, End) and context.agent.memory and context.run.planner not in (None, "undo"):
         made.changes.memory += context.services.memory.ended(
             made.run, context.definition, follows.status, made.changes.memory, made.now
         )
     return made
+
+
+def _queue_for(context: StepContext, follows: Next) -> str:
+    """The act step of a tool that has a queue goes there, and every other step to the agent's."""
+    definition, batch = context.next_definition, context.run.batch
+    tool = batch[0].tool.removeprefix(undo.PREFIX) if batch and follows.phase == "act" else ""
+    return definition.rule(tool).worker_queue or definition.agent.queue or ""
 
 
 def _take_step(context: StepContext) -> Next:
@@ -86,4 +105,7 @@ def _take_step(context: StepContext) -> Next:
             "Redis. The step may be the cause."
         )
         return exits.hand_over(context, "crashed", why, resume=claim.phase)
+    if context.run.starts_over:
+        in_doubt = any(pending.intent for pending in context.run.batch)
+        return act(context) if in_doubt else start_over(context)
     return _PHASES[claim.phase](context)

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from prao.agent.awaits import as_type
 from prao.agent.definitions import Definition
 from prao.agent.expressions import Scope
 from prao.agent.tool_context import ToolContext
 from prao.agent.tools import Tool
-from prao.base.errors import PraoError
+from prao.base.errors import InvalidInput, PraoError
 from prao.base.secrets import AgentSettings
 from prao.base.settings import Settings
 from prao.base.values import shortened
 from prao.engine.guards.verdicts import Verdict
+from prao.engine.planners.executions import Executions, Function
 from prao.engine.writes import states
 from prao.memory.api.engine_port import Remembering
 from prao.run.calls import CallStatus, Outcome, Pending, StoredValue
@@ -25,12 +27,16 @@ from prao.store.runs.workspace import Workspace
 from prao.store.scheduling.leases import Claim
 from prao.store.store import Store
 
+PLAYBOOK = "(playbook)"
+"""Stands for an agent's Python playbook, where a tool would be named."""
+
 
 class MissingTool(PraoError):
-    """This worker lacks the code of a tool. Another may have it."""
+    """This worker lacks the code of a tool, or of a playbook. Another may have it."""
 
     def __init__(self, definition: Definition, tool: str) -> None:
-        super().__init__(f"a worker that has the tool {tool} of the agent {definition.agent.name}")
+        what = "Python playbook" if tool == PLAYBOOK else f"tool {tool}"
+        super().__init__(f"a worker that has the {what} of the agent {definition.agent.name}")
         self.version, self.tool = definition.version, tool
 
 
@@ -38,9 +44,34 @@ class LeaseLost(PraoError):
     """Another worker has taken the step over."""
 
 
+class LoadedRule(NamedTuple):
+    function: Callable[..., Any]
+    code: str
+    """Its hash when it was loaded."""
+
+
+class TaskEnding(NamedTuple):
+    value: Any
+    error: str | None = None
+
+
 class Toolbox(Protocol):
     def tool(self, definition: Definition, name: str) -> Tool[..., Any]:
         """Raises MissingTool."""
+
+    def playbook(self, definition: Definition) -> Function:
+        """As it is deployed now, since a function cannot be pinned. Raises MissingTool."""
+
+    def rule(self, definition: Definition, reference: str) -> LoadedRule | None: ...
+
+    def type_of(self, definition: Definition, key: str) -> Any:
+        """The Python type behind `input_schema` or `output_schema`, or None."""
+
+    def polls_tasks(self) -> bool:
+        """Whether the user's Celery tasks cannot send their results, which must then be fetched."""
+
+    def task_ending(self, task_id: str) -> TaskEnding | None:
+        """What the user's result backend knows of a task, if there is one and the task has ended."""
 
     def settings(self, definition: Definition, tenant: str | None) -> AgentSettings: ...
 
@@ -64,6 +95,7 @@ class Services:
     toolbox: Toolbox
     chat: Chat
     memory: Remembering
+    executions: Executions = field(default_factory=Executions)
 
 
 class StepContext(Workspace):
@@ -72,6 +104,8 @@ class StepContext(Workspace):
             services.store, claim, definition, lambda: services.toolbox.settings(definition, claim.run.tenant)
         )
         self.services = services
+        self.next_definition = definition
+        """Another one, once the run has started over."""
 
     @cached_property
     def stream(self) -> StreamWriter:
@@ -83,6 +117,15 @@ class StepContext(Workspace):
 
     def scope(self, *, item_number: int | None = None, **more: Any) -> Scope:
         return super().scope(item_number=item_number, has_model=bool(self.model), **more)
+
+    def type_mismatch(self, key: str, value: Any) -> str | None:
+        """What the validators of the type behind `input_schema` or `output_schema` have against a value."""
+        kind = self.services.toolbox.type_of(self.definition, key)
+        try:
+            as_type(kind or Any, value, f"the {key.removesuffix('_schema')}", InvalidInput)
+        except InvalidInput as error:
+            return str(self.settings.mask(str(error)))
+        return None
 
     def note_verdict(self, pending: Pending, verdict: Verdict) -> None:
         self.note("guard", call=pending.id, tool=pending.tool, **vars(verdict))
@@ -101,7 +144,7 @@ class StepContext(Workspace):
         """Record how a call came out. Observe takes it from there."""
         kept = result if isinstance(result, StoredValue) else self.store_value(pending.id, result)
         call = self.changes.calls[pending.number] = pending.record(
-            status, result=kept, error=error, **recorded
+            status, result=kept, error=error, from_model=from_model, **recorded
         )
         outcome = Outcome(
             status=status,
@@ -109,6 +152,8 @@ class StepContext(Workspace):
             error=error,
             by_model=from_model or bool(pending.chosen),
             informs=informs and pending.by_model,
+            nothing_found=call.nothing_found,
+            at=round(self.now, 3) if self.run.flow else 0,
         )
         states.finish(pending, outcome)
         if pending.reservation and error:

@@ -30,6 +30,10 @@ class Call(Record):
     status: str
     result: Any = None
     error: str | None = None
+    approvers: list[str] = []
+    """The people who approved it."""
+    code: str | None = None
+    """A hash of the tool's code that ran, which tells calls before a deploy from those after it."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -78,14 +82,23 @@ class CallRecord(Record):
     nothing_found: bool = False
     edit: str | None = None
     """What a person changed before approving it, in words."""
+    asked: dict[str, Any] | None = None
+    """The arguments before that edit."""
+    approvers: list[str] = []
+    from_model: bool = False
+    """A model had a hand in the result."""
+    code: str = ""
+    """A hash of the tool's code that ran."""
+    reuses: int | None = None
+    """The number of the call whose result it took, after the run had started over."""
 
     @property
     def id(self) -> str:
         return f"c{self.number}"
 
     def public(self, result: Any) -> Call:
-        shared = self.model_dump(include={"step", "tool", "args", "status", "error"})
-        return Call(id=self.id, result=result, **shared)
+        shared = self.model_dump(include={"step", "tool", "args", "status", "error", "approvers"})
+        return Call(id=self.id, result=result, code=self.code or None, **shared)
 
     def line(self, limit: int = 160) -> str:
         detail = self.error or self.result.head or self.result.value
@@ -103,6 +116,9 @@ class Outcome(Record):
     """A model had a hand in the result, so a target taken from it counts as the model's choice."""
     informs: bool = False
     """Its error is news for the model that chose the call, and no divergence."""
+    nothing_found: bool = False
+    at: float = 0
+    """When it came, for a Python playbook's `now`."""
 
 
 class Reservation(Record):
@@ -160,6 +176,12 @@ class Approval(Record):
     over_quota: bool = False
     by: str | None = None
     """None while it is only asked for."""
+    others: list[str] = []
+    """Those who approved before `by`, where it takes several."""
+
+    @property
+    def approvers(self) -> list[str]:
+        return [*self.others, self.by] if self.by else []
 
 
 class Correction(Record):
@@ -189,6 +211,10 @@ class Pending(Scratch):
     """A model chose the call itself."""
     chosen: list[str] = []
     """The arguments that a model had a hand in."""
+    identity: str = ""
+    """For a Python playbook: a fingerprint of what it awaited."""
+    since: float | None = None
+    """When a wait in a `gather` began, or a Celery task that reads was sent."""
 
     counted: bool = False
     cleared: bool = False
@@ -196,6 +222,7 @@ class Pending(Scratch):
     tries: int = 0
     approval: Approval | None = None
     edit: str | None = None
+    asked: dict[str, Any] | None = None
     intent: Intent | None = None
     """Set while it is not known whether the write happened."""
     absent_at: float = 0
@@ -205,15 +232,24 @@ class Pending(Scratch):
     looked: float | None = None
     """How far a wait has read the event log."""
     child: str | None = None
+    wrote: bool = False
+    """For a `solve`: its model made a write."""
+    adopted: bool = False
+    """The child was started by an earlier call, which has counted what it spent."""
     outcome: Outcome | None = None
 
     @property
     def id(self) -> str:
         return f"c{self.number}"
 
+    @property
+    def approvers(self) -> list[str]:
+        return self.approval.approvers if self.approval else []
+
     def record(self, status: CallStatus, **fields: Any) -> CallRecord:
         planned = {"number": self.number, "step": self.step, "tool": self.tool, "args": self.args}
-        return CallRecord(status=status, by_model=self.by_model, edit=self.edit, **planned | fields)
+        decided = {"edit": self.edit, "asked": self.asked, "approvers": self.approvers}
+        return CallRecord(status=status, by_model=self.by_model, **planned | decided | fields)
 
     def in_doubt(self) -> CallRecord:
         assert self.intent

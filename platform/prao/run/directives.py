@@ -35,6 +35,21 @@ class Judge(Ask):
 
 
 @dataclass(frozen=True)
+class Solve:
+    goal: str
+    input: Any
+    tools: list[str] | None
+    schema: Schema | None
+    model_calls: int
+    tool_calls: int
+
+
+@dataclass(frozen=True)
+class Once:
+    pass
+
+
+@dataclass(frozen=True)
 class HandOver:
     summary: str
     reply: str | None
@@ -83,4 +98,17 @@ class SetThreshold:
     threshold: float
 
 
-Directive = Wait | Ask | HandOver | Finish | Delegate | Emit | Decide | Note | ReadResult | SetThreshold
+Directive = (
+    Wait
+    | Ask
+    | Solve
+    | Once
+    | HandOver
+    | Finish
+    | Delegate
+    | Emit
+    | Decide
+    | Note
+    | ReadResult
+    | SetThreshold
+)

@@ -22,6 +22,7 @@ Reason = Literal[
     "limit",
     "no_model",
     "no_worker",
+    "changed",
 ]
 
 REASONS: tuple[str, ...] = get_args(Reason)
@@ -47,6 +48,8 @@ class Resolution(Record):
     note: str | None = None
     value: Any = None
     args: dict[str, Any] | None = None
+    latest: bool = False
+    """For a retry: start over on today's definition."""
 
 
 class Escalation(Record):

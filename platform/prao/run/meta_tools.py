@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from prao.agent.tools import Tool, tool
 from prao.base.durations import Duration
 from prao.base.errors import ToolError
+from prao.base.records import Config
 from prao.base.schemas import Schema, schema_fault
 from prao.base.values import as_text
 from prao.run import directives
@@ -61,6 +62,33 @@ def judge(
     """
     _check_answers(choices, schema)
     return directives.Judge(question, choices, schema, input, final)
+
+
+class SolveLimits(Config):
+    model_calls: Annotated[int, Field(ge=1)] = 12
+    tool_calls: Annotated[int, Field(ge=0)] = 50
+
+
+@meta
+def solve(
+    goal: str,
+    input: Any = None,
+    tools: list[str] | None = None,
+    schema: Schema | None = None,
+    limits: SolveLimits | None = None,
+) -> directives.Solve:
+    """Have the model work toward a goal with some of the `tools`, and give a result that fits `schema`.
+
+    By default it gets the listed tools that only read.
+    """
+    _check_answers(None, schema)
+    return directives.Solve(goal, input, tools, schema, **dict(limits or SolveLimits()))
+
+
+@meta
+def once(function: str) -> directives.Once:
+    """Record the value of a Python playbook's `function`. Only `Flow.once` calls this."""
+    return directives.Once()
 
 
 @meta
@@ -138,3 +166,7 @@ def set_threshold(threshold: Annotated[float, Field(ge=0, le=1)]) -> directives.
 DIRECTING: dict[str, Tool[..., Any]] = {
     name: each for name, each in globals().items() if isinstance(each, Tool)
 }
+
+FOR_PLAYBOOKS = (*(name for name in DIRECTING if name != "once"), "remember", "recall", "learn_procedure")
+"""The tools that a playbook may call without listing them."""
+IN_ANY_SOLVE = ("finish", "escalate", "read_result")

@@ -3,6 +3,7 @@
 It is rewritten at every step, so it stays small: calls, trace, large values and files live beside it.
 """
 
+import os
 from typing import Any, Literal
 
 from pydantic import Field
@@ -16,6 +17,8 @@ from prao.run.signals import Signal
 from prao.run.spending import NOTHING, Spending
 from prao.run.transcript import Transcript
 from prao.run.views import Failure
+
+Planner = Literal["playbook", "learned", "model", "undo"]
 
 
 class Loop(Scratch):
@@ -37,6 +40,69 @@ class Loop(Scratch):
 class Cursor(Scratch):
     at: int = 0
     loops: list[Loop] = []
+
+
+def _new_epoch() -> str:
+    return os.urandom(6).hex()
+
+
+class FlowState(Scratch):
+    """How far a Python playbook has got. What each of its awaits came to is in a journal beside the run."""
+
+    epoch: str
+    """Changes whenever part of the journal is dropped, which makes every cached function useless."""
+    began: float
+    has_model: bool
+    position: int = 0
+    """How many awaits the journal has."""
+    checkpoint: int = 0
+    """As `RunState.checkpoint`, or else the await whose failure the playbook did not catch."""
+    messages: list[tuple[int, int]] = []
+    """From which position on the playbook has seen how many of a conversation's messages."""
+    by_model: bool = False
+    """It has been given something that a model had a hand in."""
+
+    @classmethod
+    def begin(cls, now: float, has_model: bool, messages: int) -> "FlowState":
+        return cls(epoch=_new_epoch(), began=now, has_model=has_model, messages=[(0, messages)])
+
+    def messages_at(self, position: int) -> int:
+        return max(count for since, count in self.messages if since <= position)
+
+    def rewind(self, messages: int) -> None:
+        self.epoch, self.position = _new_epoch(), self.checkpoint
+        self.messages = [
+            *(each for each in self.messages if each[0] < self.position),
+            (self.position, messages),
+        ]
+
+
+class Outer(Scratch):
+    """The fields of `RunState` that a `solve` takes over, as they were."""
+
+    planner: Planner | None = None
+    plan: list[Step] = []
+    literal: bool = False
+    transcript: Transcript | None = None
+    cursor: Cursor = Field(default_factory=Cursor)
+    checkpoint: Cursor = Field(default_factory=Cursor)
+    setbacks: list[str] = []
+    cycle_replans: int = 0
+    cycle_start: int = 0
+
+
+class Solving(Scratch):
+    """A `solve` under way. The model plans meanwhile, and the playbook waits in `outer`."""
+
+    call: Pending
+    """Less its arguments, which may be large and are kept beside the run."""
+    tools: list[str]
+    model_calls: int
+    """How many are left."""
+    tool_calls: int
+    writes: int
+    """How many the run had made before."""
+    outer: Outer
 
 
 class Root(Record):
@@ -67,7 +133,7 @@ class RunState(Scratch):
     tainted: bool = False
     """The run has read untrusted text."""
 
-    planner: Literal["playbook", "learned", "model", "undo"] | None = None
+    planner: Planner | None = None
     plan: list[Step] = []
     """Empty for a playbook, whose steps are in the definition."""
     planned_output: Any = None
@@ -85,6 +151,12 @@ class RunState(Scratch):
     batch: list[Pending] = []
     outcomes: dict[str, Outcome] = {}
     calls: int = 0
+    flow: FlowState | None = None
+    solving: Solving | None = None
+    starts_over: bool = False
+    """It goes back to the top on today's definition, as soon as no write is in doubt."""
+    unmatched: dict[str, list[int]] = {}
+    """By tool, the numbers of the calls that were made before it went back, and not yet asked for again."""
 
     decisions: list[Decision] = []
     notes: list[str] = []
@@ -135,7 +207,13 @@ class RunState(Scratch):
     @property
     def format(self) -> int:
         """As low as it can be, so that a fleet in the middle of an upgrade shares most runs."""
-        return RUN_FORMAT if self.transcript or self.corrections or self.reply else FORMAT
+        newer = self.transcript or self.corrections or self.reply or self.flow or self.solving
+        return RUN_FORMAT if newer or self.starts_over or self.unmatched else FORMAT
+
+    @property
+    def in_function(self) -> bool:
+        """A Python playbook is choosing the calls."""
+        return self.flow is not None and self.planner == "playbook"
 
     @property
     def unread(self) -> bool:
@@ -160,8 +238,16 @@ class RunState(Scratch):
     def renew_allowance(self) -> None:
         self.spent_before_renewal, self.root, self.retries = self.spent, None, 0
 
+    def fresh_transcript(self, *, with_calls: bool = False) -> Transcript:
+        """An empty one. With `with_calls`, the model will be told of the calls that have been made so far."""
+        old = self.transcript or Transcript()
+        calls = 0 if with_calls else self.calls
+        return Transcript(stored=old.stored, first=old.stored, calls=calls, ceiling=old.ceiling)
+
     def drop_plan(self) -> None:
         self.plan, self.batch, self.cursor, self.checkpoint = [], [], Cursor(), Cursor()
 
     def rewind(self) -> None:
         self.batch, self.cursor = [], self.checkpoint.model_copy(deep=True)
+        if self.flow:
+            self.flow.rewind(self.messages_read)

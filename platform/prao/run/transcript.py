@@ -82,6 +82,8 @@ class Transcript(Record):
     spans: list[Span] = []
     stored: int = 0
     """How many entries this run has added."""
+    first: int = 0
+    """How many of those belong to transcripts that are over, such as that of a `solve`."""
     calls: int = 0
     """The number of the last call that has been told."""
     messages: int = 0
@@ -100,6 +102,10 @@ class Transcript(Record):
     """How much larger than our estimate the provider found the last request."""
     ceiling: int | None = None
     """Set once a provider has refused a request as too long."""
+
+    @property
+    def begun(self) -> bool:
+        return self.stored > self.first
 
 
 def prompt_from(prefix: dict[str, Any], entries: Sequence[Entry]) -> Prompt:

@@ -49,6 +49,8 @@ class Sleep(_Next):
     until: float | None = None
     watch: Watch | None = None
     children: bool = False
+    effects: tuple[str, ...] = ()
+    """Entries of the ledger, any of which wakes the run."""
 
 
 @dataclass(frozen=True)
@@ -101,3 +103,5 @@ class Transition:
     next: Next
     changes: Changes
     now: float
+    queue: str | None = None
+    """Of the next step, where that may differ from this one's. It is empty for the default queue."""

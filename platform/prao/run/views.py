@@ -1,7 +1,10 @@
 """A run as clients see it."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Generic, Literal
+
+from pydantic_core import core_schema
+from typing_extensions import TypeVar
 
 from prao.base.errors import InvalidInput, suggest
 from prao.base.records import Record
@@ -42,7 +45,23 @@ class Usage(Record):
     """Of work, not of waiting."""
 
 
-class Run(Record):
+Out = TypeVar("Out", default=Any)
+
+
+class RunId(str, Generic[Out]):
+    """A run's id.
+
+    From a job that was submitted to an `Agent` object, it also knows the type of the output.
+    """
+
+    output_type: Any = Any
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+        return core_schema.str_schema()
+
+
+class Run(Record, Generic[Out]):
     """One job and what has come of it, as it was when you asked. `Client.get` gives a fresh copy.
 
     - `id` names the run. `agent`, `tenant` and `key` are those of the job.
@@ -59,7 +78,7 @@ class Run(Record):
     - `created_at` and `ended_at` are in UTC.
     """
 
-    id: str
+    id: RunId[Out]
     agent: str
     agent_version: str | None = None
     tenant: str | None = None
@@ -67,7 +86,7 @@ class Run(Record):
     status: str
     signal: Signal
     score: float | None = None
-    output: Any = None
+    output: Out = None  # type: ignore[assignment]  # until it has succeeded
     reply: str | None = None
     """What the sender is to be told meanwhile, if the agent gave that as it handed the job to a person."""
     failure: Failure | None = None

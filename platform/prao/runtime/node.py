@@ -20,6 +20,7 @@ from prao.engine.step_context import Services
 from prao.memory.service.service import MemoryService
 from prao.models.providers import Providers
 from prao.run.transitions import Transition
+from prao.runtime.celery.users_tasks import UsersTasks
 from prao.runtime.notices.notifier import Notifier
 from prao.runtime.tools.local import LocalTools
 from prao.runtime.upkeep import Upkeep
@@ -56,7 +57,13 @@ class Node:
         self.memory = MemoryService(
             settings, connection, broker=self._broker.connect, chat=chat, embedded=embedded
         )
-        services = Services(settings, self.store, LocalTools(self.catalog), chat, self.memory.remembering)
+        services = Services(
+            settings,
+            self.store,
+            LocalTools(self.catalog, UsersTasks(settings)),
+            chat,
+            self.memory.remembering,
+        )
         self.engine = Engine(services, _span_reporter())
         notifier = Notifier(self.store, services.toolbox, services.settings)
         self._upkeep = Upkeep(self.store, self._broker, notifier.wake)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from prao.base.records import RUN_FORMAT
 from prao.base.settings import Settings
 from prao.run.escalations import Resolution
 from prao.store.capacity import Capacity
@@ -56,7 +57,12 @@ class Store:
 
     def retry(self, key: str, resolution: Resolution) -> str:
         """Returns `retried`, `busy` if its conversation has moved on, or the status that is in the way."""
-        (verdict,) = self._scheduler.run("retry", run=key, resolution=resolution.model_dump_json())
+        (verdict,) = self._scheduler.run(
+            "retry",
+            run=key,
+            resolution=resolution.model_dump_json(),
+            format=RUN_FORMAT if resolution.latest else None,
+        )
         return str(verdict.decode())
 
     def purge(self, key: str) -> bool:

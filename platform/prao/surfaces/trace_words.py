@@ -54,6 +54,10 @@ def _words(entry: TraceEntry) -> str | None:
             steps = one_line(", ".join(data["steps"]), _REASON)
             reasoning = f" ({_reason(data['reasoning'])})" if data.get("reasoning") else ""
             return f"the {data['planner']} plans {counted(len(data['steps']), 'step')}: {steps}{reasoning}"
+        case "solving":
+            return f"the model takes up a goal: {_reason(data['goal'])}"
+        case "started_over":
+            return f"started over on version {data['version']}"
         case "skipped":
             return f"skipped {data['step']}{_detail(data['why'])}"
         case "guard":

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from prao.agent.agent import Agent
 from prao.agent.loading import Catalog, load_catalog
 from prao.agent.tool_context import ToolContext
 from prao.agent.tools import Tool
@@ -24,7 +25,7 @@ from prao.engine.step_context import Services
 from prao.memory.service.service import MemoryService
 from prao.models.providers import Providers, check_model_name
 from prao.run.chat import Chat, ModelBusy, Prompt, Reply
-from prao.run.views import Run, TraceEntry
+from prao.run.views import Out, Run, RunId, TraceEntry
 from prao.runtime.embedded.redis_server import RedisServer
 from prao.runtime.notices.notifier import Notifier
 from prao.runtime.tools.local import LocalTools
@@ -33,6 +34,8 @@ from prao.testing.scripts import Script, ScriptedChat
 
 SCRIPTED = "scripted:model"
 _LONGEST_PAUSE = 30
+
+Agents = str | Path | Agent[Any, Any] | Iterable[str | Path | Agent[Any, Any]]
 
 
 class _Crash(BaseException):
@@ -90,14 +93,14 @@ class _Overheard:
 class Harness(Client):
     """Has the client's methods. Runs move only inside `wait`, `advance` and `work`.
 
-    `agents` are folders of, or with, agents. `model` is a list of lines, a function of the prompt, or a real
-    model's `provider:name`. `tools` replaces functions by name; their guards and schemas stay. Other
-    keywords are settings.
+    `agents` are `Agent` objects, or folders of, or with, agents. `model` is a list of lines, a function of
+    the prompt, or a real model's `provider:name`. `tools` replaces functions by name; their guards and
+    schemas stay. Other keywords are settings.
     """
 
     def __init__(
         self,
-        agents: str | Path | Iterable[str | Path],
+        agents: Agents,
         *,
         model: Script | str | None = None,
         tools: Mapping[str, Callable[..., Any]] | None = None,
@@ -128,9 +131,9 @@ class Harness(Client):
             self.deploy(agents)
             self._stack = stack.pop_all()
 
-    def deploy(self, agents: str | Path | Iterable[str | Path]) -> None:
+    def deploy(self, agents: Agents) -> None:
         """Load the folders anew, as a deploy would."""
-        catalog = load_catalog(self._settings, [agents] if isinstance(agents, str | Path) else agents)
+        catalog = load_catalog(self._settings, [agents] if isinstance(agents, str | Path | Agent) else agents)
         if broken := [name for name in catalog.problems if name not in catalog.unasked]:
             raise InvalidInput("\n".join(line for name in broken for line in catalog.problems[name]))
         known = {name for agent in catalog.agents.values() for name in agent.tools}
@@ -149,7 +152,7 @@ class Harness(Client):
     def prompts(self) -> Prompts:
         return self._prompts
 
-    def wait(self, id: str, timeout: float | str | None = None) -> Run:
+    def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
         """Also returns a run that is waiting, since here only `advance` or `emit` can move it."""
         deadline = time.monotonic() + parse_duration(60 if timeout is None else timeout)
         self.work()

@@ -35,7 +35,7 @@ def staged(case: Case, real_model: str | None, redis_url: str | None) -> Iterato
         overlays, work = Path(scratch, "agents").resolve(), Path(scratch, "work")
         work.mkdir()
         _write_overlays(case, overlays, real_model)
-        own = [path for agent in case.catalog.agents.values() if not agent.built_in for path in agent.folders]
+        own = [each for agent in case.catalog.agents.values() if not agent.built_in for each in agent.sources]
         with chdir(work), patch.dict(os.environ, environment, clear=True):
             try:
                 harness = Harness(

@@ -4,27 +4,38 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from prao.agent.agent import Agent
 from prao.agent.config import NAME
 from prao.agent.loading.documents import Document, read_document, read_text
 from prao.agent.loading.problems import Problems
-from prao.base.errors import suggest
+from prao.agent.plans import Location
+from prao.base.errors import InvalidInput, suggest
+from prao.base.values import MIB, checked
 
 
 @dataclass(frozen=True)
-class AgentFolder:
+class AgentSource:
+    """Where an agent is written: an `agent.yaml`, or an `Agent`."""
+
     path: Path
+    """The folder that has its examples and its cases."""
     built_in: bool
+    agent: Agent[Any, Any] | None = None
+    is_folder: bool = True
+    """False for an `Agent` in an ordinary module, whose folder is not the agent's own."""
 
     @cached_property
     def document(self) -> Document:
-        """What this folder says by itself. Raises Problems."""
-        document = read_document(self.path / "agent.yaml")
+        """What this source says by itself. Raises Problems."""
+        document = _document_of(self.agent) if self.agent else read_document(self.path / "agent.yaml")
         written = document.data.get("instructions") or ""
-        if (file := self.path / "instructions.md").exists() and isinstance(written, str):
+        file = self.path / "instructions.md"
+        if self.is_folder and file.exists() and isinstance(written, str):
             instructions = f"{written}\n\n{read_text(file)}".strip()
             return Document(document.data | {"instructions": instructions}, document.sources)
         return document
@@ -32,6 +43,8 @@ class AgentFolder:
     @cached_property
     def name(self) -> str:
         """Known even if the file is broken, so that a broken override still hides what it overrides."""
+        if self.agent:
+            return str(self.agent.name)
         with suppress(Problems):
             name = self.document.data.get("name")
             return name if isinstance(name, str) and re.fullmatch(NAME, name) else self.path.name
@@ -42,7 +55,35 @@ class AgentFolder:
         return self.path.name
 
 
-def lineage(folder: AgentFolder, known: Sequence[AgentFolder]) -> list[AgentFolder]:
+def _document_of(agent: Agent[Any, Any]) -> Document:
+    file, line = agent.place
+    data = {}
+    for key, value in agent.keys.items():
+        try:
+            data[key] = checked(_plain(value), f"`{key}`", MIB)
+        except InvalidInput as error:
+            advice = (
+                "Only a tool's rule or the playbook may be a function. Elsewhere, write what agent.yaml "
+                "takes."
+            )
+            raise Problems(f"{file}:{line}: {error} {advice}") from None
+    lines: dict[Location, int] = {(): line, **{(key,): line for key in data}}
+    playbook = agent.places.get(("playbook",))
+    sources: list[tuple[Path, dict[Location, int]]] = [(file, lines)]
+    if playbook:
+        sources.insert(0, (playbook[0], {("playbook",): playbook[1]}))
+    return Document(data, sources)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.total_seconds() if isinstance(value, timedelta) else value
+
+
+def lineage(folder: AgentSource, known: Sequence[AgentSource]) -> list[AgentSource]:
     """The folder, then those that it extends. In `known`, an override comes before what it overrides."""
     line = [folder]
     while isinstance(wanted := folder.document.data.get("extends"), str):
@@ -63,15 +104,41 @@ def lineage(folder: AgentFolder, known: Sequence[AgentFolder]) -> list[AgentFold
     return line
 
 
-def combined(line: Sequence[AgentFolder]) -> Document:
+def combined(line: Sequence[AgentSource]) -> Document:
     data: dict[str, Any] = {}
+    sources = [source for folder in line for source in folder.document.sources]
     for folder in reversed(line):
         own = folder.document.data
+        if isinstance(data.get("playbook"), dict) and isinstance(own.get("playbook"), dict):
+            replaced = {"steps": ["function"], "function": ["steps", "output"]}
+            gone = [
+                key
+                for kind, keys in replaced.items()
+                if own["playbook"].get(kind) is not None
+                for key in keys
+            ]
+            data["playbook"] = {key: value for key, value in data["playbook"].items() if key not in gone}
         data.pop("name", None)
         if isinstance(data.get("model"), str) and isinstance(own.get("model"), dict):
             data["model"] = {"loop": data["model"]}
         data = {key: value for key, value in _laid_over(data, own).items() if value is not None}
-    return Document(data, [source for folder in line for source in folder.document.sources])
+        if folder.agent and folder.agent.added_tools and isinstance(data.get("tools", []), list):
+            added = {entry["name"]: _plain(entry) for entry in folder.agent.added_tools}
+            inherited = (
+                []
+                if "tools" in own
+                else [each for each in data.get("tools", []) if _name_in(each) not in added]
+            )
+            data["tools"] = [*inherited, *(own.get("tools") or []), *map(_plain, folder.agent.added_tools)]
+    places = {name: place for each in line if each.agent for name, place in each.agent.places.items()}
+    for index, entry in enumerate(data["tools"] if places and isinstance(data.get("tools"), list) else []):
+        file, number = places.get(("tools", str(_name_in(entry))), (None, 0))
+        sources += [(file, {("tools", index): number})] if file else []
+    return Document(data, sources)
+
+
+def _name_in(entry: Any) -> Any:
+    return entry.get("name") if isinstance(entry, dict) else entry
 
 
 def _laid_over(inherited: Any, own: Any) -> Any:

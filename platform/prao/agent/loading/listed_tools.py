@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import traceback
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -12,9 +11,11 @@ from typing import Any
 from prao.agent.config import AgentConfig, ToolRule
 from prao.agent.loading.built_in import holds_built_in_tools, tool_homes
 from prao.agent.loading.documents import Document
-from prao.agent.loading.modules import import_tools
+from prao.agent.loading.inheritance import AgentSource
+from prao.agent.loading.modules import blaming, described, import_tools
 from prao.agent.loading.own_tools import META_TOOLS, find_tool, tool_names
-from prao.agent.loading.problems import Fault, Problems
+from prao.agent.loading.problems import Fault
+from prao.agent.task_tools import TaskTool
 from prao.agent.tools import Tool
 from prao.base.errors import InvalidInput, PraoError, suggest
 
@@ -26,15 +27,16 @@ Tools = dict[str, Tool[..., Any]]
 class ListedTools:
     """An agent's tools and their rules. Raises Problems."""
 
-    def __init__(self, agent: AgentConfig, document: Document, folders: Sequence[Path]) -> None:
+    def __init__(self, agent: AgentConfig, document: Document, line: Sequence[AgentSource]) -> None:
         self.tools: Tools = {}
         self.rules: dict[str, ToolRule] = {}
         self.by_entry: dict[int, list[str]] = {}
         """The tools that each entry of `tools:` stands for."""
         self._written: dict[str, Any] = {}
-        for folder in reversed(folders):
-            written = _written_in(folder)
-            if holds_built_in_tools(folder):
+        for source in reversed(line):
+            written = _written_in(source.path) if source.is_folder else {}
+            written |= source.agent.tools if source.agent else {}
+            if holds_built_in_tools(source.path):
                 # These are found through the index, so that an MCP server's tool can take the place of one.
                 written = {name: value for name, value in written.items() if name not in tool_homes()}
             self._written |= written
@@ -75,7 +77,7 @@ class ListedTools:
             if any(earlier.name == name for earlier in agent.tools[:index]):
                 yield ("tools", index), f'"{name}" is listed twice. Keep one entry, with all of its rules'
             try:
-                self.tools[name] = self.tools.get(name) or self._find(name)
+                self.tools[name] = TaskTool(rule) if rule.task else self.tools.get(name) or self._find(name)
             except InvalidInput as error:
                 yield ("tools", index), str(error)
             self.rules[name], self.by_entry[index] = rule, [name]
@@ -87,7 +89,7 @@ class ListedTools:
             if found and found.spec:
                 return found
         except (Exception, SystemExit) as error:
-            raise InvalidInput(f'the tool "{name}" cannot be loaded. {_described(error)}') from error
+            raise InvalidInput(f'the tool "{name}" cannot be loaded. {described(error)}') from error
         if callable(written):
             raise InvalidInput(f'"{name}" in tools.py is not a tool. Put @tool(effect=…) above it')
         own = [key for key, value in self._written.items() if isinstance(value, Tool)]
@@ -110,14 +112,8 @@ def _written_in(folder: Path) -> dict[str, Any]:
     """Each tool in the folder's tools.py by its name, and each plain function, to point out a lost @tool."""
     if not (file := folder / "tools.py").exists():
         return {}
-    try:
+    with blaming(file):
         members = vars(import_tools(folder))
-    except (Exception, SystemExit) as error:
-        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-        if isinstance(error, SyntaxError) and error.filename:
-            frames.append((error.filename, error.lineno))
-        own = [f"{name}:{line}" for name, line in frames if Path(name).is_relative_to(folder.resolve())]
-        raise Problems(f"{own[-1] if own else f'{file}:1'}: {_described(error)}") from error
     functions = {
         name: value
         for name, value in members.items()
@@ -144,7 +140,3 @@ def _installed(name: str) -> Tool[..., Any] | None:
         if point.attr:
             raise InvalidInput(f'Its entry point leads to {point.value}, which is no @tool called "{name}".')
     return None
-
-
-def _described(error: BaseException) -> str:
-    return str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"

@@ -2,7 +2,9 @@
 
 import builtins
 import sys
-from collections.abc import Sequence
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec
@@ -11,6 +13,8 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from prao.agent.loading.built_in import holds_built_in_tools
+from prao.agent.loading.problems import Problems
+from prao.base.errors import PraoError
 from prao.base.values import fingerprint
 
 packages: dict[str, Path] = {}
@@ -18,14 +22,42 @@ packages: dict[str, Path] = {}
 
 
 def import_tools(folder: Path) -> ModuleType:
-    """The folder's `tools.py`, imported anew only if the folder's code has changed."""
+    return import_beside(folder, "tools")
+
+
+def has_module(folder: Path, module: str) -> bool:
+    path = folder.joinpath(*module.split("."))
+    return path.with_suffix(".py").is_file() or (path / "__init__.py").is_file()
+
+
+def import_beside(folder: Path, module: str) -> ModuleType:
+    """A module of an agent's folder, imported anew only if the folder's code has changed."""
     folder = folder.resolve()
     files = sorted([*folder.glob("*.py"), *folder.glob("*/*.py")])
     package = (
         f"prao_agent_{fingerprint(str(folder), [(file.name, file.read_bytes().hex()) for file in files])}"
     )
     add_package(package, folder)
-    return import_module(f"{package}.tools")
+    return import_module(f"{package}.{module}")
+
+
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
+    """Around an import: whatever it raises becomes Problems, at the line beside `file` that it came from."""
+    try:
+        yield
+    except Problems:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        if isinstance(error, SyntaxError) and error.filename:
+            frames.append((error.filename, error.lineno))
+        own = [f"{name}:{line}" for name, line in frames if Path(name).is_relative_to(file.parent.resolve())]
+        raise Problems(f"{own[-1] if own else f'{file}:1'}: {described(error)}") from error
+
+
+def described(error: BaseException) -> str:
+    return str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
 
 
 def add_package(package: str, folder: Path) -> None:
@@ -66,7 +98,6 @@ class _Loader(SourceFileLoader):
     ) -> ModuleType:
         """`import shop` finds the `shop.py` beside `tools.py`, though the folder is not on `sys.path`."""
         package, first = self.name.partition(".")[0], name.partition(".")[0]
-        beside = packages[package] / first
-        if level == 0 and (beside.with_suffix(".py").is_file() or (beside / "__init__.py").is_file()):
+        if level == 0 and has_module(packages[package], first):
             return builtins.__import__(name, {"__package__": package}, None, fromlist, 1)
         return builtins.__import__(name, globals, locals, fromlist, level)

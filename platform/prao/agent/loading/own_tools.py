@@ -9,6 +9,7 @@ _TOOLS_BY_MODULE = {
     "prao.run.meta_tools": (
         "wait",
         "judge",
+        "solve",
         "ask_human",
         "escalate",
         "finish",

@@ -68,6 +68,13 @@ def _call_faults(here: Location, tool: str, step: Step, tools: Mapping[str, Tool
                 parse_duration(value)
             except ValueError as error:
                 yield location, str(error)
+    named = step.args.get("tools") if tool == "solve" and meta else None
+    for index, name in enumerate(named if isinstance(named, list) else []):
+        if "${" not in str(name) and str(name) not in (*tools, *META_TOOLS):
+            yield (
+                (*here, "args", "tools", index),
+                f'"{name}" is not listed under `tools`. {suggest(str(name), tools)}',
+            )
     if missing := [name for name in spec.parameters.get("required", ()) if name not in step.args]:
         yield (*here, "args"), f"{tool} also needs {', '.join(missing)}"
 

@@ -23,7 +23,9 @@ class WithDocstrings(GenerateJsonSchema):
         for model in reversed(schema["cls"].__mro__):
             if issubclass(model, BaseModel) and model.model_fields:
                 for key, words in _docstrings(model).items():
-                    written["properties"][key]["description"] = words
+                    name = model.model_fields[key].alias or key
+                    if name in written["properties"]:
+                        written["properties"][name]["description"] = words
         return written
 
 
@@ -46,5 +48,4 @@ def agent_schema() -> dict[str, Any]:
             if {"type": "null"} not in written.get("anyOf", []) and (part, key) != (schema, "name"):
                 notes = {note: written.pop(note) for note in ("default", "description") if note in written}
                 part["properties"][key] = {"anyOf": [written, {"type": "null"}], **notes}
-    del schema["$defs"]["Playbook"]["required"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "agent.yaml"}

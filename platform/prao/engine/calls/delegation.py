@@ -107,8 +107,9 @@ def _hear_back(context: StepContext, pending: Pending, status: str, child: RunSt
     }
     if child.failure:
         result["failure"] = child.failure.model_dump()
-    context.run.spent += child.spent
-    if child.agent != context.run.agent:
+    if not pending.adopted:
+        context.run.spent += child.spent
+    if child.agent != context.run.agent and not pending.adopted:
         context.changes.counts["delegated_usd"] += child.spent.usd
         context.changes.counts["delegated_unpriced_calls"] += child.spent.unpriced_calls
     context.run.tainted |= child.tainted

@@ -10,6 +10,7 @@ from prao.agent.arguments import Arguments
 from prao.agent.config import ToolRule
 from prao.agent.definitions import Definition
 from prao.agent.expressions import Scope
+from prao.agent.task_tools import Dispatched
 from prao.agent.tool_context import ToolContext
 from prao.agent.tools import Tool
 from prao.base import backoff
@@ -25,6 +26,7 @@ from prao.memory.api.memory import MemoryWrite
 from prao.run import undo
 from prao.run.calls import CallStatus, Pending, ToolResult
 from prao.run.jobs import new_id
+from prao.run.meta_tools import once
 from prao.run.transitions import Go
 
 _TIME_TO_KILL = 5
@@ -38,6 +40,8 @@ class ValidCall:
     tool: Tool[..., Any]
     args: Arguments
     rules: list[ToolRule]
+    body: Callable[..., Any] | None = None
+    """The code of a tool that lives in the suspended playbook."""
 
     def scope(self, context: StepContext, *, canonical: bool = False) -> Scope:
         return context.scope(
@@ -66,6 +70,7 @@ class ValidCall:
             from_model=recalled,
             informs=result.nothing_found,
             nothing_found=result.nothing_found,
+            code="" if recalled else self.tool.code,
             checked=[] if result.error else self._vouched_for(result.result),
             files=[reference(context, name) for name in result.files],
         )
@@ -90,6 +95,8 @@ def tool_for(context: StepContext, name: str) -> Tool[..., Any]:
 
 def find_tool(toolbox: Toolbox, definition: Definition, name: str) -> Tool[..., Any]:
     """Raises MissingTool."""
+    if name == once.name and name not in definition.tools:
+        return once
     original = toolbox.tool(definition, name.removeprefix(undo.PREFIX))
     if not name.startswith(undo.PREFIX):
         return original
@@ -128,7 +135,14 @@ class Unknown:
     """False while its thread is still running."""
 
 
-Result = ToolResult | Later | Unknown
+@dataclass(frozen=True)
+class Sent:
+    """It is a task of the user's own Celery app, and its result comes later."""
+
+    why: str = "its task was sent"
+
+
+Result = ToolResult | Later | Unknown | Sent
 
 
 class Invocation:
@@ -158,6 +172,9 @@ class Invocation:
             folders=context.services.toolbox.folders(run.agent),
             data_folder=context.services.settings.data_folder(run.tenant),
             stored_files=context.run_data.files,
+            approvers=call.pending.approvers,
+            call_id=call.pending.id,
+            playbook_body=call.body,
         )
         self.remembered: list[MemoryWrite] = memory.writes
         self.attached = ctx.attached
@@ -181,7 +198,10 @@ class Invocation:
     def _interpret(self, future: Future[Any]) -> Result:
         error = future.exception()
         if error is None:
-            return self._settlement(future.result()).model_copy(update={"files": list(self.attached)})
+            result = result_of(future.result(), self._name, self._writes, self._mask)
+            return result.model_copy(update={"files": list(self.attached)})
+        if isinstance(error, Dispatched):
+            return Sent()
         told = shortened(self._mask(encodable(str(error))), 2_000)
         if isinstance(error, RetryLater):
             return Later(told or f"{self._name} asked to be tried again later", error.after)
@@ -193,18 +213,23 @@ class Invocation:
         killed = self._killable and isinstance(error, TimeoutError)
         return Unknown(f"{self._name} raised {type(error).__name__}: {told}", ended=not killed)
 
-    def _settlement(self, value: Any) -> ToolResult:
-        try:
-            result = recorded(value, f"The result of {self._name}", self._mask)
-            return ToolResult(result=result, decimals=decimals_in(result))
-        except InvalidInput as error:
-            told = self._mask(str(error))
-            # A write that returns something odd has still been made.
-            return ToolResult(result={"unrecorded": told}) if self._writes else ToolResult(error=told)
+
+def result_of(value: Any, tool: str, writes: bool, mask: Callable[[str], str]) -> ToolResult:
+    try:
+        result = recorded(value, f"The result of {tool}", mask)
+        return ToolResult(result=result, decimals=decimals_in(result))
+    except InvalidInput as error:
+        told = mask(str(error))
+        # A write that returns something odd has still been made.
+        return ToolResult(result={"unrecorded": told}) if writes else ToolResult(error=told)
 
 
 def idempotency_key(context: StepContext, pending: Pending) -> str:
-    return new_id(context.claim.lease.key, repr(context.claim.since), pending.id)
+    # Celery's workers remember the id of a task that has expired, and would drop a second one that had it.
+    again = (
+        [repr(pending.absent_at)] if pending.absent_at and context.definition.rule(pending.tool).task else []
+    )
+    return new_id(context.claim.lease.key, repr(context.claim.since), pending.id, *again)
 
 
 def back_off(context: StepContext, call: ValidCall, why: str, after: float | str | None = None) -> Go | None:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from prao.base.errors import InvalidInput, ToolError
+from prao.base.errors import InvalidInput, PlaybookError, ToolError
 from prao.base.schemas import Schema
 from prao.base.values import as_json
 from prao.engine import exits, replanning
 from prao.engine.calls import delegation, questions, waits
 from prao.engine.calls.invocation import ValidCall
+from prao.engine.planners import solving
+from prao.engine.planners.executions import Raised
 from prao.engine.prompting.rereading import read_again
 from prao.engine.step_context import StepContext
 from prao.run import directives
@@ -54,6 +56,16 @@ def _follow_one(context: StepContext, call: ValidCall, directive: directives.Dir
             return questions.judge_by_model(context, pending, directive)
         case directives.Ask():
             return questions.ask(context, directive)
+        case directives.Solve():
+            tools = solving.tools_for(context, pending, directive)
+            if context.model:
+                return solving.begin(context, pending, directive, tools)
+            question = directives.Judge(directive.goal, None, directive.schema, directive.input)
+            return questions.judge_by_person(context, [question], pending.model_copy(update={"item": None}))
+        case directives.Once():
+            result = _once(context, call)
+        case directives.HandOver(summary=summary) if run.solving:
+            return solving.fail(context, f"The model gave up: {summary}")
         case directives.Finish(output=output):
             return replanning.finish(context, output)
         case directives.HandOver(summary=summary, reply=reply):
@@ -83,6 +95,17 @@ def _follow_one(context: StepContext, call: ValidCall, directive: directives.Dir
         pending, "done", result, from_model=isinstance(directive, directives.ReadResult), files=files
     )
     return None
+
+
+def _once(context: StepContext, call: ValidCall) -> Any:
+    assert call.body
+    try:
+        stored = context.settings.mask(call.body())
+    except Exception as error:
+        raise PlaybookError(Raised(error).told) from error
+    # Text may have been fetched from anywhere.
+    context.run.tainted |= "type" not in stored and not isinstance(stored["value"], int | float | None)
+    return stored
 
 
 def _refuse_patterns(schema: Schema | None) -> None:

@@ -4,24 +4,38 @@ from collections.abc import Sequence
 
 from prao.agent.tools import context_parameter
 from prao.base.values import fingerprint
-from prao.engine.calls.invocation import Invocation, Later, Unknown, ValidCall, back_off, given_up
+from prao.engine.calls import tasks
+from prao.engine.calls.invocation import Invocation, Later, Sent, Unknown, ValidCall, back_off, given_up
 from prao.engine.step_context import StepContext
 from prao.run.calls import ToolResult
-from prao.run.transitions import Go
+from prao.run.transitions import Go, Sleep
 
 
-def read(context: StepContext, calls: Sequence[ValidCall]) -> Go | None:
+def read(context: StepContext, calls: Sequence[ValidCall]) -> Go | Sleep | None:
+    if calls[0].pending.until is not None:
+        return _await_task(context, calls[0])
     started = [
         (call, Invocation(context, call, call.tool.function))
         for call in calls
         if not _from_cache(context, call)
     ]
     pauses = [pause for call, invocation in started if (pause := _collect(context, call, invocation))]
-    return max(pauses, key=lambda pause: pause.after, default=None)
+    return max(pauses, key=lambda pause: pause.after if isinstance(pause, Go) else 0, default=None)
 
 
-def _collect(context: StepContext, call: ValidCall, invocation: Invocation) -> Go | None:
+def _await_task(context: StepContext, call: ValidCall) -> Sleep | None:
+    news = tasks.collect(context, call, call.pending.since or 0)
+    if isinstance(news, Sleep):
+        return news
+    call.take_result(context, ToolResult(error=news.why) if isinstance(news, Unknown) else news)
+    return None
+
+
+def _collect(context: StepContext, call: ValidCall, invocation: Invocation) -> Go | Sleep | None:
     result, options = invocation.result(), call.tool.options
+    if isinstance(result, Sent):
+        call.pending.since = context.claim.now
+        return tasks.sleep(context, call, context.claim.now)
     if isinstance(result, Later):
         if pause := back_off(context, call, result.why, result.after):
             return pause

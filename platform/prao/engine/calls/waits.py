@@ -19,7 +19,7 @@ def wait(context: StepContext, pending: Pending, asked: Wait) -> Next | None:
     beginning = pending.looked is None
     if beginning:
         ends = [
-            None if asked.timeout is None else now + asked.timeout,
+            None if asked.timeout is None else (pending.since or now) + asked.timeout,
             asked.until.timestamp() if asked.until else None,
         ]
         pending.until = min((end for end in ends if end is not None), default=None)

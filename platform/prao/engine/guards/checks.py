@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from prao.engine.calls.invocation import ValidCall
-from prao.engine.guards import permission, provenance, replay
+from prao.engine.guards import permission, provenance, replay, reuse
+from prao.engine.guards.rules import RuleReader
 from prao.engine.guards.verdicts import Verdict
 from prao.engine.step_context import StepContext
 from prao.run.calls import CallRecord
@@ -34,8 +35,15 @@ def check(context: StepContext, call: ValidCall) -> Allowed | NeedsApproval | No
         call.record(context, "replayed", earlier.result, trusted=earlier.trusted)
         return None
 
-    rule = permission.approval(call.rules, effect, call.scope(context))
-    second = replay.after_correction(context, pending, call.tool, call.args) or earlier
+    reader = RuleReader(context, call)
+    rule = permission.approval(call.rules, effect, reader.holds)
+    if rule.verdict == "allow":
+        rule = reader.changed() or rule
+    second = (
+        replay.after_correction(context, pending, call.tool, call.args)
+        or earlier
+        or reuse.concern(context, call)
+    )
     source = provenance.check(context, pending, call.tool, shown)
     approval = pending.approval
     if source and source.verdict == "ask" and not (approval or second or rule.verdict == "ask"):
@@ -49,7 +57,7 @@ def check(context: StepContext, call: ValidCall) -> Allowed | NeedsApproval | No
         why = "Its arguments are no longer those that were shown."
         verdicts.append(Verdict("needs_approval", "ask", why))
     elif approval and approval.by:
-        verdicts = [Verdict("needs_approval", "allow", f"approved by {approval.by}")]
+        verdicts = [Verdict("needs_approval", "allow", f"approved by {' and '.join(approval.approvers)}")]
     if effect != "read" or rule.verdict == "ask":
         for verdict in verdicts:
             context.note_verdict(pending, verdict)

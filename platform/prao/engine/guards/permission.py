@@ -1,24 +1,28 @@
 """Which tools an agent may call, with which arguments, and on whose word. A rule that fails, fails closed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from prao.agent.config import ToolRule
-from prao.agent.expressions import ExpressionError, Scope, condition_holds, parse_condition
+from prao.agent.config import FunctionRule, ToolRule
+from prao.agent.expressions import ExpressionError, parse_condition
 from prao.agent.plans import Step, walk
 from prao.agent.tools import Effect
 from prao.base.errors import suggest
 from prao.engine.guards.verdicts import Verdict
 from prao.run.calls import SUCCEEDED
+from prao.run.meta_tools import IN_ANY_SOLVE
 from prao.store.runs.workspace import Workspace
 
 _ALWAYS = ("wait", "judge", "ask_human", "escalate", "finish", "decide", "note", "read_result")
 """Meta tools that reach nothing outside the run's own work, so a model may use them unlisted."""
 
+Rule = bool | str | FunctionRule
+
 
 def unknown_tool(space: Workspace, name: str) -> str | None:
     """For a name that a model chose. A playbook's names were checked when it was loaded."""
-    known = [*space.definition.tools, *_ALWAYS]
+    solving = space.run.solving
+    known = [*solving.tools, *IN_ANY_SOLVE] if solving else [*space.definition.tools, *_ALWAYS]
     return None if name in known else f'There is no tool "{name[:80]}". {suggest(name[:80], known)}'
 
 
@@ -36,7 +40,7 @@ def borrowed_id(space: Workspace, step: Step) -> str | None:
 
 
 def _steps_read(space: Workspace) -> set[str]:
-    sources: list[str | bool | None] = [space.agent.done_when]
+    sources: list[Rule | None] = [space.agent.done_when]
     for rule in space.definition.rules.values():
         sources += [rule.needs_approval, rule.deny_when]
         sources += [rule.quota.sum, rule.quota.by] if rule.quota else []
@@ -48,10 +52,10 @@ def _steps_read(space: Workspace) -> set[str]:
     }
 
 
-def denial(rules: Sequence[ToolRule], scope: Scope) -> Verdict | None:
+def denial(rules: Sequence[ToolRule], holds: Callable[[Rule], bool]) -> Verdict | None:
     for rule in rules:
         try:
-            if condition_holds(rule.deny_when, scope):
+            if holds(rule.deny_when):
                 return Verdict(
                     "deny_when", "deny", f"The rule `{_written(rule.deny_when)}` forbids this call."
                 )
@@ -62,7 +66,7 @@ def denial(rules: Sequence[ToolRule], scope: Scope) -> Verdict | None:
     return None
 
 
-def what_to_read_again(space: Workspace, rules: Sequence[str | bool]) -> str:
+def what_to_read_again(space: Workspace, rules: Sequence[Rule]) -> str:
     """A model still sees what earlier runs of its conversation read, but a rule's `calls` does not."""
     sources = [rule for rule in rules if isinstance(rule, str) and "calls" in parse_condition(rule).variables]
     if not (sources and space.run.earlier):
@@ -73,12 +77,12 @@ def what_to_read_again(space: Workspace, rules: Sequence[str | bool]) -> str:
     return f" The rule sees only the calls made since the latest signal.{advice}"
 
 
-def approval(rules: Sequence[ToolRule], effect: Effect, scope: Scope) -> Verdict:
+def approval(rules: Sequence[ToolRule], effect: Effect, holds: Callable[[Rule], bool]) -> Verdict:
     for rule in rules:
         if rule.needs_approval is None and effect == "irreversible":
             return Verdict("needs_approval", "ask", "It cannot be undone.")
         try:
-            if condition_holds(rule.needs_approval or False, scope):
+            if holds(rule.needs_approval or False):
                 return Verdict(
                     "needs_approval", "ask", f"The rule is `needs_approval: {_written(rule.needs_approval)}`."
                 )
@@ -87,12 +91,12 @@ def approval(rules: Sequence[ToolRule], effect: Effect, scope: Scope) -> Verdict
     match rules[0].needs_approval:
         case None:
             why = f"its effect is {effect}"
-        case str(written):
+        case str() | FunctionRule() as written:
             why = f"`needs_approval: {written}` does not hold"
         case _:
             why = "the rule is `needs_approval: false`"
     return Verdict("needs_approval", "allow", why)
 
 
-def _written(rule: str | bool | None) -> str:
-    return rule if isinstance(rule, str) else str(rule).lower()
+def _written(rule: Rule | None) -> str:
+    return str(rule).lower() if isinstance(rule, bool) else str(rule)

@@ -8,20 +8,20 @@ from typing import Any
 
 from prao.agent.arguments import whole_numbers
 from prao.agent.config import Quota
-from prao.agent.expressions import ExpressionError, Scope, parse_condition
+from prao.agent.expressions import ExpressionError
 from prao.base.durations import format_duration
 from prao.base.results import DecimalText
 from prao.base.values import as_text, fingerprint, shortened
+from prao.engine.guards.rules import RuleReader
 from prao.engine.guards.verdicts import Verdict
 from prao.run.calls import Reservation
 
 
-def share(quota: Quota, agent: str, tool: str, scope: Scope, as_spelt: Scope) -> Reservation | Verdict:
-    """`scope` has the canonical arguments, and `as_spelt` has them as the call gave them."""
+def share(quota: Quota, agent: str, tool: str, reader: RuleReader) -> Reservation | Verdict:
     try:
-        amount = parse_condition(quota.sum).value(scope) if quota.sum else 1
-        owner = parse_condition(quota.by).value(scope) if quota.by else None
-        spelt = parse_condition(quota.by).value(as_spelt) if quota.by else None
+        amount = reader.value(quota.sum) if quota.sum else 1
+        owner = reader.value(quota.by) if quota.by else None
+        spelt = reader.value(quota.by, canonical=False) if isinstance(quota.by, str) else owner
     except ExpressionError as error:
         return Verdict("quota", "deny", f"The call is denied because its quota cannot be checked: {error}.")
     # A negative amount would make room for a larger one.
@@ -34,9 +34,11 @@ def share(quota: Quota, agent: str, tool: str, scope: Scope, as_spelt: Scope) ->
             "quota", "deny", f"The quota counts `{quota.sum}`, and {shortened(amount, 40)} is no amount."
         )
 
+    terms = [each and str(each) for each in (quota.sum, quota.by)]  # a function by its name, and not its code
+
     def bucket(owner: Any) -> str:
         # "A-1", " a-1" and "A-1 " are one order to most services, so they share one quota.
-        return fingerprint(agent, tool, quota.sum, quota.by, as_text(owner).strip().casefold())
+        return fingerprint(agent, tool, *terms, as_text(owner).strip().casefold())
 
     own = bucket(whole_numbers(owner))
     others = {bucket(each) for each in (spelt, *_spellings(owner))} - {own}

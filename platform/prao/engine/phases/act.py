@@ -6,12 +6,15 @@ from prao.base.errors import InvalidInput
 from prao.engine import exits, replanning
 from prao.engine.calls import meta_tools, reads
 from prao.engine.calls.invocation import ValidCall, rules_for, tool_for
-from prao.engine.guards import budget, checks, permission, repetition
+from prao.engine.guards import budget, checks, permission, repetition, reuse
+from prao.engine.guards.rules import RuleReader
+from prao.engine.planners import solving
+from prao.engine.planners.function import FunctionPlanner
 from prao.engine.planners.model import unquoted
 from prao.engine.step_context import StepContext
 from prao.engine.writes import approvals, doubts, writing
 from prao.run.calls import Pending
-from prao.run.meta_tools import DIRECTING
+from prao.run.meta_tools import DIRECTING, once
 from prao.run.transitions import Go, Next
 
 
@@ -38,6 +41,8 @@ def _within_limits(context: StepContext, waiting: list[Pending]) -> Next | None:
     new = [pending for pending in waiting if not pending.counted]
     if verdict := repetition.stuck(context, new):
         context.note_verdict(new[0], verdict)
+        if context.run.solving:
+            return solving.fail(context, verdict.why)
         context.run.setbacks = [verdict.why]
         replanning.drop_plan(context, "you have made nearly the same call too often")
         return exits.hand_over(context, "stuck", verdict.why)
@@ -46,12 +51,19 @@ def _within_limits(context: StepContext, waiting: list[Pending]) -> Next | None:
         for pending in new
         if (spec := context.definition.tools.get(pending.tool)) and spec.kind != "meta"
     ]
+    if context.run.solving and len(specs) > context.run.solving.tool_calls:
+        why = f"Only {context.run.solving.tool_calls} tool calls are left. Finish with what you know."
+        for pending in waiting:
+            context.record_outcome(pending, "denied", error=why, informs=True)
+        return Go("observe")
     if specs:
         if why := budget.before_calls(
             context, "tool_calls", len(specs), paid=any(spec.usd for spec in specs)
         ):
             return exits.at_limit(context, why)
         context.spend(tool_calls=len(specs))
+        if context.run.solving:
+            context.run.solving.tool_calls -= len(specs)
     for pending in new:
         pending.counted = True
     repetition.mark(context, new)
@@ -99,7 +111,7 @@ def _admit(context: StepContext, pending: Pending) -> ValidCall | None:
         context.record_outcome(pending, "failed", error=fault)
         return None
     tool = tool_for(context, pending.tool)
-    if pending.by_model:
+    if pending.by_model and not context.run.in_function:
         pending.args = unquoted(pending.args, tool.spec.parameters)
     try:
         call = ValidCall(pending, tool, tool.bind(pending.args), rules_for(context, pending))
@@ -110,7 +122,11 @@ def _admit(context: StepContext, pending: Pending) -> ValidCall | None:
     aliases = call.args.aliases
     pending.args = {aliases.get(name, name): value for name, value in pending.args.items()}
     pending.chosen = [aliases.get(name, name) for name in pending.chosen]
-    if verdict := permission.denial(call.rules, call.scope(context)):
+    if reuse.take(context, call):  # before the rules: what has been done is not refused now
+        return None
+    if tool is once or (tool.spec.in_playbook and context.run.in_function):
+        call = replace(call, body=FunctionPlanner(context).body_of(pending))
+    if verdict := permission.denial(call.rules, RuleReader(context, call).holds):
         advice = permission.what_to_read_again(context, [rule.deny_when for rule in call.rules])
         call.refuse(context, replace(verdict, why=verdict.why + advice))
         return None

@@ -3,19 +3,22 @@
 from prao.agent.expressions import ExpressionError, condition_holds
 from prao.base.values import shortened
 from prao.engine import replanning
+from prao.engine.planners.function import FunctionPlanner
 from prao.engine.planners.playbook import PlanWalker
 from prao.engine.step_context import StepContext
 from prao.memory.api.engine_port import Action
 from prao.run.calls import SUCCEEDED, Outcome, Pending
 from prao.run.transitions import Go, Next
 
-_ONLY_THINK = ("judge", "recall", "read_result")
+_ONLY_THINK = ("judge", "solve", "recall", "read_result")
 
 
 def observe(context: StepContext) -> Next:
     run, walker = context.run, PlanWalker(context)
     outcomes = [(pending, _checked(context, pending)) for pending in run.batch]
     _remember(context, outcomes)
+    if run.in_function:
+        return _observe_function(context, outcomes)
     wrong = [(pending, outcome) for pending, outcome in outcomes if not pending.survives(outcome)]
     for pending, outcome in outcomes:
         walker.record(pending.step, outcome, pending.item, stands=pending.survives(outcome))
@@ -33,13 +36,28 @@ def observe(context: StepContext) -> Next:
         return Go("reason")
     if all(pending.expect is None for pending, _ in outcomes):
         context.note("observed", calls=[pending.id for pending, _ in outcomes])
-    changed = (
-        each.tool not in _ONLY_THINK and not context.definition.is_plain_read(each.tool)
-        for each, _ in outcomes
-    )
-    if run.planner != "model" and any(changed):
+    if run.planner != "model" and _changed_something(context, outcomes):
         run.checkpoint = run.cursor.model_copy(deep=True)
     return replanning.next_calls(context) or Go("reason")
+
+
+def _observe_function(context: StepContext, outcomes: list[tuple[Pending, Outcome]]) -> Next:
+    """A Python playbook judges each outcome for itself, at its await."""
+    run = context.run
+    assert run.flow
+    FunctionPlanner(context).record(outcomes)
+    run.batch = []
+    context.note("observed", calls=[pending.id for pending, _ in outcomes])
+    if _changed_something(context, outcomes):
+        run.flow.checkpoint = run.flow.position
+    return replanning.next_calls(context) or Go("reason")
+
+
+def _changed_something(context: StepContext, outcomes: list[tuple[Pending, Outcome]]) -> bool:
+    return any(
+        each.wrote or (each.tool not in _ONLY_THINK and not context.definition.is_plain_read(each.tool))
+        for each, _ in outcomes
+    )
 
 
 def _checked(context: StepContext, pending: Pending) -> Outcome:

@@ -34,6 +34,9 @@ def perceive(context: StepContext) -> Next:
     if fault := refusal(context.definition, signal, run.tenant):
         return exits.fail(context, "invalid_input", fault)
 
+    if fault := context.type_mismatch("input_schema", signal.data):
+        return exits.fail(context, "invalid_input", f"The job was refused, because {fault}.")
+
     similarity = _similarity(context)
     run.score = priority.score(signal, similarity)
     threshold = _threshold(context) if optional else None

@@ -6,6 +6,8 @@ from prao.base.values import shortened
 from prao.engine import exits, replanning
 from prao.engine.guards import budget, permission
 from prao.engine.model_calls import consult, prompt_name
+from prao.engine.planners import solving
+from prao.engine.planners.function import FunctionPlanner
 from prao.engine.planners.model import Proposal, read_reply
 from prao.engine.prompting.builder import PromptBuilder
 from prao.engine.step_context import StepContext
@@ -14,6 +16,7 @@ from prao.run import undo
 from prao.run.decisions import ruling_on
 from prao.run.directives import Finish
 from prao.run.endings import give_back_quota
+from prao.run.state import FlowState
 from prao.run.transitions import End, Go, Next
 from prao.store.runs.conversations import earlier_ids
 from prao.store.runs.decisions import subject_decisions
@@ -35,6 +38,8 @@ def _read_messages(context: StepContext) -> None:
     run = context.run
     run.tainted |= any(message.taints for message in run.signal.messages)
     run.messages_read, run.draft = len(run.signal.messages), None
+    if run.solving:
+        solving.abandon(context)
     run.begin_cycle()
     if run.planner == "model":
         replanning.drop_plan(context, "a new message came")
@@ -68,6 +73,8 @@ def _choose_planner(context: StepContext) -> None:
     try:
         if playbook and condition_holds(playbook.when, context.scope()):
             run.planner = "playbook"
+            if playbook.function:
+                run.flow = FlowState.begin(round(context.now, 3), bool(context.model), run.messages_read)
     except ExpressionError as error:
         context.note("skipped", step="playbook", why=str(error))
     if run.planner == "model":
@@ -76,7 +83,8 @@ def _choose_planner(context: StepContext) -> None:
         if playbook:
             run.planner, run.plan, run.planned_output = "learned", playbook.steps, playbook.output
     if playbook:
-        context.note("planned", planner=run.planner, steps=[step.name for step in playbook.steps])
+        steps = [playbook.function] if playbook.function else [step.name for step in playbook.steps]
+        context.note("planned", planner=run.planner, steps=steps)
 
 
 def _follow_written_plan(context: StepContext) -> Next:
@@ -86,7 +94,7 @@ def _follow_written_plan(context: StepContext) -> Next:
         if run.batch:
             run.batch = [pending.again(run.next_number()) for pending in run.batch]
             return Go("act")
-        run.rewind()
+        FunctionPlanner(context).rewind() if run.in_function else run.rewind()
     if follows := replanning.next_calls(context):
         return follows
     if run.planner == "undo":
@@ -101,12 +109,14 @@ def _follow_written_plan(context: StepContext) -> Next:
 
 
 def _ask_model(context: StepContext) -> Next:
-    run, agent = context.run, context.agent
+    run = context.run
     if not context.model:
         return exits.hand_over(
             context, "no_model", "It needs a model to plan, and none is set: set PRAO_MODEL."
         )
     replanning.drop_plan(context, "all its steps were taken")
+    if run.solving and not run.solving.model_calls:
+        return solving.fail(context, "The model had no result when the solve's model calls were used up.")
     memory, writes = context.services.memory.recollect(run, context.definition, context.now)
     context.changes.memory += writes
     if memory.trace or memory.unavailable:
@@ -133,7 +143,9 @@ def _ask_model(context: StepContext) -> Next:
     if builder.compacted:
         context.note("compacted", tokens=builder.tokens, ceiling=builder.ceiling)
     run.diverged = False
-    meaning = read_reply(reply, agent.output_schema, [tool.name for tool in prompt.tools])
+    if run.solving:
+        run.solving.model_calls -= 1
+    meaning = read_reply(reply, context.output_schema, [tool.name for tool in prompt.tools])
     if isinstance(meaning, Proposal):
         return _adopt(context, meaning, reply.text)
     if isinstance(meaning, Finish):
@@ -157,6 +169,8 @@ def _window(context: StepContext) -> int | None:
 
 def _adopt(context: StepContext, proposal: Proposal, reasoning: str) -> Next:
     run = context.run
+    if run.solving and not proposal.literal:
+        return replanning.diverge(context, "There is no submit_plan here. Call the tools themselves.")
     run.plan, run.literal, run.reasoning = (
         proposal.steps,
         proposal.literal,

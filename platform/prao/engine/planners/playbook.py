@@ -16,7 +16,7 @@ from prao.run.calls import Outcome, Pending, StoredValue
 from prao.run.state import Loop
 from prao.store.runs.workspace import Workspace
 
-_READS_AT_ONCE = 16
+READS_AT_ONCE = 16
 _MOVES_IN_ONE_STEP = 5_000
 
 
@@ -194,9 +194,9 @@ class PlanWalker:
             and not self.space.definition.is_plain_read(step.tool)
         ):
             return step.tool == "delegate" or gather_judges
-        if (step.for_each is not None and not repeating) or len(batch) >= min(room, _READS_AT_ONCE):
+        if (step.for_each is not None and not repeating) or len(batch) >= min(room, READS_AT_ONCE):
             return False
-        if not all(map(self.space.definition.is_plain_read, (batch[0].tool, str(step.tool)))):
+        if not self.space.definition.may_run_together(batch[0].tool, str(step.tool)):
             return False
         expressions = [] if self.run.literal else step.expressions("when") + step.expressions("args")
         in_batch = {"", *(pending.step for pending in batch)}

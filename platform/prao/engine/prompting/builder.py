@@ -57,7 +57,7 @@ class PromptBuilder:
         news = [entry for run in untold for entry in EntryWriter(space, run, room).entries()]
         own = list(EntryWriter(space, space, room).entries())
         standing = self._new_standing()
-        if self._run.transcript:
+        if self._run.transcript and self._run.transcript.begun:
             news += [*own, *standing]
         else:
             news += [*standing, *self._history(), *own]
@@ -115,14 +115,14 @@ class PromptBuilder:
     def _inherit(self) -> tuple[Transcript, Sequence[Workspace]]:
         """The transcript to go on from, and the earlier runs that it does not tell of to their ends."""
         own = self._run.transcript or Transcript()
-        if own.stored:
+        if own.begun or self._run.solving:
             return own, []
         earlier = self._space.earlier
         self._run.tainted |= any(each.run.tainted for each in earlier)
         for index in reversed(range(len(earlier))):
             theirs = earlier[index].run.transcript
-            if theirs and theirs.stored:
-                ours = {"stored": 0, "ceiling": own.ceiling or theirs.ceiling}
+            if theirs and theirs.begun:
+                ours = {"stored": own.stored, "first": own.first, "ceiling": own.ceiling or theirs.ceiling}
                 return theirs.model_copy(update=ours), earlier[index:]
         return own, earlier
 
@@ -135,7 +135,7 @@ class PromptBuilder:
         told_of = {entry.run for entry in self._entries}
         told_of.update(line.run for entry in self._entries[:1] for line in entry.lines)
         self._live = space.store.runs.existing(space.keys, told_of - {self._run.id})
-        self._live |= {self._run.id, *(each.run.id for each in space.earlier if not self._state.stored)}
+        self._live |= {self._run.id, *(each.run.id for each in space.earlier if not self._state.begun)}
         expired = len(self._entries) < len(found) or not told_of <= self._live
         if expired:
             places = zip(_places(spans), found, strict=True)
@@ -155,9 +155,9 @@ class PromptBuilder:
         ]
         self._update(standing=[_mark(line) for _, lines in rulings for line in lines])
         room = self._memory_room - sum(state.recalled.values())
-        recalled, all_fit = self._recall(min(room, _NEWLY_RECALLED) if state.stored else room)
+        recalled, all_fit = self._recall(min(room, _NEWLY_RECALLED) if state.begun else room)
         # A conversation's new request deserves the memory that suits it, more than the old ones do.
-        self._memory_is_full = not all_fit and bool(state.recalled) and not state.stored
+        self._memory_is_full = not all_fit and bool(state.recalled) and not state.begun
         text = sections([new[0], *recalled, *new[1:]])
         return [Entry(message=self._user_message(text), run=run.id, kind="standing")] if text else []
 
@@ -187,7 +187,7 @@ class PromptBuilder:
     def _history(self) -> list[Entry]:
         """After a silence a new conversation begins, which sees only the last messages of the old."""
         space, run = self._space, self._run
-        if not (space.agent.conversation and run.signal.subject) or run.earlier:
+        if not (space.agent.conversation and run.signal.subject) or (run.earlier and not run.solving):
             return []
         said = [
             quoted(each, 4_000)
@@ -251,14 +251,16 @@ class PromptBuilder:
 
 def _prefix(space: Workspace) -> dict[str, Any]:
     agent = space.agent
-    ending = "call finish with the output" if agent.output_schema else "reply with your answer as plain text"
-    if agent.conversation:
+    ending = "call finish with the output" if space.output_schema else "reply with your answer as plain text"
+    if agent.conversation and not space.run.solving:
         ending += (
             ". To ask the sender something, make the question your answer: their reply is the next signal"
         )
     instructions = agent.instructions or agent.description
-    system = prompt_file("planner.md").format(name=agent.name, ending=ending, instructions=instructions)
-    return {"system": space.settings.mask(system.strip()), "tools": offers(space.definition)}
+    system = prompt_file("solver.md" if space.run.solving else "planner.md").format(
+        name=agent.name, ending=ending, instructions=instructions
+    )
+    return {"system": space.settings.mask(system.strip()), "tools": offers(space)}
 
 
 def _rulings(spaces: Sequence[Workspace]) -> Sections:
@@ -292,10 +294,14 @@ def _places(spans: Iterable[Span]) -> list[Span]:
 
 def _status(space: Workspace, used: Spending, memory: Recollection) -> str:
     """What changes with every call. It is short and comes last."""
-    limits = space.agent.limits
+    limits, solving = space.agent.limits, space.run.solving
+    model_calls, tool_calls = limits.model_calls - used.model_calls, limits.tool_calls - used.tool_calls
+    if solving:
+        model_calls, tool_calls = min(model_calls, solving.model_calls), min(tool_calls, solving.tool_calls)
     left = [
-        f"{limits.model_calls - used.model_calls} model calls",
-        f"{limits.tool_calls - used.tool_calls} tool calls",
+        f"{model_calls} model calls"
+        + (" (this one, so give your result now)" if solving and model_calls == 1 else ""),
+        f"{tool_calls} tool calls",
         *([] if limits.tokens is None else [f"{limits.tokens - used.tokens} tokens"]),
         f"{limits.replans - space.run.cycle_replans} replans",
         *([] if limits.usd is None else [f"${limits.usd - used.usd:.4f}"]),

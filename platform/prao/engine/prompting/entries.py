@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from prao.base.values import as_json
+from prao.base.values import as_json, leaves
 from prao.engine.prompting import media
 from prao.engine.prompting.references import how_to_read, reference
 from prao.engine.prompting.wording import cut, one_line, quoted, sections
@@ -51,6 +51,22 @@ class EntryWriter:
                 advice = f"The rest of that plan was dropped. {advice}"
             yield self._entry(sections([("What went wrong", [*setbacks, advice])]))
         yield from self._messages()
+        if run.solving and not told.messages:
+            yield self._goal()
+
+    def _goal(self) -> Entry:
+        asked, mask = self.space.solve_arguments(), self.viewer.settings.mask
+        more = f"; {how_to_read(self.space, 'input')} has it all"
+        given = asked.get("input")
+        shown = [] if given is None else [quoted(mask(given), self.room * BYTES_PER_TOKEN // 2, more)]
+        goal = quoted(asked["goal"], 8_000)
+        again = f" [its input: {how_to_read(self.space, 'input')}]" if shown else ""
+        brief = Line(run=self._run.id, kind="request", text=f"Your goal: {goal}{again}")
+        # The model is shown the images and PDFs that the input names.
+        files = media.references(
+            self.space, sorted(set(leaves(given)).intersection(self.space.run_data.files()))
+        )
+        return self._entry(sections([("Input", shown), ("Your goal", [goal])]), [brief], files)
 
     def _request(self) -> Entry:
         signal = self._run.signal

@@ -17,6 +17,8 @@ def read_again(space: Workspace, written: str, offset: int) -> tuple[dict[str, A
     calls = owner.run_data.calls([int(number)]) if number.isdecimal() and len(number) < 10 else []
     if name == "signal":
         text = as_json(owner.run.signal.for_expressions())
+    elif name == "input" and owner.run.solving:
+        text = as_json(owner.solve_arguments().get("input"))
     elif calls:
         text = as_json(calls[0].error or owner.fetch([calls[0].result])[0])
     else:

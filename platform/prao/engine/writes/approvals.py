@@ -39,6 +39,7 @@ def approve(context: StepContext, pending: Pending, who: str, edits: dict[str, A
         if value != shown.get(name)
     ]
     if changed:
+        pending.asked = pending.asked or shown
         did = f"{who} changed {' and '.join(changed)}"
         pending.edit = f"Before approving it, {did}. That is their decision: do not make up the difference."
         replay.mark_corrected(context, pending.tool, [shown, shown | edits], did)

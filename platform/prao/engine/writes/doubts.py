@@ -3,11 +3,14 @@
 from contextlib import suppress
 
 from prao.agent.arguments import Arguments
+from prao.agent.task_tools import TaskTool
 from prao.base.errors import InvalidInput
+from prao.engine.calls import tasks
 from prao.engine.calls.invocation import (
     Invocation,
     Later,
     Result,
+    Unknown,
     ValidCall,
     back_off,
     tool_for,
@@ -15,7 +18,7 @@ from prao.engine.calls.invocation import (
 from prao.engine.step_context import MissingTool, StepContext
 from prao.engine.writes import states, writing
 from prao.run.calls import Pending, ToolResult
-from prao.run.transitions import Go, Next
+from prao.run.transitions import Go, Next, Sleep
 
 _KEYS_LAST = 23 * 3_600
 """Services forget an idempotency key after a day."""
@@ -25,6 +28,8 @@ def resolve(context: StepContext, pending: Pending) -> Next | None:
     intent = pending.intent
     assert intent
     call, callable_as_before = _as_intended(context, pending)
+    if isinstance(call.tool, TaskTool) and not intent.is_in_doubt:
+        return _await_task(context, call, intent.at)
     if writing.finish_from_ledger(context, call):
         return None
     if not callable_as_before:
@@ -67,6 +72,18 @@ def resolve(context: StepContext, pending: Pending) -> Next | None:
         case failure:
             told = failure.error if isinstance(failure, ToolResult) else failure.why
             return writing.ask_whether_it_happened(context, call, f"Checking failed too: {told}")
+
+
+def _await_task(context: StepContext, call: ValidCall, sent_at: float) -> Next | None:
+    """It is never sent again, even if the worker died before it could send it."""
+    news = tasks.collect(context, call, sent_at)
+    if isinstance(news, Sleep):
+        return news
+    call.pending.until = None
+    if isinstance(news, Unknown):
+        return writing.leave_in_doubt(context, call, news.why, ended=news.ended)
+    writing.finish(context, call, news)
+    return None
 
 
 def resolve_without_writing(context: StepContext) -> None:

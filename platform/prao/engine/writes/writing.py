@@ -4,10 +4,12 @@ from functools import partial
 
 from prao.base import fault_points
 from prao.engine import exits, prospects
+from prao.engine.calls import tasks
 from prao.engine.calls.invocation import (
     Invocation,
     Later,
     Result,
+    Sent,
     Unknown,
     ValidCall,
     back_off,
@@ -16,6 +18,7 @@ from prao.engine.calls.invocation import (
 )
 from prao.engine.guards import quotas, replay
 from prao.engine.guards.checks import Allowed
+from prao.engine.guards.rules import RuleReader
 from prao.engine.guards.verdicts import Verdict
 from prao.engine.step_context import LeaseLost, StepContext
 from prao.engine.writes import approvals, states
@@ -33,8 +36,7 @@ def reserve(context: StepContext, call: ValidCall, allowed: Allowed) -> Next | N
     quota = next((rule.quota for rule in reversed(call.rules) if rule.quota), None)
     share = None
     if quota:
-        scopes = call.scope(context, canonical=True), call.scope(context)
-        asked = quotas.share(quota, context.run.agent, pending.tool, *scopes)
+        asked = quotas.share(quota, context.run.agent, pending.tool, RuleReader(context, call))
         if isinstance(asked, Verdict):
             call.refuse(context, asked)
             return None
@@ -107,6 +109,8 @@ def write(context: StepContext, call: ValidCall, *, repeat: bool = False) -> Nex
     invocation = Invocation(context, call, call.tool.function)
     result = invocation.result()
     fault_points.point("act.after_call")
+    if isinstance(result, Sent):
+        return tasks.sleep(context, call, intent.at)
     if isinstance(result, Unknown):
         if not result.ended:
             invocation.when_it_lands(partial(_record_late, context, call, invocation, repeat))

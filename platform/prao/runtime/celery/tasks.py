@@ -12,7 +12,7 @@ from prao.base.errors import PraoError, Unavailable
 from prao.base.settings import Settings
 from prao.client.broker import celery_app, take_steps
 from prao.runtime import logs
-from prao.runtime.celery import continuations, users_app
+from prao.runtime.celery import continuations, users_app, users_tasks
 from prao.runtime.celery.pulse import Pulse
 from prao.runtime.celery.redis_transport import use_lean_transport
 from prao.runtime.celery.submissions import accept
@@ -56,10 +56,18 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
         with logs.about(run_id):
             app.node.memory.reflect(run_id, tenant)
 
+    def task_done(*args: Any, **about: Any) -> None:
+        users_tasks.take_result(app.node.engine.services, *args, **about)
+
+    def task_failed(*args: Any, **about: Any) -> None:
+        users_tasks.take_failure(app.node.engine.services, *args, **about)
+
     plain = {"shared": False, "typing": False, "trail": False}
     for phase in ("perceive", "reason", "act", "observe"):
         app.task(step, name=f"prao.{phase}", **plain)
     app.task(submit, name="prao.submit", bind=True, Request=Discreet, **plain)
+    app.task(task_done, name=users_tasks.TASK_DONE, Request=Discreet, **plain)
+    app.task(task_failed, name=users_tasks.TASK_FAILED, Request=Discreet, **plain)
     app.task(reflect, name="prao.reflect", **plain)
 
     def prepare(sender: Any, **_: Any) -> None:

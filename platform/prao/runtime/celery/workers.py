@@ -58,5 +58,7 @@ def run_worker(
     )
     if embedded and not queues:
         for agent in app.node.catalog.agents.values():
-            app.amqp.queues.select_add(agent.definition.agent.queue or settings.namespace)
+            definition = agent.definition
+            for queue in {definition.agent.queue, *(rule.worker_queue for rule in definition.rules.values())}:
+                app.amqp.queues.select_add(queue or settings.namespace)
     worker.start()

@@ -26,7 +26,7 @@ from prao.runtime.tools.subprocess_child import Address
 # Reads a pipe that only we hold open, and kills its process group when that closes, however we end.
 # A thread in the child could not: a tool that never lets go of the GIL would keep it from running.
 _GUARD = ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"]
-_SERVED_FROM_HERE = ("memory", "stored_files", "attached")
+_SERVED_FROM_HERE = ("memory", "stored_files", "attached", "playbook_body")
 
 
 def call_in_subprocess(

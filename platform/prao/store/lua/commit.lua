@@ -1,9 +1,9 @@
 -- Writes all that a step came to, if its worker still holds the lease.
 -- uses: scheduling, starting, continuations, quotas
--- given: run, token, format, phase, priority, commands, released, files, jobs, events,
+-- given: run, token, format, phase, priority, queue, commands, released, files, jobs, events,
 --        owed (how many bytes of that field the step has counted), and what comes next:
 --   (nothing)                              the next step is offered at once
---   rest {status, waiting_for, till, interruptible, log, after, children, escalation}
+--   rest {status, waiting_for, till, interruptible, log, after, children, effects, escalation}
 --   ending {status, keep}
 --   messages, unsettled                    what the step took to be true when it chose to rest or end
 -- blobs: the run's state, then the files' contents
@@ -29,6 +29,9 @@ local function news_came()
   if given.messages and tonumber(messages or 0) > given.messages then return true end
   if given.unsettled and call('HEXISTS', run .. ':effects', given.unsettled) == 1 then return true end
   if not rest then return false end
+  for _, name in ipairs(rest.effects or {}) do
+    if call('HEXISTS', run .. ':effects', name) == 1 then return true end
+  end
   if rest.log and call('ZCOUNT', rest.log, '(' .. rest.after, '+inf') > 0 then return true end
   return rest.children and not given.jobs and not awaits_children()
 end
@@ -92,6 +95,11 @@ for i, name in ipairs(given.files or {}) do call('HSET', run .. ':files', name, 
 -- A run keeps its slot through a back-off, so that a service that asks for patience gets it.
 if gate and (window or ending or (rest and rest.status ~= 'running')) then leave_gate(run, gate) end
 if window then call('HDEL', run, 'gate', 'slots') end
+
+if given.queue then
+  call('HSET', run, 'queue', given.queue)
+  call('SADD', fleet .. 'queues', given.queue)
+end
 
 if ending then end_run() elseif rest then begin_rest() else enter_gate(run) end
 restored = (given.jobs or given.events) and call('HGET', run, 'restored')

@@ -16,7 +16,7 @@ from prao.store.inbox import notices
 from prao.store.inbox.escalations import rank
 from prao.store.keys import Keys
 from prao.store.runs import budgets, conversations, decisions, ledger
-from prao.store.scheduling.intake import Intake, event_log
+from prao.store.scheduling.intake import Intake, event_log, queue_name
 from prao.store.scheduling.leases import Claim, Lease
 from prao.store.scheduling.scheduler import Scheduler
 
@@ -45,6 +45,9 @@ class Commits:
             owed=len(claim.owed) or None,
             phase=transition.next.phase,
             priority=priority.level(score, new=False),
+            queue=None
+            if transition.queue is None
+            else queue_name(lease.keys.namespace, transition.queue or None),
             commands=list(self._commands(lease, transition)),
             released=[ledger.release(lease.keys, run.id, *each) for each in changes.released] or None,
             files=list(changes.files) or None,
@@ -70,6 +73,7 @@ class Commits:
                 rest = {"status": "running", "till": transition.now + follows.after}
             case Sleep(watch=watch):
                 rest = {"status": "waiting", "till": follows.until, "children": follows.children}
+                rest["effects"] = list(follows.effects) or None
                 if watch:
                     rest |= {"log": event_log(keys, watch.type, watch.subject), "after": repr(watch.after)}
             case Escalate(escalation=escalation):

@@ -30,6 +30,14 @@ def release(keys: Keys, run_id: str, call_id: str, reservation: Reservation) -> 
     return keys.of("quota", reservation.bucket), _share(run_id, call_id, reservation)
 
 
+def failure_name(call_id: str, task_id: str) -> str:
+    """Under which the ledger notes that a Celery task has raised.
+
+    That is no result: it may have done its work.
+    """
+    return f"{call_id}:failed:{task_id}"
+
+
 def read_result(connection: Connection, run_key: str, call_id: str) -> ToolResult | None:
     stored = connection.call("HGET", f"{run_key}:effects", call_id)
     return ToolResult.model_validate_json(stored) if stored else None
@@ -94,4 +102,11 @@ class Ledger:
             files=list(files),
             over_limit=True,
             wait=True,
+        )
+
+    def record_task(self, run_key: str, name: str, result: ToolResult) -> None:
+        """Record what a task of the user's own app came to, and wake its run."""
+        given = {"call": name, "done": True, "late": True, "awaited": True, "files": []}
+        self.scheduler.run(
+            "settle", result.model_dump_json(), run=run_key, token="", over_limit=True, wait=True, **given
         )

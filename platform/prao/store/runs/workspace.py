@@ -10,6 +10,7 @@ from prao.agent.definitions import Definition
 from prao.agent.expressions import Expression, Scope
 from prao.base.durations import moment
 from prao.base.results import decimals_in, with_decimals
+from prao.base.schemas import Schema
 from prao.base.secrets import AgentSettings
 from prao.base.values import as_json, fingerprint, shortened
 from prao.run.calls import SUCCEEDED, CallRecord, Outcome, StoredValue
@@ -108,6 +109,17 @@ class Workspace:
         fresh = {number: call for number, call in self.changes.calls.items() if number > after}
         return [call for _, call in sorted(({call.number: call for call in stored} | fresh).items())]
 
+    def solve_arguments(self) -> dict[str, Any]:
+        """Those of the `solve` that is under way."""
+        assert self.run.solving
+        arguments: dict[str, Any] = self.values([f"solve.{self.run.solving.call.id}"])[0]
+        return arguments
+
+    @property
+    def output_schema(self) -> Schema | None:
+        """For a model's final answer."""
+        return self.solve_arguments().get("schema") if self.run.solving else self.agent.output_schema
+
     def outcomes(self) -> dict[str, Outcome]:
         """By step id: those of the plan, and of the current item of each `for_each` under way."""
         visible = dict(self.run.outcomes)
@@ -148,7 +160,7 @@ class Workspace:
         }
 
     def _calls(self, expression: Expression) -> list[dict[str, Any]]:
-        calls = self.calls()
+        calls = [call for call in self.calls() if not call.reuses]  # or a rule would count a write twice
         results = self.fetch(
             [call.result if "result" in expression.source else StoredValue() for call in calls]
         )

@@ -105,7 +105,7 @@ def _blocked_on(client: Client, run: Run) -> list[str]:
         return [run.escalation_id]
     found: list[str] = []
     if run.status == "waiting":
-        for child in map(client.get, reversed(run.children)):
+        for child in (client.get(each) for each in reversed(run.children)):
             if child.status not in ENDED:
                 if not (theirs := _blocked_on(client, child)):
                     return []
