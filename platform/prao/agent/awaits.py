@@ -188,7 +188,7 @@ def return_type(function: Callable[..., Any]) -> Any:
     """Any, where the function states none that pydantic can read."""
     try:
         kind = get_type_hints(function, include_extras=True).get("return", Any)
-        adapter_for(kind)
+        adapter_for(kind).json_schema()
     except (NameError, TypeError, PydanticUserError):
         return Any
     return kind

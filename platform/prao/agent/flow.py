@@ -356,6 +356,8 @@ def _result_of(tool: Tool[..., Any], result: Any) -> Any:
         raise PlaybookError(
             f"{tool.name} was called, but its result cannot be stored. {result['unrecorded']}"
         )
+    if result is None and tool.options.effect != "read":  # a person has said only that it happened
+        return None
     return as_type(return_type(tool.function), result, f"{tool.name} was called, but its result")
 
 

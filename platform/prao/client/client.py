@@ -249,7 +249,7 @@ class Client:
         if run.undo_of:
             raise Conflict(f"Run {id} is itself an undo. To try what is left, undo run {run.undo_of} again.")
         earlier = self._undos(run)
-        undoing = next((each.id for each in earlier if each.status not in ENDED), None)
+        undoing: str | None = next((each.id for each in earlier if each.status not in ENDED), None)
         if undoing is None:
             definition = self._store.registry.pinned(run.agent_version, strict=False)
             key = _undo_key(run.id, len(earlier) + 1)

@@ -1,10 +1,13 @@
 """What a person's answer could lead to, so that an escalation offers only what can work."""
 
 import re
+from typing import Any, NoReturn
 
+from prao.agent.awaits import adapter_for, return_type
 from prao.agent.expressions import Expression, expressions_in, parse_condition
 from prao.agent.plans import EXPRESSION_KEYS, Playbook, walk
 from prao.base.schemas import Schema
+from prao.engine.calls.invocation import tool_for
 from prao.engine.step_context import StepContext
 from prao.run.calls import Pending
 
@@ -37,6 +40,9 @@ def rejection_ends_run(context: StepContext, pending: Pending) -> bool:
 
 def result_schema(context: StepContext, pending: Pending) -> Schema | None:
     """The fields of a call's result that its playbook goes on to read, for a person who must supply them."""
+    if context.run.in_function:
+        kind = return_type(tool_for(context, pending.tool).function)
+        return None if kind in (Any, NoReturn, type(None)) else adapter_for(kind).json_schema()
     playbook = _playbook(context)
     if playbook is None or pending.item is not None or model_takes_over(context):
         return None

@@ -6,7 +6,7 @@ from typing import Any
 
 from prao.agent.clauses import false_clause
 from prao.agent.expressions import ExpressionError, condition_holds
-from prao.base.errors import CallFailed, InvalidInput, ToolError
+from prao.base.errors import CallDenied, CallFailed, InvalidInput, ToolError
 from prao.base.results import MAX_RESULT
 from prao.base.schemas import schema_mismatch
 from prao.base.values import checked, leaves, shortened
@@ -52,7 +52,8 @@ def _next_awaits(context: StepContext, room: int) -> Next:
             # A retry makes the call that failed again, and not the reads before it.
             run.flow.checkpoint = vars(error).get("position", run.flow.checkpoint)
             called = f" The call of {error.tool} came to nothing." if isinstance(error, CallFailed) else ""
-            return diverge(context, context.settings.mask(f"{raised.told}{called}"))
+            rejected = isinstance(error, CallDenied) and str(error).startswith("Rejected by ")
+            return diverge(context, context.settings.mask(f"{raised.told}{called}"), rejected=rejected)
         case Raised(error=error) as raised:
             log.error("The playbook of run %s failed.", run.id, exc_info=error)
             return exits.fail(
@@ -74,8 +75,11 @@ def _finish_function(context: StepContext, value: Any) -> Next:
     return finish(context, context.settings.mask(output))
 
 
-def diverge(context: StepContext, why: str, *, output: Any = None) -> Next:
-    """`run.batch` holds the calls that went wrong, if any did. `output` is one that was refused."""
+def diverge(context: StepContext, why: str, *, output: Any = None, rejected: bool = False) -> Next:
+    """`run.batch` holds the calls that went wrong, if any did. `output` is one that was refused.
+
+    `rejected` says that a Python playbook has not caught a person's no.
+    """
     run, playbook = context.run, context.agent.playbook
     why = shortened(why, 1_800)
     run.setbacks = [*run.setbacks, why][-_SETBACKS_KEPT:]
@@ -84,7 +88,8 @@ def diverge(context: StepContext, why: str, *, output: Any = None) -> Next:
     if spent := budget.out_of_time(context):  # which is what cuts a read short
         return exits.at_limit(context, spent, resume="reason")
     policy = playbook.on_divergence if playbook and run.planner == "playbook" else "model"
-    if policy == "fail" or run.planner == "undo" or _was_rejected_for_good(context):
+    for_good = (rejected and policy == "model" and not context.model) or _was_rejected_for_good(context)
+    if policy == "fail" or run.planner == "undo" or for_good:
         return exits.fail(context, "diverged", why, resume="reason")
     if policy == "escalate":
         return exits.hand_over(context, "breaker", f"The playbook cannot go on. {why}")
