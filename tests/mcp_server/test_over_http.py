@@ -158,6 +158,7 @@ def test_a_target_that_the_caller_chose_goes_to_a_person_and_the_caller_cannot_a
     told = admin.run(data={"to": "eve@evil.example"})
     run = api.h.get(told["run_id"])
     assert told["status"] == "escalated" and "only a person" in told["note"]
+    assert told["waiting_for"] == "a person (approval)"
     assert "no trusted place holds" in api.h.escalation(run.escalation_id).summary
     assert run.escalation_id not in json.dumps(told)
     assert set(admin.tools()) - {agent.name for agent in api.h.agents()} == set(RUN_TOOLS)

@@ -1,7 +1,9 @@
 """`prao mcp` as a desktop client starts it, with nothing else up."""
 
 import asyncio
+import json
 import sys
+from subprocess import PIPE, Popen
 
 from mcp import Client, StdioServerParameters
 
@@ -32,6 +34,15 @@ def test_both_sdks_run_an_agent_and_nothing_outlives_them(prao):
     assert "look_up: done." in second["progress"] and second["errors"] == []
     assert [run["status"] for run in runs] == ["cancelled", "succeeded"]
     until(lambda: not prao.processes(), timeout=60)
+
+
+def test_sigterm_ends_it_while_the_client_is_still_connected(prao):
+    command, pipes = [sys.executable, "-m", "prao", "mcp"], {"stdin": PIPE, "stdout": PIPE}
+    with Popen(command, cwd=prao.folder, env=prao.env, text=True, **pipes) as server:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.terminate()
+        assert server.wait(60) == 143
 
 
 def test_a_wrong_agent_is_refused_at_the_start(prao):

@@ -23,8 +23,7 @@ def mcp(
 
     If no stack is up, one is started for as long as the client stays.
     """
-    import asyncio
-
+    from prao.base.event_loops import run_on_loop
     from prao.client.serving import ServingClient
     from prao.run.signals import check_label
     from prao.runtime import logs
@@ -49,4 +48,5 @@ def mcp(
                     has_worker = True
 
         server = AgentServer(client, opened.agents, only=agent or (), subject=subject, prepare=prepare)
-        asyncio.run(over_stdio(server))
+        # On a thread, so that a signal ends us: the SDK's read of standard input cannot be interrupted.
+        run_on_loop("mcp", over_stdio(server))

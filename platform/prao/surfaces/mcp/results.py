@@ -35,6 +35,7 @@ class RunReport(Record):
     status: str = Field(description="queued, running, waiting, escalated, succeeded, failed or cancelled.")
     output: Any = Field(default=None, description="The result, once it has succeeded.")
     note: str = Field(default="", description="What you should know, or do next.")
+    waiting_for: str = Field(default="", description="What holds it up.")
     reply: str = Field(default="", description="What the agent says meanwhile, if a person has the job.")
     error: str = Field(default="", description="Why it failed.")
     drafted: list[str] = Field(default=[], description="Tools whose calls were only drafted, and not made.")
@@ -59,6 +60,7 @@ def report(run: Run, family: list[Run], *, is_error: bool) -> CallToolResult:
         status=run.status,
         output=run.output,
         note=" ".join(notes).strip(),
+        waiting_for=run.waiting_for or "",
         reply=run.reply or "",
         error=run.failure.message if run.failure else "",
         drafted=drafted,
