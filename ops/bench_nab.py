@@ -84,7 +84,7 @@ def load(folder: Path) -> list[Labelled]:
     corpus = []
     for name, spans in json.loads((folder / "windows.json").read_text()).items():
         file = folder / "data" / name
-        (series,), _ = read_series(file.read_bytes(), name, Spelling())
+        (series,) = read_series(file.read_bytes(), name, Spelling()).series
         windows = []
         for span in spans:
             start, end = (datetime.fromisoformat(edge).replace(tzinfo=UTC).timestamp() for edge in span)

@@ -3,6 +3,7 @@ description: Reviews the pipeline, forecasts and scores its forecasts, briefs ow
 
 settings:
   stages: null                # the open ones in order, where a file's own names or probabilities do not tell
+  columns: {}                 # a file's headers, where they are not recognised, such as {amount: Volume}
   quiet_days: 21              # a deal is stalled after so long without activity,
   stage_days: 45              # or so long in one stage, or once its close date has passed
   brief_within: 2h

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from prao import ToolContext, tool
-from prao.connectors.crm import Deal, open_crm
+from prao.connectors.crm import Deal, Pipeline, open_crm
 from prao.connectors.crm.files import pipeline_in
 from prao.connectors.crm.local import LocalCrm
 from prao.tables import write_csv
@@ -54,7 +54,8 @@ def review_pipeline(ctx: ToolContext, file: str | None = None, keep: bool = True
         "strategies": _rows("strategy", strategies(deals)),
         "forecast": months,
         "earlier_forecasts": scored,
-        "notes": [*pipeline.notes, weighing, *_gaps(funnel, live, len(at_risk))],
+        "columns": pipeline.columns,
+        "notes": [*pipeline.notes, weighing, *_gaps(pipeline, funnel, live, len(at_risk))],
     }
     message = "\n".join([*summary, *(f"- {view.line(deal)}" for deal in at_risk[:10])])
     return {"report": report, "message": message, "notices": []}
@@ -97,15 +98,19 @@ def _listing(view: View, deals: list[Deal]) -> bytes:
     return write_csv(["id", "deal", "owner", "stage", "amount", "currency", "risks"], rows)
 
 
-def _gaps(funnel: Funnel, live: list[Deal], at_risk: int) -> list[str]:
+def _gaps(pipeline: Pipeline, funnel: Funnel, live: list[Deal], at_risk: int) -> list[str]:
     """What an empty list in the report does not mean."""
     gaps = [f"Stage conversion is left out: {funnel.blind_spot}."] if funnel.blind_spot else []
     if live and not any(deal.last_activity or deal.stage_entered for deal in live):
         gaps.append('Only overdue deals count as stalled. Add a column "Last activity" or "Stage entered".')
+    if live and not any(deal.close_date for deal in live):
+        gaps.append('Overdue deals cannot be told. Add a column "Close date".')
     if live and all(deal.contact_count is None for deal in live):
         gaps.append('Single-threaded deals cannot be told. Add a column "Contacts": a count, or addresses.')
     if not all(deal.id for deal in live):
         gaps.append('Deals with no name of their own cannot be scored later. Add a column "Deal ID".')
+    if any("Add a column" in gap for gap in gaps) and any(one["ignored"] for one in pipeline.columns):
+        gaps.append('If an ignored column holds that, name it as in `columns: {close date: "Due"}`.')
     if at_risk > _SHOWN:
         gaps.append(f"Lists show the largest {_SHOWN}. All {at_risk:,} deals at risk are in at-risk.csv.")
     return gaps

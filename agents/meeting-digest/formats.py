@@ -5,58 +5,73 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from io import StringIO
 from typing import Any
 
 from prao.connectors.documents import document_text
-from prao.tables import BadFile
+from prao.tables import BadFile, Spelling, read_table
 
+from .front_matter import FrontMatter, is_title, split_at_start
 from .transcript import Cue
+from .vocabulary import CLOCK, NAME, TIME, vocabulary
 
-_CLOCK = r"\d{1,3}:\d{1,2}(?::\d{1,2})?"
-_TIME = rf"[\[(]?(?:\d{{4}}-\d\d-\d\d )?(?P<at>{_CLOCK})(?:[.,]\d+)?(?: ?[AP]M)?[\])]?"
-_TIMING = re.compile(rf"^{_CLOCK}[.,]\d+ *--> *{_CLOCK}", re.MULTILINE)
-_NAME = r"[^\s:?!#][^:?!\t]{0,59}?"
-_LABEL = re.compile(rf"(?:>> ?|- |\*\*)?(?P<name>{_NAME})(?:\*\*)? ?(?::(?:\*\*)?(?:\s|$)|\uff1a)")
-_HEADING = re.compile(rf"\[?(?P<name>{_NAME})\]?\s+{_TIME}")
+_TIMING = re.compile(rf"^{CLOCK}[.,]\d+ *--> *{CLOCK}", re.MULTILINE)
+_LABEL = re.compile(rf"(?:>> ?|- )?\[?(?P<name>{NAME})\]? ?(?::(?:\s|$)|\uff1a)")
 _STAMPS = [
-    re.compile(rf"{_TIME}\s+From\s+(?P<name>{_NAME})(?:\s+[Tt]o\s+{_NAME})?\s*:"),
-    re.compile(rf"(?P<name>{_NAME}) (?=[\[(]){_TIME}:"),
-    re.compile(rf"{_TIME}(?:\s+-)?(?:\s+|$)"),
+    re.compile(rf"{TIME}\s+From\s+(?P<name>{NAME})(?:\s+[Tt]o\s+{NAME})?\s*:"),
+    re.compile(rf"(?P<name>{NAME}) (?=[\[(]){TIME}:"),
+    re.compile(rf"{TIME}(?:,{CLOCK}\.\d+|\s+-)?(?:\s+|$)"),
 ]
 _NO_NAMES = {"action", "action item", "agenda", "attendees", "date", "decision", "note", "subject", "title"}
+_NO_NAMES |= {"duration", "location", "meeting", "participants", "time", "topic"}
 _WRAPPING = re.compile(r"^```\w*$|\x1b\[[\d;]*m|\x00", re.MULTILINE)
 """What a copy from a chat, a terminal or a database leaves around the text."""
 _SPACER = re.compile(r"(-->.*\n)[^\S\n]+\n(?!(?:.*\n)?.*-->)")
 """YouTube begins a cue with a line of one space. Once trimmed, that line would end the cue."""
-_NOT_SPEECH = re.compile(
-    r"\{\\?\w+\}|^Replying to \".*\"$|^(?:Reacted to \"|Removed an? \S+ reaction).*"
-    r"|^.{1,60} (?:started|stopped) transcription$"
-)
+_MARKDOWN = re.compile(r"^#{1,6} +|\*\*|^\*(?=\w.*\*$)|(?<=\.)\*$| *\{#[^}]*\}$|\\(?=[-.!_#\[\]])")
+_STYLE = re.compile(r"\{\\?\w+\}")
+_WEBEX_VOICE = re.compile(r'\d+ "(.+)" \(\d+\)')
 
 
-def read_cues(raw: bytes, name: str) -> list[Cue]:
+@dataclass
+class Reading:
+    cues: list[Cue]
+    front: FrontMatter = field(default_factory=FrontMatter)
+    notes: list[str] = field(default_factory=list)
+    """What was left out, and for a table which columns were used."""
+
+
+def read_meeting(raw: bytes, name: str, spelling: Spelling | None = None) -> Reading:
     """Raises BadFile."""
     pasted = _SPACER.sub(r"\1", _WRAPPING.sub("", document_text(raw, name)))
     lines = [line.strip() for line in pasted.replace("\xa0", " ").strip().split("\n")]
     text = "\n".join(lines)
     if text.startswith("WEBVTT") or len(_TIMING.findall(text)) > len(lines) / 20:
-        cues = _from_captions(text, name)
+        reading = Reading(_from_captions(text, name))
     elif re.match(r'\{\s*["}]|\[\s*[{\]]', text):
-        cues = cues_in_json(_parsed(text, name))
+        reading = Reading(cues_in_json(_parsed(text, name)))
     elif re.match(r"<(?:!doctype|html|\?xml)", text, re.IGNORECASE):
         raise BadFile(f"{name} is a web page or XML. Download the transcript itself, as VTT or DOCX.")
+    elif name.lower().endswith((".csv", ".tsv")):
+        reading = _from_table(pasted, name, spelling or Spelling())
     else:
-        cues = _from_lines(list(filter(None, lines)))
-    if not (spoken := [cue for cue in cues if any(map(str.isalnum, cue.text))]):
+        reading = _from_lines([plain for line in lines if (plain := _MARKDOWN.sub("", line).strip())])
+    reading.cues = [cue for cue in reading.cues if any(map(str.isalnum, cue.text))]
+    if not reading.cues:
         raise BadFile(f"{name} holds no speech. Export the transcript again, as VTT, SRT, DOCX or text.")
-    return spoken
+    if above := reading.front.lines:
+        shown = " / ".join(line[:40] for line in above[:3]) + (" / …" if above[3:] else "")
+        reading.notes.append(f"The lines above the speech in {name} were not read as speech: {shown}")
+    return reading
 
 
-def cues_in_json(data: Any) -> list[Cue]:
-    """From the longest list of records that have `text` or `content`, and perhaps `speaker` and `start`."""
-    lists = [each for each in (data.values() if isinstance(data, dict) else [data]) if isinstance(each, list)]
-    return max((list(_from_records(records)) for records in lists), key=len, default=[])
+def cues_in_json(data: Any, depth: int = 4) -> list[Cue]:
+    """From the longest list of records that have a text, and perhaps a speaker and a start."""
+    if isinstance(data, dict) and depth:
+        return max((cues_in_json(value, depth - 1) for value in data.values()), key=len, default=[])
+    return list(_from_records(data)) if isinstance(data, list) else []
 
 
 def _parsed(text: str, name: str) -> Any:
@@ -67,11 +82,39 @@ def _parsed(text: str, name: str) -> Any:
 
 
 def _from_records(records: list[Any]) -> Iterator[Cue]:
-    for record in records:
-        if isinstance(record, dict) and isinstance(text := record.get("text", record.get("content")), str):
-            start, speaker = record.get("start"), record.get("speaker")
-            at = f"0:0:{start:.0f}" if isinstance(start, int | float) and 0 <= start < 1e6 else None
-            yield _cue([text], None if speaker is None else str(speaker), at)
+    names = {
+        key: [one.replace(" ", "") for one in [key, *more]] for key, more in vocabulary().columns.items()
+    }
+    for record in (record for record in records if isinstance(record, dict)):
+        has = {key.lower().replace("_", ""): value for key, value in record.items()}
+        text, speaker, start = (
+            next((has[one] for one in names[key] if one in has), None) for key in ("text", "speaker", "start")
+        )
+        if isinstance(speaker, dict):
+            speaker = speaker.get("name") or speaker.get("display_name")
+        if isinstance(text, str):
+            yield _cue([text], None if speaker is None else str(speaker), _start(start))
+
+
+def _start(written: object) -> str | None:
+    """Given in seconds, or as a time."""
+    if isinstance(written, str) and (found := re.fullmatch(TIME, written)):
+        return found["at"]
+    with suppress(ValueError):
+        seconds = float(str(written))
+        return f"0:0:{seconds:.0f}" if 0 <= seconds < 1e6 else None
+    return None
+
+
+def _from_table(text: str, name: str, spelling: Spelling) -> Reading:
+    spelling = spelling.model_copy(update={"encoding": "utf-8"})
+    table = read_table(text.encode(), name, vocabulary(), required=["text"], spelling=spelling)
+    rows = zip(*map(table.texts, ("text", "speaker", "start")), strict=True)
+    report = table.column_report()
+    used = ", ".join(f'"{header}" for the {column}' for column, header in report["used"].items())
+    told = f"Columns of {name}: {used}. Ignored: {', '.join(report['ignored']) or 'none'}."
+    cues = [_cue([said], speaker or None, _start(start)) for said, speaker, start in rows]
+    return Reading(cues, notes=[told, *table.notes])
 
 
 def _from_captions(text: str, name: str) -> list[Cue]:
@@ -87,6 +130,9 @@ def _from_captions(text: str, name: str) -> list[Cue]:
         raise BadFile(f"{name} has damaged captions: {error}. Export it again.") from None
     said = [html.unescape(caption.text).split("\n") for caption in captions]
     voices = [caption.voice and html.unescape(caption.voice) for caption in captions]
+    if not any(voices):
+        named = (_WEBEX_VOICE.fullmatch(caption.identifier or "") for caption in captions)
+        voices = [found and found[1] for found in named]
     if headless and not any(voices) and sum(len(lines) > 1 for lines in said) > len(said) / 2:
         # Teams' older Word layout gives the speaker a line of their own.
         voices = [lines.pop(0) if len(lines) > 1 else None for lines in said]
@@ -94,10 +140,13 @@ def _from_captions(text: str, name: str) -> list[Cue]:
     return cues if any(voices) else _labelled(cues)
 
 
-def _from_lines(lines: list[str]) -> list[Cue]:
+def _from_lines(lines: list[str]) -> Reading:
+    front, lines = split_at_start(list(filter(vocabulary().is_speech, lines)))
     headings = list(map(_heading, lines))
-    if sum(map(bool, headings)) >= max(len(lines) / 10, sum(bool(_LABEL.match(line)) for line in lines), 1):
-        return list(_under_headings(lines, headings))
+    labelled = sum(bool(_LABEL.match(line)) for line, one in zip(lines, headings, strict=True) if not one)
+    if sum(map(bool, headings)) >= max(len(lines) / 10, labelled, 1):
+        front.lines += lines[: headings.index(next(filter(None, headings)))]
+        return Reading(list(_under_headings(lines, headings)), front)
     cues, at = [], None
     for line in lines:
         stamp = next(filter(None, (pattern.match(line) for pattern in _STAMPS)), None)
@@ -105,18 +154,24 @@ def _from_lines(lines: list[str]) -> list[Cue]:
         name = stamp and stamp.groupdict().get("name")
         label = f"{name}: " if name else ""
         cues.append(_cue([label, line[stamp.end() :] if stamp else line], None, at))
-    return _labelled([cue for cue in cues if cue.text], carry_on=True)
+    cues = _labelled([cue for cue in cues if cue.text], carry_on=True)
+    above = cues[: next((at for at, cue in enumerate(cues) if cue.speaker), 0)]
+    titles = [cue for cue in above if is_title(cue.text) and not cue.at]
+    front.lines += [cue.text for cue in titles]
+    return Reading([cue for cue in above if cue not in titles] + cues[len(above) :], front)
 
 
 def _heading(line: str) -> re.Match[str] | None:
     """A sentence can end in a time too, so the name must be set apart or capitalised."""
-    found = _HEADING.fullmatch(line)
-    is_name = found and _is_name(found["name"]) and (found["name"].istitle() or re.search(r"\] |  |\t", line))
-    return found if is_name else None
+    for pattern in vocabulary().heading_patterns:
+        found = pattern.fullmatch(line)
+        if found and _is_name(found["name"]) and not re.search(r"\b20\d\d\b", found["name"]):
+            return found if found["name"].istitle() or re.search(r"\] |  |\t| \| |^@", line) else None
+    return None
 
 
 def _under_headings(lines: list[str], headings: list[re.Match[str] | None]) -> Iterator[Cue]:
-    """`Ann Lee  0:03` or `[Ann Lee] 10:03:12`, and then what she said. A title above them is left out."""
+    """`Ann Lee  0:03` or `[Ann Lee] 10:03:12`, and then what she said."""
     starts = [(n, heading) for n, heading in enumerate(headings) if heading]
     for (start, heading), end in zip(starts, [*(n for n, _ in starts[1:]), len(lines)], strict=False):
         yield _cue(lines[start + 1 : end], heading["name"], heading["at"])
@@ -146,7 +201,8 @@ def _is_name(label: str) -> bool:
 
 
 def _cue(lines: Iterable[str], speaker: str | None, at: str | None) -> Cue:
-    text = " ".join(word for line in lines for word in _NOT_SPEECH.sub("", line.strip()).split())
+    spoken = filter(vocabulary().is_speech, map(str.strip, lines))
+    text = " ".join(word for line in spoken for word in _STYLE.sub("", line).split())
     return Cue(text=text, speaker=speaker and " ".join(speaker.split()), at=at and _clock(at))
 
 

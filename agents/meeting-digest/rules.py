@@ -9,7 +9,7 @@ from prao.connectors.quotations import sentences
 
 from .deadlines import deadline_in
 from .notes import NotedAction, NotedDecision, Notes
-from .transcript import Transcript
+from .transcript import Cue, Transcript
 
 _WORK = (
     "add|arrange|ask|book|bring|build|call|cancel|chase|check|circulate|collect|confirm|contact|create|deploy"
@@ -35,7 +35,10 @@ _DECIDES = re.compile(
 )
 _DOUBT = re.compile(r"\b(?:if|whether|unless|maybe|perhaps|might|not|never|once|don't|haven't)\b", re.I)
 _OF_THE_CALL = re.compile(r"\b(?:screen|slides?|mic|mute|camera|the chat|right now|real quick|hear)\b", re.I)
+_ENDED = re.compile(r"[.?!…]$")
+_DANGLING = re.compile(r"\b(?:the|an?|to|by|on|for|with|of|and|our|before|until|next)$")
 _FEWEST_WORDS, _MOST_WORDS = 3, 50
+_MOST_INTERRUPTIONS, _LONGEST_INTERRUPTION = 3, 6
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,31 @@ class Sentence:
 def spoken_sentences(transcript: Transcript) -> Iterator[Sentence]:
     """Captions cut sentences up, so a cue that ends in mid-sentence is joined to its speaker's next."""
     text = ""
-    for cue, following in zip(transcript.cues, [*transcript.cues[1:], None], strict=True):
+    cues = _uninterrupted(transcript.cues)
+    for cue, following in zip(cues, [*cues[1:], None], strict=True):
         text = f"{text} {cue.text}"
-        goes_on = following and following.speaker == cue.speaker and not re.search(r"[.?!…]$", text)
+        goes_on = following and following.speaker == cue.speaker and not _ENDED.search(text)
         if not goes_on or len(sentences(text)[-1].split()) > _MOST_WORDS / 2:
             yield from (Sentence(each, cue.speaker) for each in sentences(text))
             text = ""
+
+
+def _uninterrupted(cues: list[Cue]) -> list[Cue]:
+    """Where another's "Mhm" falls in the middle of a sentence, the sentence's rest moves in front of it."""
+    cues = list(cues)
+    if sum(bool(_ENDED.search(cue.text)) for cue in cues) < len(cues) / 4:
+        return cues  # with no punctuation, every cue looks unfinished
+    for at, cue in enumerate(cues):
+        if _ENDED.search(cue.text):
+            continue
+        for ahead, later in enumerate(cues[at + 1 : at + 2 + _MOST_INTERRUPTIONS], at + 1):
+            if later.speaker == cue.speaker:
+                if later.text[0].islower() or _DANGLING.search(cue.text):
+                    cues.insert(at + 1, cues.pop(ahead))
+                break
+            if len(later.text.split()) > _LONGEST_INTERRUPTION:
+                break
+    return cues
 
 
 def notes_by_rules(transcript: Transcript) -> Notes:
@@ -71,10 +93,14 @@ def _action(said: str, speaker: str | None, reply: Sentence, transcript: Transcr
     for pattern in (_MARKED, _OWN, _ASKED, _ASSIGNED, _OURS):
         if not (found := pattern.search(said)) or not _is_firm(said, found):
             continue
-        task, name = found["task"].rstrip(" .?!…,"), found.groupdict().get("name")
+        task, name = found["task"].rstrip(" .?!…,"), found.groupdict().get("name") or ""
         due = deadline_in(said, transcript.day)
-        owner = speaker if pattern is _OWN else name and transcript.person(name)
-        if pattern is not _MARKED and owner not in transcript.speakers:
+        owner = speaker if pattern is _OWN else transcript.person(name)
+        # Notes have no speakers to check a name against, so there it takes a full name.
+        in_notes = (
+            pattern is _ASSIGNED and not transcript.speakers and " " in name and not name.startswith("The ")
+        )
+        if pattern is not _MARKED and owner not in transcript.speakers and not in_notes:
             accepted = pattern is _ASKED and reply.speaker != speaker and _ACCEPTS.match(reply.text)
             owner = reply.speaker if accepted else None
         is_work = re.match(rf"(?:{_WORK})\b", task, re.I)

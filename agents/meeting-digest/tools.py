@@ -3,22 +3,25 @@
 import re
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from pathlib import PurePath
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from prao import ToolContext, ToolError, tool
+from prao.connectors.documents import read_each
 from prao.connectors.hours import zone_named
 from prao.kit import suggest
+from prao.tables import Spelling
 
 from .action_items import ActionItem, recall_action_items, store, track_action_item
 from .digest import Digest
-from .formats import read_cues
+from .formats import Reading, read_meeting
 from .highlights import highlights
 from .notes import Notes
 from .rules import notes_by_rules
-from .transcript import Cue, Transcript
+from .transcript import Transcript
 from .transcription import is_recording, transcribe
 
 __all__ = ["read_transcript", "recall_action_items", "track_action_item", "write_digest"]
@@ -39,12 +42,23 @@ def read_transcript(
     data, names = ctx.signal.data, ctx.signal.data.get("files") or []
     if not names and not ctx.signal.text.strip():
         raise ToolError("There is no transcript. Attach one with --file, or give it as the job's text.")
-    cues = [cue for name in names for cue in _cues(ctx, name)] or read_cues(
-        ctx.signal.text.encode(), "The text"
-    )
-    stated = _stated_day(data.get("date"), names)
+    readings, unread = read_each(ctx, names, partial(_read, ctx))
+    parts = list(readings.values()) or [read_meeting(ctx.signal.text.encode(), "the text")]
+    cues, front = [cue for part in parts for cue in part.cues], parts[0].front
+    stated = _stated_day(data.get("date"), list(readings)) or front.day
     day = stated or ctx.now.astimezone(zone_named(ctx.settings.get("timezone"))).date()
-    title = data.get("title") or ctx.signal.subject or (PurePath(names[0]).stem if names else "Meeting")
+    title = (
+        data.get("title")
+        or ctx.signal.subject
+        or front.title
+        or PurePath(next(iter(readings), "Meeting")).stem
+    )
+    caveats = [
+        *(f"Left out: {why}" for why in unread.values()),
+        *(note for part in parts for note in part.notes),
+    ]
+    if not stated:
+        caveats.append(f"The meeting is taken to be on {day}. If it was not, give data.date.")
     transcript = Transcript(title=title, day=day, cues=cues, part_size=part_size)
     ctx.attach(_STORED, transcript.model_dump_json())
     return {
@@ -54,14 +68,17 @@ def read_transcript(
         "weekday": f"{day:%A}",
         "speakers": transcript.speakers,
         "cues": len(cues),
-        "caveats": [] if stated else [f"The meeting is taken to be on {day}. If it was not, give data.date."],
+        "caveats": caveats,
         "parts": transcript.parts(),
     }
 
 
-def _cues(ctx: ToolContext, name: str) -> list[Cue]:
-    raw = ctx.read_file(name)
-    return transcribe(raw, name, ctx.settings) if is_recording(name) else read_cues(raw, name)
+def _read(ctx: ToolContext, raw: bytes, name: str) -> Reading:
+    if is_recording(name):
+        return Reading(transcribe(raw, name, ctx.settings))
+    return read_meeting(
+        raw, name, Spelling(columns=ctx.signal.data.get("columns", ctx.settings.get("columns")))
+    )
 
 
 def _stated_day(given: object, names: list[str]) -> date | None:

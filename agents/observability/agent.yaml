@@ -15,6 +15,7 @@ settings:
   step: 1m
   recent: 1h
   same_incident_for: 4h
+  columns: {}                 # a file's headers, where they are not recognised, such as {value: p95}
   slack_channel: "#incidents"
   slack_token: {env: SLACK_BOT_TOKEN}
   jira_project: OPS

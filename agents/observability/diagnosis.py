@@ -13,6 +13,7 @@ from . import reports
 from .alerts import alerts_in
 from .causes import Cause, Graph, Trouble, rank_causes, reach, troubles_of
 from .estate import Deployment, dependency_graph, known_deploys
+from .files import Reading
 from .incidents import PROPOSALS, Incident, Proposals, latest_incidents
 from .plot import Panel, plot
 from .prometheus import query_range
@@ -54,7 +55,8 @@ def diagnose(
         ) from None
     now = ctx.now.timestamp()
     alerts = [alert for alert in alerts_in(ctx.signal.data, ctx.settings, now) if alert.firing]
-    series, notes = series_in_files(ctx, files) if files else _watched(ctx, watch, alerted=bool(alerts))
+    reading = series_in_files(ctx, files) if files else Reading(*_watched(ctx, watch, alerted=bool(alerts)))
+    series, notes, columns = reading.series, reading.notes, {"columns": reading.columns} if files else {}
     if files:
         now = max(one.times[-1] for one in series)
     symptoms = [found for one in series if (found := symptom_of(one, now - watch.recent))]
@@ -62,7 +64,7 @@ def diagnose(
     notes += too_short(series)
     if not (symptoms or alerts):
         summary = f"No lasting anomaly in {len(series):,} series, as of {clock(now)}."
-        return {"summary": summary, "causes": [], "notes": notes}
+        return {"summary": summary, "causes": [], "notes": notes, **columns}
 
     history = [*known_deploys(ctx, now - _DAY), *(one.as_deploy() for one in deploys or [])]
     troubles, graph = troubles_of(symptoms, alerts, history), dependency_graph(ctx, dependencies or {})
@@ -73,7 +75,12 @@ def diagnose(
         notes.append(f"These are {_MOST_CAUSES} of {len(causes)} causes. A later run takes up the rest.")
     others = f" There are {len(causes)} separate causes." if len(causes) > 1 else ""
     summary = f"Likely cause: {reports.title(causes[0])}.{others}"
-    return {"summary": summary, "causes": _describe(ctx, causes, graph, watch, now), "notes": notes}
+    return {
+        "summary": summary,
+        "causes": _describe(ctx, causes, graph, watch, now),
+        "notes": notes,
+        **columns,
+    }
 
 
 def _watched(ctx: ToolContext, watch: Watch, *, alerted: bool) -> tuple[list[Series], list[str]]:

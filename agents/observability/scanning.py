@@ -1,16 +1,19 @@
 """The tools that look for anomalies, in files and in Prometheus. Points never leave them in bulk."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
 from prao import ToolContext, ToolError, tool
+from prao.connectors.documents import read_each
 from prao.kit import Duration, validation_message
 from prao.tables import Spelling
 
 from .detector import WARM_UP, Anomaly, detect
-from .files import read_series
+from .files import Reading, read_series
 from .plot import Panel, plot
 from .prometheus import query_range
 from .series import Series, stamp
@@ -18,20 +21,22 @@ from .series import Series, stamp
 _MOST_SHOWN = 20
 
 
-def series_in_files(ctx: ToolContext, files: Sequence[str]) -> tuple[list[Series], list[str]]:
-    """The series, and notes on what was guessed or left out."""
+def series_in_files(ctx: ToolContext, files: Sequence[str]) -> Reading:
+    """A file that cannot be read is a note, as long as another can."""
     try:
         spelling = Spelling.model_validate({**ctx.settings, **ctx.signal.data})
     except ValidationError as error:
         raise ToolError(f"The file cannot be read as asked: {validation_message(error)}.") from None
-    found, notes = [], []
-    for name in files:
-        series, more = read_series(ctx.read_file(name), name, spelling)
-        if len(files) > 1:
-            series = [Series(f"{one.metric} ({name})", one.service, one.times, one.values) for one in series]
-        found += series
-        notes += more
-    return found, notes
+    several = len(files) > 1
+    read, unread = read_each(ctx, files, partial(read_series, spelling=spelling, one_of_several=several))
+    whole = Reading(notes=[f"Left out: {why}" for why in unread.values()])
+    for name, reading in read.items():
+        whole.series += [
+            replace(one, metric=f"{one.metric} ({name})") if several else one for one in reading.series
+        ]
+        whole.notes += reading.notes
+        whole.columns += reading.columns
+    return whole
 
 
 def too_short(series: Sequence[Series]) -> list[str]:
@@ -46,7 +51,8 @@ def find_anomalies(ctx: ToolContext, files: Annotated[list[str], Field(min_lengt
 
     Each is judged from earlier points only. Scores run from 0.5 to 1.
     """
-    series, notes = series_in_files(ctx, files)
+    reading = series_in_files(ctx, files)
+    series = reading.series
     found = [(one, detect(one.times, one.values)) for one in series]
     rows = [
         (one.times[anomaly.index], _row(one, anomaly) | ({"series": one.name} if len(series) > 1 else {}))
@@ -59,7 +65,8 @@ def find_anomalies(ctx: ToolContext, files: Annotated[list[str], Field(min_lengt
         "anomalies": [row for _, row in sorted(rows, key=lambda pair: pair[0])],
         "points": sum(len(one.values) for one in series),
         "services": len({one.service for one in series if one.service}),
-        "notes": notes + too_short(series),
+        "columns": reading.columns,
+        "notes": reading.notes + too_short(series),
     }
 
 

@@ -5,6 +5,7 @@ settings:
   pitch: null                 # a sentence or two on what you offer
   profile: null               # titles, not_titles, industries, countries, min_employees, max_employees, min_score
   campaign: outbound          # of prospects that name none
+  columns: {}                 # a list's headers, where they are not recognised, such as {email: Mailbox}
   review: true                # a person approves each first email and follow-up
   personalise: true           # where a model is set, it rewrites the drafts
   reply_within: 48h

@@ -7,6 +7,7 @@ from prao.connectors.crm import Contact, open_crm
 from prao.connectors.crm.files import contacts_in
 from prao.connectors.crm.local import LocalCrm
 from prao.connectors.crm.records import account_of, names_in
+from prao.connectors.documents import read_each
 from prao.kit import MAX_ITEMS, Episode, shortened
 from prao.tables import write_csv
 
@@ -67,11 +68,15 @@ def rank_prospects(ctx: ToolContext, files: list[str]) -> dict[str, Any]:
     """
     profile, barred = Terms.of(ctx).profile, people.do_not_contact(ctx)
     contacts: dict[str, Contact] = {}
-    notes = []
-    for file in files:
-        found, remarks = contacts_in(ctx, file)
-        contacts |= {contact.email: contact.over(contacts.get(contact.email)) for contact in found}
-        notes += remarks
+    lists, unread = read_each(
+        ctx, files, lambda _, file: contacts_in(ctx, file, one_of_several=len(files) > 1)
+    )
+    notes = [f"Left out: {why}" for why in unread.values()]
+    for found in lists.values():
+        contacts |= {one.email: one.over(contacts.get(one.email)) for one in found.contacts}
+        notes += found.notes
+    if repeated := sum(len(found.contacts) for found in lists.values()) - len(contacts):
+        notes.append(f"Addresses that are in more than one file were merged: {repeated:,}.")
     for contact in contacts.values():
         contact.campaign = contact.campaign or ctx.signal.data.get("campaign")
         if contact.opted_out:
@@ -94,6 +99,7 @@ def rank_prospects(ctx: ToolContext, files: list[str]) -> dict[str, Any]:
             "opted_out": len(contacts) - len(scored),
             "fit": len(fitting),
             "best": [{"email": c.email, "who": c.described, "score": f.score} for c, f in fitting[:_SHOWN]],
+            "columns": [found.columns for found in lists.values()],
             "notes": notes,
         },
         "prospects": [

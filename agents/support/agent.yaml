@@ -6,6 +6,7 @@ settings:
   orders: null                # a CSV or JSON file, or `stripe`; until then, the file sent with the job
   refunds: null               # `stripe`, or a file that lists what to pay out; until then, refunds are drafts
   currency: USD               # of orders that name none
+  columns: {}                 # headers that are not recognised, such as {date: Booked}
   approval_above: 50
   refund_policy: {statuses: [delivered, paid], within_days: 30}
   stripe_key: {env: STRIPE_API_KEY}
@@ -59,6 +60,12 @@ playbook:
         input: {said: "${[signal.text] + signal.messages.map(m, m.text)}", order: "${steps.order.result}"}
         choices: [refund, status, other]
       expect: result != 'other'
+    # A column of the file that was ignored may be one that the policy needs.
+    - tool: escalate
+      when: >-
+        has(steps.order.result.question)
+        && (steps.request.result.wants == 'refund' || steps.meaning.result == 'refund')
+      args: {summary: "Order ${steps.order.result.order_id} was not refunded. ${steps.order.result.question}"}
     - id: refund
       tool: refund_order
       when: >-
@@ -78,6 +85,8 @@ playbook:
       !steps.refund.skipped ? 'We are sorry, but we cannot make the refund that you asked for.' :
       steps.order.result.policy)}
     refund: "${steps.refund.ok ? steps.refund.result.state : steps.refund.drafted ? 'drafted' : 'none'}"
+    columns: "${has(steps.order.result.columns) ? steps.order.result.columns : []}"
+    notes: "${has(steps.order.result.notes) ? steps.order.result.notes : []}"
 
 # The refund is reported as the calls show it, each source was really found, and nothing known is asked for.
 done_when: >-

@@ -1,11 +1,9 @@
-"""Orders from an export: CSV, a workbook, JSON or JSON Lines."""
+"""Orders from an export: CSV, a workbook, JSON or JSON Lines. layouts.yaml has the names of its columns."""
 
-import csv
-import io
-import json
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
@@ -13,28 +11,28 @@ from typing import Any
 
 from prao import ToolError
 from prao.connectors.orders import Order, plain
-from prao.kit import encodable
-from prao.tables import BadFile, Spelling, Table, decode_text, is_workbook, read_table
+from prao.tables import (
+    CURRENCY,
+    BadFile,
+    Spelling,
+    Table,
+    currency_code,
+    decode_text,
+    is_workbook,
+    lines_named,
+    read_table,
+)
 
-_COLUMNS = {
-    "order_id": ["order number", "order no", "order", "id", "number"],
-    "status": ["order status", "fulfillment status", "state"],
-    "total": ["order total", "grand total", "amount paid", "amount", "total cents", "amount cents", "cents"],
-    "refunded": ["amount refunded", "refunded amount", "refunded cents"],
-    "currency": [],
-    "email": ["customer email", "email address", "billing email"],
-    "customer_id": ["user id", "customer"],
-    "delivered_at": ["delivered on", "delivery date"],
-    "date": ["order date", "created at", "placed at"],
-    "items": ["item", "product", "description"],
-    "payment_id": ["payment intent", "charge id", "charge"],
-}
-_SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR"}
+from .doubts import doubts_about
+from .json_orders import as_table
+from .vocabulary import Vocabulary, is_set
+
+_ZERO = Decimal(0)
 
 
 class OrdersFile:
     def __init__(self, raw: bytes, name: str, currency: str, spelling: Spelling) -> None:
-        self._name, self._rows = name, _read(raw, name, currency, spelling)
+        self._export = _read(raw, name, currency, spelling)
 
     @classmethod
     def at(cls, path: Path, currency: str, spelling: Spelling) -> "OrdersFile":
@@ -44,123 +42,178 @@ class OrdersFile:
             raise ToolError(f"{path} cannot be read: {error.strerror}. Check the setting `orders`.") from None
 
     def order(self, order_id: str) -> Order | None:
-        if (rows := self._rows.get(plain(order_id))) is None:
-            return None
-        if not rows:
-            raise BadFile(f"{self._name} gives no total for order {order_id}. Fill it in.")
-        # Some exports repeat an order for each of its items.
-        if any(replace(row, items=rows[0].items) != rows[0] for row in rows):
-            raise BadFile(f"{self._name} has rows for order {rows[0].id} that disagree. Give it one row.")
-        return replace(rows[0], items=[item for row in rows for item in row.items])
+        return self._export.order(order_id)
 
     def orders_of(self, customer: str) -> list[Order]:
-        theirs = (self.order(id) for id, rows in self._rows.items() if rows and rows[0].belongs_to(customer))
-        return [order for order in theirs if order]
+        theirs = map(self.order, self._export.ids_of(customer))
+        return [order for order in theirs if order and order.belongs_to(customer)]
+
+    def report(self, order: Order) -> dict[str, Any]:
+        """How the file was read, and this order in it."""
+        return {"columns": [self._export.table.column_report()], "notes": self._export.notes(order)}
+
+
+@dataclass(frozen=True)
+class OrdersFiles:
+    """The files that came with a job."""
+
+    files: list[OrdersFile]
+    unread: list[str]
+    """Why each of the others could not be read."""
+
+    def order(self, order_id: str) -> Order | None:
+        found = [order for file in self.files if (order := file.order(order_id))]
+        if any(order != found[0] for order in found):
+            raise BadFile(f"The files disagree about order {found[0].id}. Send only the latest.")
+        if not found and self.unread:
+            raise BadFile(f"The order may be in a file that was not read. {' '.join(self.unread)}")
+        return found[0] if found else None
+
+    def orders_of(self, customer: str) -> list[Order]:
+        return list({order.id: order for file in self.files for order in file.orders_of(customer)}.values())
+
+    def report(self, order: Order) -> dict[str, Any]:
+        report = next(file for file in self.files if file.order(order.id)).report(order)
+        return report | {"notes": report["notes"] + [f"Left out: {why}" for why in self.unread]}
 
 
 @lru_cache(maxsize=2)
-def _read(raw: bytes, name: str, currency: str, spelling: Spelling) -> dict[str, list[Order]]:
+def _read(raw: bytes, name: str, currency: str, spelling: Spelling) -> "_Export":
     items: dict[str, list[Any]] = {}
     text = "" if is_workbook(raw) else decode_text(raw, name, spelling.encoding).strip()
     if text.startswith(("{", "[")) or (text and name.lower().endswith((".json", ".jsonl"))):
-        raw, items = _as_csv(_json_records(text, name))
+        raw, items = as_table(text, name)
         name, spelling = f"{name} (as a table)", spelling.model_copy(update={"encoding": "utf-8"})
-    table = read_table(raw, name, _COLUMNS, required=["order_id", "status", "total"], spelling=spelling)
-    currency = _currency(table, currency)
-    totals, refunded = _amounts(table, "total"), _amounts(table, "refunded")
-    delivered, placed = table.dates("delivered_at"), table.dates("date")
-    orders: dict[str, list[Order]] = {}
-    for at, cells in enumerate(table.records()):
-        row = defaultdict(str, cells)
-        if not (id := re.sub(r"^(\d+)\.0+$", r"\1", row["order_id"])):  # a data frame writes 7 as 7.0
-            continue
-        rows = orders.setdefault(plain(id), [])
-        bought = items.get(id, [{"name": row["items"]}] if row["items"] else [])
-        if (paid := totals[at]) is not None:
-            order = Order(
-                id=id,
-                status=row["status"].casefold() or "of unknown status",
-                paid=paid,
-                refunded=abs(refunded[at] or Decimal(0)),
-                currency=row["currency"].upper() or currency,
-                customers=tuple(filter(None, [row["email"], row["customer_id"]])),
-                since=delivered[at] or placed[at],
-                items=bought,
-                payment=row["payment_id"],
+    vocabulary = Vocabulary.load()
+    table = read_table(raw, name, vocabulary, required=["order_id", "status", "total"], spelling=spelling)
+    return _Export(table, vocabulary, items, currency)
+
+
+@dataclass(frozen=True, slots=True)
+class _Figures:
+    """The cells of one row that are not text."""
+
+    total: Decimal | None
+    refunded: Decimal | None
+    remaining: Decimal | None
+    delivered: date | None
+    placed: date | None
+
+
+class _Export:
+    """Which rows belong to which order. An order is put together only when it is asked for."""
+
+    def __init__(
+        self, table: Table, vocabulary: Vocabulary, items: dict[str, list[Any]], currency: str
+    ) -> None:
+        self.table, self._vocabulary, self._items = table, vocabulary, items
+        self._stated_currency, self._default_currency = _stated_currency(table, currency), currency.upper()
+        amounts = map(table.decimals, ("total", "refunded", "remaining"))
+        self._figures = list(map(_Figures, *amounts, table.dates("delivered_at"), table.dates("date")))
+        self._rows: dict[str, list[int]] = defaultdict(list)
+        self._refunds: dict[str, list[int]] = defaultdict(list)
+        self._aliases: dict[str, set[str]] = defaultdict(set)
+        self._nameless: list[int] = []
+        ids = zip(
+            *(map(_id, table.texts(name)) for name in ("order_id", "other_id", "refund_of")), strict=True
+        )
+        for at, ((id, alias, original), kind) in enumerate(zip(ids, table.texts("kind"), strict=True)):
+            if not id:
+                self._nameless.append(table.lines[at])
+            elif vocabulary.is_refund(kind) or ((self._figures[at].total or 0) < 0 and not kind):
+                self._refunds[plain(original or id)].append(at)
+            else:
+                self._rows[plain(id)].append(at)
+                self._aliases[plain(alias)].add(plain(id))
+
+    def ids_of(self, customer: str) -> list[str]:
+        columns = [self.table.texts("email"), self.table.texts("customer_id")]
+        return [
+            id
+            for id, rows in self._rows.items()
+            if any(plain(one[rows[0]]) == plain(customer) for one in columns)
+        ]
+
+    def order(self, name: str) -> Order | None:
+        id = plain(name)
+        if id and id not in self._rows and len(self._aliases.get(id, ())) == 1:
+            (id,) = self._aliases[id]
+        if not (rows := self._rows.get(id)):
+            return None
+        # An export with a row for each item either repeats the order's own cells, or leaves them empty.
+        stated = [self._order_in(at) for at in rows if self._figures[at].total is not None]
+        if not stated:
+            raise BadFile(f"{self.table.name} gives no total for order {name}. Fill it in.")
+        order = stated[0]
+        if any(replace(one, other_ids=order.other_ids, doubts=order.doubts) != order for one in stated):
+            raise BadFile(
+                f"{self.table.name} has rows for order {order.id} that disagree: {self._lines(rows)}. If "
+                f'"{self.table.headers["total"]}" is the price of an item, name the order\'s own total with '
+                "the setting `columns: {total: HEADER}`. Otherwise give the order one row."
             )
-            rows.append(order)
-        elif rows:  # a further item, with the order's own cells left empty
-            rows.append(replace(rows[0], items=bought))
-    return orders
+        names = filter(None, (self.table.texts("items")[at] for at in rows))
+        returned = (self._figures[at].total or _ZERO for at in self._refunds.get(id, ()))
+        refunded = max(order.refunded, self._amount("total", sum(map(abs, returned), _ZERO), order))
+        # "Partially refunded" counts as paid only if the file says by how much.
+        counts_as = () if self._vocabulary.is_refund(order.status) and not refunded else order.counts_as
+        items = self._items.get(order.id, [{"name": name} for name in names])
+        return replace(order, items=items, refunded=refunded, counts_as=counts_as)
+
+    def notes(self, order: Order) -> list[str]:
+        notes, id = list(self.table.notes), plain(order.id)
+        if len(self._rows[id]) > 1:
+            notes.append(f"Read as the items of one order: {self._lines(self._rows[id])}.")
+        if self._refunds.get(id):
+            notes.append(f"Counted as refunds of this order: {self._lines(self._refunds[id])}.")
+        if self._nameless:
+            notes.append(f"Left out for want of an order id: {lines_named(self._nameless)}.")
+        if not order.since:
+            notes.append("This order has no date, so it is never too old for a refund.")
+        return notes
+
+    def _order_in(self, at: int) -> Order:
+        row = defaultdict(str, {name: cells[at] for name, cells in self.table.columns.items()})
+        figures, (status, counts_as) = self._figures[at], self._vocabulary.status_of(row)
+        currency = currency_code(row["currency"]) or self._stated_currency
+        if row["currency"] and not (currency or re.fullmatch(CURRENCY, row["currency"])):
+            currency = row["currency"].upper()
+        order = Order(
+            id=_id(row["order_id"]),
+            other_ids=(_id(row["other_id"]),) if row["other_id"] else (),
+            status=status,
+            counts_as=counts_as,
+            paid=_ZERO,
+            currency=currency or self._default_currency,
+            customers=tuple(filter(None, [row["email"], row["customer_id"]])),
+            since=figures.delivered or figures.placed,
+            payment=row["payment_id"],
+        )
+        paid = self._amount("total", figures.total, order)
+        refunded = abs(self._amount("refunded", figures.refunded, order))
+        if is_set(row["remaining"]):  # Etsy writes 0 there for an order with no refund
+            refunded = max(refunded, paid - self._amount("remaining", figures.remaining, order))
+        order = replace(order, paid=paid, refunded=refunded)
+        doubts = doubts_about(order, self.table, at, self._vocabulary, has_currency=bool(currency))
+        return replace(order, doubts=doubts)
+
+    def _amount(self, column: str, written: Decimal | None, order: Order) -> Decimal:
+        in_cents = re.search("cents|minor", self.table.headers.get(column, ""), re.IGNORECASE)
+        return (written or _ZERO).scaleb(-order.decimals if in_cents else 0)
+
+    def _lines(self, rows: list[int]) -> str:
+        return lines_named(self.table.lines[at] for at in rows)
 
 
-def _amounts(table: Table, column: str) -> list[Decimal | None]:
-    per_unit = 100 if "cents" in table.headers.get(column, "").casefold() else 1
-    return [amount and amount / per_unit for amount in table.decimals(column)]
+def _id(cell: str) -> str:
+    """A data frame writes 7 as 7.0."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", cell) if "." in cell else cell
 
 
-def _currency(table: Table, default: str) -> str:
+def _stated_currency(table: Table, default: str) -> str | None:
     """Of the rows that have none in a column. A sign such as $ stands for many, so it tells nothing."""
-    marks = table.currencies("total") or re.findall(r"[€£₹]|(?<=\()[A-Z]{3}(?=\))", table.headers["total"])
-    codes = {_SIGNS.get(mark, mark if re.fullmatch("[A-Z]{3}", mark) else default) for mark in marks}
+    in_header = re.findall(rf"(?<![A-Za-z])(?:{CURRENCY}|[A-Z]{{3}})(?![A-Za-z])", table.headers["total"])
+    marks = table.currencies("total") or list(filter(currency_code, in_header))
+    codes = {currency_code(mark) or default.upper() for mark in marks}
     if len(codes) > 1 and not all(table.texts("currency")):
         raise BadFile(f"{table.name} has totals in {' and '.join(sorted(codes))}. Add a currency column.")
-    return min(codes, default=default).upper()
-
-
-def _json_records(text: str, name: str) -> list[dict[str, Any]]:
-    """A list of orders, or a map of them by id, either of which may be under `orders` beside `users`."""
-    try:
-        by_line = re.match(r"\{[^\r\n]*\}\s*[\r\n]\{", text)
-        whole = [json.loads(line) for line in re.split(r"[\r\n]+", text)] if by_line else json.loads(text)
-        shop = whole if isinstance(whole, dict) and "orders" in whole else {"orders": whole}
-        users = {str(user.get("user_id", user.get("id"))): user for user in _listed(shop.get("users", []))}
-        return [_flat(order, users) for order in _listed(shop["orders"])]
-    except (ValueError, RecursionError) as error:
-        raise BadFile(f"{name} is not valid JSON: {error}. Export it again.") from None
-    except (AttributeError, KeyError, TypeError):
-        raise BadFile(
-            f"{name} holds no orders. Give a list of objects with order_id, status and total."
-        ) from None
-
-
-def _listed(records: Any) -> list[dict[str, Any]]:
-    if isinstance(records, dict) and all(isinstance(record, dict) for record in records.values()):
-        return [{"id": id} | record for id, record in records.items()]
-    return [{**record} for record in (records if isinstance(records, list) else [records])]
-
-
-def _flat(order: dict[str, Any], users: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    known = {"email": users.get(str(order.get("user_id")), {}).get("email")}
-    if isinstance(customer := order.get("customer"), dict):
-        known = {"email": customer.get("email"), "customer_id": customer.get("id")}
-    if history := order.get("payment_history"):
-        for column, kind in (("total", "payment"), ("refunded", "refund")):
-            known[column] = sum(each["amount"] for each in history if each["transaction_type"] == kind)
-    return {name: value for name, value in (known | order).items() if value is not None}
-
-
-def _as_csv(records: list[dict[str, Any]]) -> tuple[bytes, dict[str, list[Any]]]:
-    """So that JSON's names, numbers and dates are read by the same rules. Lists of items go beside it."""
-    cells = [{k: _cell(v) for k, v in record.items() if not isinstance(v, dict | list)} for record in records]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list({name: None for row in cells for name in row}), quoting=csv.QUOTE_ALL)
-    writer.writeheader()
-    writer.writerows(cells)
-    items = {
-        str(record.get("order_id", record.get("id"))): list(map(_item, record["items"]))
-        for record in records
-        if isinstance(record.get("items"), list)
-    }
-    return encodable(text.getvalue()).encode(), items
-
-
-def _cell(value: object) -> str:
-    # With four places, a point cannot be taken for a thousands mark, and a float's noise is gone.
-    return f"{value:.4f}" if isinstance(value, float) else str(value)
-
-
-def _item(item: Any) -> dict[str, Any]:
-    if not isinstance(item, dict):
-        return {"name": str(item)}
-    return {"name": item.get("title", "")} | {k: item[k] for k in ("name", "price", "quantity") if k in item}
+    return min(codes) if len(codes) == 1 and any(map(currency_code, marks)) else None

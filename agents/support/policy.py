@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pydantic import NonNegativeInt
 
-from prao.connectors.orders import Order, plain
+from prao.connectors.orders import Order
 from prao.kit import Config, Signal
 
 
@@ -18,14 +18,24 @@ class RefundPolicy(Config):
         """Why nothing can be refunded, in words for the customer."""
         if order.refunded >= order.paid:
             return "it has already been refunded in full" if order.paid > 0 else "nothing was paid for it"
-        if order.status not in map(str.casefold, self.statuses):
+        if {order.status, *order.counts_as}.isdisjoint(map(str.casefold, self.statuses)):
             return f"it is {order.status}, and we refund orders that are {' or '.join(self.statuses)}"
         if order.since and self.within_days is not None and (today - order.since).days > self.within_days:
             return f"it dates from {order.since}, and we refund within {self.within_days} days"
         return None
 
+    def question(self, order: Order, today: date) -> str | None:
+        """What a person must settle first, if nothing else stands in the way of a refund."""
+        matter = ["refunded", "currency", *(["date"] if self.within_days is not None else [])]
+        asked = " ".join(order.doubts[name] for name in matter if name in order.doubts)
+        return asked if asked and not self.refusal(order, today) else None
+
     def refundable(self, order: Order, today: date) -> Decimal:
-        return Decimal(0) if self.refusal(order, today) else order.paid - order.refunded
+        return (
+            Decimal(0)
+            if self.refusal(order, today) or self.question(order, today)
+            else order.paid - order.refunded
+        )
 
 
 def may_see(signal: Signal, order: Order) -> bool:
@@ -37,4 +47,4 @@ def may_see(signal: Signal, order: Order) -> bool:
     addresses = (
         word for each in messages for word in re.findall(r"[^\s<>(),;:\"]+", each.text) if "@" in word
     )
-    return plain(order.id) in map(plain, named) or any(order.belongs_to(a.strip(".!?'")) for a in addresses)
+    return any(map(order.is_called, named)) or any(order.belongs_to(a.strip(".!?'")) for a in addresses)

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 from pydantic import ValidationError
 
 from prao import NothingFound, ToolContext, ToolError
+from prao.connectors.documents import read_each
 from prao.connectors.orders import Order, Orders, Refund
 from prao.connectors.stripe import Stripe
 from prao.kit import shortened, validation_message
 from prao.tables import Spelling
 
-from .files import OrdersFile
+from .files import OrdersFile, OrdersFiles
 from .ledger import Ledger
 from .policy import RefundPolicy, may_see
 
@@ -30,6 +32,10 @@ class Shop:
 
     def order(self, order_id: str) -> Order:
         order = self.orders.order(order_id)
+        if order and "email" in order.doubts:
+            subject = self._ctx.signal.subject
+            if subject and not order.belongs_to(subject) and ("@" in subject or not order.customers):
+                raise ToolError(f"It is not known whose order this is. {order.doubts['email']}")
         # One answer for both, so that nobody learns which orders other people have.
         if not order or not may_see(self._ctx.signal, order):
             proof = "" if self._ctx.signal.subject else ", and for the email address that it was placed with"
@@ -37,6 +43,10 @@ class Shop:
                 f'This customer has no order "{shortened(order_id, 80)}". Ask for its number again{proof}.'
             )
         return order
+
+    def report(self, order: Order) -> dict[str, Any]:
+        """For orders from a file, how it was read."""
+        return self.orders.report(order) if isinstance(self.orders, OrdersFile | OrdersFiles) else {}
 
     def refunds(self, order: Order) -> list[Refund]:
         return self.payments.refunds(order) if self.payments else []
@@ -48,7 +58,11 @@ class Shop:
         return replace(order, refunded=min(order.paid, both(order.refunded, total)))
 
     def _orders(self) -> Orders:
-        ctx, spelling = self._ctx, Spelling.model_validate(self._ctx.settings)
+        ctx = self._ctx
+        try:
+            spelling = Spelling.model_validate(ctx.settings)
+        except ValidationError as error:
+            raise ToolError(f"A setting is wrong. {validation_message(error)}") from None
         where, currency = ctx.settings.get("orders"), str(ctx.settings.get("currency") or "USD")
         if where == "stripe":
             return self._stripe()
@@ -56,7 +70,8 @@ class Shop:
             return OrdersFile.at(ctx.locate(where), currency, spelling)
         # Whoever sent the file could have written it, so it never leads to more than a draft.
         if (sent := ctx.signal.data.get("files")) and not ctx.settings.get("refunds"):
-            return OrdersFile(ctx.read_file(sent[0]), sent[0], currency, spelling)
+            read, unread = read_each(ctx, sent, lambda raw, name: OrdersFile(raw, name, currency, spelling))
+            return OrdersFiles(list(read.values()), list(unread.values()))
         raise ToolError(
             "No orders are connected. Set `orders` in the agent's settings to a CSV or JSON file, or to "
             "`stripe`. While refunds are drafts, a file sent with the job (--file) will also do."

@@ -27,18 +27,29 @@ def find_orders(ctx: ToolContext) -> list[dict[str, Any]]:
 
 @tool(effect="read", vouches=["order_id"])
 def get_order(ctx: ToolContext, order_id: str) -> dict[str, Any]:
-    """Look up one of this customer's orders. `refundable` is the most that the policy lets you refund."""
+    """Look up one of this customer's orders. `refundable` is the most that the policy lets you refund.
+
+    If the result has a `question`, a refund must wait for a person: escalate with that question.
+    """
     shop = Shop(ctx)
     order = shop.order(order_id)
     order = shop.after(order, shop.refunds(order))
     refundable, refusal = shop.policy.refundable(order, shop.today), shop.policy.refusal(order, shop.today)
-    return _outline(order) | {
+    question = shop.policy.question(order, shop.today)
+    if question:
+        policy = "A colleague has to check whether it can be refunded."
+    elif refusal:
+        policy = f"It cannot be refunded: {refusal}."
+    else:
+        policy = f"Up to {order.money(refundable)} can be refunded."
+    return {
+        **_outline(order),
         "refunded": float(order.refunded),
         "refundable": float(refundable),
-        "policy": f"It cannot be refunded: {refusal}."
-        if refusal
-        else f"Up to {order.money(refundable)} can be refunded.",
+        "policy": policy,
+        **({"question": question} if question else {}),
         "items": order.items,
+        **shop.report(order),
     }
 
 
@@ -61,12 +72,18 @@ def refund_order(ctx: ToolContext, order_id: str, amount: Annotated[float, Field
         order = shop.after(order, earlier)
         if refusal := shop.policy.refusal(order, shop.today):
             raise ToolError(f"Order {order.id} cannot be refunded: {refusal}. Tell the customer so.")
+        if question := shop.policy.question(order, shop.today):
+            raise ToolError(
+                f"Order {order.id} cannot be refunded until a person has answered this. {question}"
+            )
         if asked > (most := shop.policy.refundable(order, shop.today)):
             raise ToolError(
                 f"At most {order.money(most)} of order {order.id} can be refunded. Ask for no more."
             )
-        if asked != most and asked != round(asked, 2):
-            raise ToolError(f"{asked} has more than two decimals. Round it down.")
+        if asked != most and asked != round(asked, order.decimals):
+            raise ToolError(
+                f"{order.currency} has {order.decimals} decimals, and {asked} has more. Round it down."
+            )
         return _receipt(shop.payments.refund(order, asked, ctx.idempotency_key, ctx.run_id), order)
 
 

@@ -151,7 +151,7 @@ def test_deals_that_share_a_name_stay_apart_and_are_not_taken_for_each_other():
 def test_a_headcount_is_read_however_it_is_written():
     sizes = {"1,200": 1200, "1.200": 1200, "420.0": 420, "4.20E+02": 420, "1.5k+": 1500, "#DIV/0!": None}
     rows = "".join(f"p{number}@acme.example;{size}\n" for number, size in enumerate(sizes))
-    contacts, _ = contacts_in(job_with(f"Email;Employees\n{rows}"), "file.csv")
+    contacts, _, _ = contacts_in(job_with(f"Email;Employees\n{rows}"), "file.csv")
 
     assert [contact.employees for contact in contacts] == [*sizes.values()]
 
@@ -168,7 +168,7 @@ def test_an_import_remembers_where_a_deal_was_before_it_was_lost(tmp_path):
 def test_contacts_are_read_once_each_and_an_opt_out_survives_a_later_import(tmp_path):
     rows = "E-mail;First name;Last name;Company size;Opt out\n"
     rows += "Ann@Acme.example;Ann;Lee;51-200;yes\nnobody;Bo;;;\n"
-    contacts, notes = contacts_in(job_with(f"{rows}ann@acme.example;;;;no\n"), "file.csv")
+    contacts, notes, _ = contacts_in(job_with(f"{rows}ann@acme.example;;;;no\n"), "file.csv")
     crm = LocalCrm(tmp_path)
     crm.load_contacts(contacts)
     crm.load_contacts([Contact(email="ann@acme.example", title="COO")])
@@ -184,7 +184,7 @@ def test_contacts_are_read_once_each_and_an_opt_out_survives_a_later_import(tmp_
     [
         ("", "empty"),
         ("Name,Phone\nAnn,1\n", "no stage column"),
-        ("Stage,Amount\nDemo,$5\nDemo,€6\n", "currency column"),
+        ("Stage,Amount,Valuta\nDemo,5,USD\nDemo,6,EUR\n", '"Valuta" of file.csv give the currency'),
         ("Stage,Amount\nDemo,5\nDemo,plenty\n", "line 3"),
     ],
 )

@@ -27,12 +27,30 @@ class Order:
     items: list[dict[str, str | float]] = field(default_factory=list)
     payment: str | None = None
     """Its charge or payment intent at Stripe."""
+    other_ids: tuple[str, ...] = ()
+    """What else it is called, as a shop has both a number for customers and an id of its own."""
+    counts_as: tuple[str, ...] = ()
+    """Further statuses that are true of it: one that is `succeeded` is also `paid`."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """For each field that is unknown although the source may hold it, a question for a person."""
+
+    @property
+    def decimals(self) -> int:
+        """How many its currency has: 2 for dollars, and 0 for yen."""
+        from babel.numbers import get_currency_precision
+
+        return get_currency_precision(self.currency)
+
+    def is_called(self, name: str) -> bool:
+        return plain(name) in map(plain, (self.id, *self.other_ids))
 
     def belongs_to(self, customer: str) -> bool:
         return plain(customer) in map(plain, self.customers)
 
     def money(self, amount: Decimal) -> str:
-        return f"{amount:,.{max(2, -int(amount.normalize().as_tuple().exponent))}f} {self.currency}"
+        return (
+            f"{amount:,.{max(self.decimals, -int(amount.normalize().as_tuple().exponent))}f} {self.currency}"
+        )
 
 
 class Refund(Record):

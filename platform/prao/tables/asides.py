@@ -7,6 +7,7 @@ from decimal import Decimal
 from prao.tables import numbers
 from prao.tables.sheets import Row
 
+TOTAL = "a total"
 _TOTAL = (
     r"(?:grand |sub[- ]?|sous-|overall )?(?:totals?|totale|totaal|totalt|totaux)|sum|suma|summa|summe"
     r"|gesamt(?:summe|ergebnis)?|zwischensumme|insgesamt|razem|итого|всего|合计|总计|合計|小計|합계"
@@ -33,13 +34,15 @@ def asides(header: Row, rows: list[Row], wanted: list[int]) -> Iterator[tuple[in
             yield row.line, "a repeated header"
         elif _is_total(row, sums, last=row is rows[end - 1]):
             sums.close_section()
-            yield row.line, "a total"
+            yield row.line, TOTAL
         else:
             sums.rows.append(row)
 
 
 def _is_units(row: Row, below: Row) -> bool:
-    """Words, and only above figures."""
+    """Words, and only above figures. A word in the first column alone is the heading of a section."""
+    if not any(row.cells[1:]):
+        return False
     pairs = [(cell, under) for cell, under in zip(row.cells, below.cells, strict=False) if cell]
     in_words = all(not re.search(r"\d", cell) and cell.lower() not in ("n/a", "nan") for cell, _ in pairs)
     return in_words and all(numbers.parse(under) or under[:2].isdigit() for _, under in pairs)

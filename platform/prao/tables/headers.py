@@ -2,15 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
-from prao.tables.faults import BadLine
+from prao.tables.faults import BadFile, BadLine
+from prao.tables.layouts import Layout, Layouts
 from prao.tables.numbers import CURRENCY
 from prao.tables.sheets import Row
 
 _UNIT = re.compile(rf"\s*(\(.*\)|\[.*\]|\b(in )?{CURRENCY}|{CURRENCY})$")
+_PREFIXED = re.compile(r"(\w[\w ]*?)(?: [-\u2013>] |: ?|[./]|__)(\w.*)")
 
 
+@lru_cache(maxsize=4096)
 def _words(name: str) -> str:
     unaccented = "".join(c for c in unicodedata.normalize("NFKD", name[:200]) if not unicodedata.combining(c))
     return " ".join(re.findall(r"[^\W_]+|%", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unaccented).casefold()))
@@ -22,51 +27,114 @@ def plain_name(name: str) -> str:
 
 
 class Wanted:
-    def __init__(self, columns: Mapping[str, Sequence[str]], required: Collection[str]) -> None:
-        self.required = list(required)
-        named = {**dict.fromkeys(required, ()), **columns}
+    """`by_hand` has the headers that a person gave for a column, and none if they said that it is absent."""
+
+    def __init__(
+        self, layouts: Layouts, required: Collection[str], by_hand: Mapping[str, Sequence[str]]
+    ) -> None:
+        self.required, self._layouts = list(required), layouts
+        named = {**dict.fromkeys(required, ()), **layouts.columns}
         self.synonyms = {name: [name, *others] for name, others in named.items()}
-        self._known = {plain_name(one) for names in self.synonyms.values() for one in names}
+        self.by_hand = {self._column_called(name): headers for name, headers in by_hand.items()}
+        lists = [*self.synonyms.values(), *self.by_hand.values()]
+        lists += [export.recognised_by for export in layouts.exports]
+        self._known = {plain_name(one) for names in lists for one in names}
 
     def is_known(self, cell: str) -> bool:
-        return plain_name(cell) in self._known or plain_name(_UNIT.sub("", cell[:200].strip())) in self._known
+        return plain_name(cell) in self._known or plain_name(_without_unit(cell)) in self._known
+
+    def layout(self, header: Row) -> Layout | None:
+        has = {plain_name(form) for cell in header.cells for form in (cell, _without_unit(cell))}
+        fitting = (one for one in self._layouts.exports if has.issuperset(map(plain_name, one.recognised_by)))
+        return next(fitting, None)
 
     def candidates(self, header: Row) -> dict[str, list[int]]:
-        """The places that fit each column best: by name, then without a unit, then as part of a name."""
-        cells = [cell[:200].strip() for cell in header.cells]
+        """The places that fit each column best.
+
+        A person's word comes first, then a known export's, and then the usual names: as they stand, without
+        a prefix, without a unit, and last as part of a longer name.
+        """
+        cells, layout = [cell[:200].strip() for cell in header.cells], self.layout(header)
+        own = layout.columns if layout else {}
+        absent = {name for name, headers in {**own, **self.by_hand}.items() if not headers}
+        short = self._without_prefix(cells)
+        whole, bare = list(map(plain_name, cells)), [plain_name(_without_unit(cell)) for cell in short]
         found: dict[str, list[int]] = {}
-        for spelled, key, only_required in (
-            ([plain_name(cell) for cell in cells], plain_name, False),
-            (
-                [plain_name(_UNIT.sub("", cell)) if "%" not in cell else "" for cell in cells],
-                plain_name,
-                False,
-            ),
-            ([f" {_words(cell)} " if "%" not in cell else "" for cell in cells], _words, True),
-        ):
-            for name in self.required if only_required else self.synonyms:
+
+        def match(names: Mapping[str, Sequence[str]], fitting: Callable[[str, str], Iterable[bool]]) -> None:
+            for name in (name for name in names if name not in found and name not in absent):
                 taken = {place for places in found.values() for place in places}
-                for synonym in map(key, () if name in found else self.synonyms[name]):
-                    fits = (f" {synonym} " in cell if only_required else synonym == cell for cell in spelled)
-                    if places := [at for at, fit in enumerate(fits) if fit and at not in taken]:
+                for synonym in names[name]:
+                    if places := [
+                        at for at, fit in enumerate(fitting(name, synonym)) if fit and at not in taken
+                    ]:
                         found[name] = places
                         break
+
+        def among(spelled: list[str]) -> Callable[[str, str], Iterable[bool]]:
+            return lambda _, synonym: map(plain_name(synonym).__eq__, spelled)
+
+        def inside(name: str, synonym: str) -> Iterable[bool]:
+            barred = [f" {_words(word)} " for word in self._layouts.never.get(name, ())]
+            for words in (f" {_words(cell)} " for cell in cells):
+                yield f" {_words(synonym)} " in words and not any(word in words for word in ["%", *barred])
+
+        match(self.by_hand, lambda _, given: (cell == given.strip() for cell in cells))
+        match(self.by_hand, among(whole))
+        for names in (own, self.synonyms):
+            for spelled in (whole, list(map(plain_name, short)), bare):
+                match(names, among(spelled))
+        match({name: self.synonyms[name] for name in self.required}, inside)
         return found
 
     def fit(self, header: Row) -> tuple[int, int]:
         found = self.candidates(header)
         return sum(name in found for name in self.required), len(found)
 
+    def unmatched(self, header: Row) -> list[str]:
+        """The headers that were given by hand, and that the file lacks."""
+        has = set(map(plain_name, header.cells))
+        return [
+            given[0] for given in self.by_hand.values() if given and has.isdisjoint(map(plain_name, given))
+        ]
+
     def places(self, header: Row) -> dict[str, int]:
         """Raises BadLine if a required column is missing, or could be either of two."""
         found = self.candidates(header)
         for name in self.required:
+            advice = f"Say which it is with the setting `columns: {{{name}: HEADER}}`"
             if name not in found:
-                has = ", ".join(cell.strip()[:40] for cell in header.cells[:20] if cell.strip())
-                advice = f"Name one of them {' or '.join(self.synonyms[name][:3])}"
-                raise BadLine(header.line, f"there is no {name} column among: {has}. {advice}")
+                raise BadLine(header.line, f"there is no {name} column among: {listed(header)}. {advice}")
             if len(found[name]) > 1:
                 one, other = (header.cells[place].strip() for place in found[name][:2])
-                advice = f'Name only the right one "{name}"'
                 raise BadLine(header.line, f'both "{one}" and "{other}" could be the {name}. {advice}')
         return {name: places[0] for name, places in found.items()}
+
+    def _column_called(self, given: str) -> str:
+        for name in self.synonyms:
+            if plain_name(name) == plain_name(given):
+                return name
+        raise BadFile(
+            f'The setting `columns` has "{given[:60]}", which is not read from this table. Its keys may be '
+            f"{', '.join(self.synonyms)}, and its values are the file's headers."
+        )
+
+    def _without_prefix(self, cells: list[str]) -> list[str]:
+        """Only the table's own prefix goes: in a list of deals, "Person - Name" is not the deal's name."""
+        parts = [_PREFIXED.fullmatch(cell) for cell in cells]
+        counts = Counter(plain_name(part[1]) for part in parts if part)
+        own = {prefix for prefix, count in counts.items() if count > len(cells) / 2}
+        own = set(map(plain_name, self._layouts.prefixes)) & counts.keys() or own
+        return [
+            part[2] if part and plain_name(part[1]) in own else cell
+            for cell, part in zip(cells, parts, strict=True)
+        ]
+
+
+def listed(header: Row) -> str:
+    names = [cell.strip()[:40] for cell in header.cells if cell.strip()]
+    return ", ".join(names[:40]) + (f" and {len(names) - 40:,} more" if names[40:] else "")
+
+
+def _without_unit(cell: str) -> str:
+    return cell if "%" in cell else _UNIT.sub("", cell[:200].strip())

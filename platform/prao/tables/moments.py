@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
@@ -32,10 +32,24 @@ def evident_order(cells: Iterable[str]) -> bool | None:
     return None
 
 
+def parse_date(text: str, day_first: bool | None = None) -> date | None:
+    """Return the day that `text` names, or None if it names none. A month is its first day.
+
+    `day_first` says whether 01/02/2026 is 1 February. Without it, such a date gives None as well.
+    """
+    text = text.strip()
+    try:
+        return moment_of(text, evident_order([text]) if day_first is None else day_first).date()
+    except BadCell:
+        return None
+
+
 def moment_of(cell: str, day_first: bool | None) -> datetime:
     """It has a zone only if the cell names one. Raises BadCell."""
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
     try:
+        if len(text) > 100:
+            raise ValueError(text)
         if _NUMBER.fullmatch(text):
             return _from_number(text)
         with suppress(ValueError):

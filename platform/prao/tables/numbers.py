@@ -12,11 +12,24 @@ from prao.tables.faults import BadCell
 MISSING = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "n.a.", "nan", "null", "none"})
 
 CURRENCY = (
-    r"(?:[A-Z]{0,3}[$£¥\u20a0-\u20bf]|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|SEK|NOK|DKK|PLN|CZK|HUF|RON"
+    r"(?:(?:AU|US|CA|NZ) \$|[A-Z]{0,3}[$£¥฿৳֏៛﷼\u20a0-\u20c0]|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD"
+    r"|CNY|RMB|INR|SEK|NOK|DKK|PLN|CZK|HUF|RON"
     r"|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB|UAH|ILS|AED|SAR|THB|IDR|MYR|PHP|VND|TWD|NGN|KES|EGP|ARS|CLP|COP"
-    r"|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp|RM|R|lei|\u0440\u0443\u0431\.?|円|元|원)"
+    r"|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp|RM|R|lei|TL|KSh|S/|\u043b\u0432\.?|\u0433\u0440\u043d\.?|\u0440\u0443\u0431\.?|円|元|원)"
 )
 """A regular expression that matches a currency's sign, such as €, or a common code, such as EUR."""
+_LOCAL_SIGNS = {"US$": "USD", "AU$": "AUD", "S$": "SGD", "zł": "PLN", "Kč": "CZK", "Ft": "HUF", "lei": "RON"}
+_LOCAL_SIGNS |= {
+    "₽": "RUB",
+    "₺": "TRY",
+    "TL": "TRY",
+    "₴": "UAH",
+    "₦": "NGN",
+    "฿": "THB",
+    "R": "ZAR",
+    "S/": "PEN",
+}
+_LOCAL_SIGNS |= {"Rp": "IDR", "RM": "MYR", "Fr": "CHF", "KSh": "KES", "RMB": "CNY", "円": "JPY", "원": "KRW"}
 _SIGNS = r"[-+(\s]*"
 _WRITTEN = re.compile(
     rf"({_SIGNS})({CURRENCY}|[A-Z]{{3}})?({_SIGNS})(\d(?:[\d.,' ]*\d)?|[.,]\d+)"
@@ -62,6 +75,22 @@ def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(CURRENCY, unit)) or is_code(unit)
 
 
+def currency_code(unit: str) -> str | None:
+    """Return the ISO code for `unit`, a sign or a code. None if it is unknown or shared, as $ is."""
+    from babel.numbers import is_currency as is_code
+
+    unit = unit.replace(" ", "")
+    return unit.upper() if is_code(unit.upper()) else _codes_by_sign().get(unit.rstrip("."))
+
+
+@cache
+def _codes_by_sign() -> dict[str, str]:
+    from babel import Locale
+
+    codes = {sign: code for code, sign in Locale("en").currency_symbols.items() if sign not in ("$", "¥")}
+    return codes | _LOCAL_SIGNS
+
+
 def parse(cell: str) -> Written | None:
     """Read the text `cell` as a number, or return None if it is not one.
 
@@ -90,7 +119,8 @@ def parse(cell: str) -> Written | None:
         else:
             readings.append(None)
     point, comma = readings
-    return None if point is comma is None else Written(cell, point, comma, before or after.strip("%"))
+    currency = max(before, after.strip("%"), key=len)  # in $12 CAD, the code says more than the sign
+    return None if point is comma is None else Written(cell, point, comma, currency)
 
 
 def parse_column(cells: Iterable[str]) -> list[Written | None]:

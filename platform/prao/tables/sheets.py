@@ -16,11 +16,14 @@ LOOK_AHEAD = 50
 
 
 class Row(NamedTuple):
+    """One row of a file: the `line` on which it starts, and its `cells`."""
+
     line: int
     cells: list[str]
 
     @property
     def filled(self) -> int:
+        """How many of its cells are not empty."""
         return sum(bool(cell.strip()) for cell in self.cells)
 
 

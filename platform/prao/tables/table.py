@@ -1,19 +1,22 @@
 """A table that has been read, and its columns as text, numbers and times."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from prao.tables import numbers
 from prao.tables.faults import BadCell, BadFile
+from prao.tables.layouts import Layout
 from prao.tables.moments import evident_order, moment_of
+
+_MOST_SHOWN = 100
 
 
 class Spelling(BaseModel):
@@ -34,6 +37,27 @@ class Spelling(BaseModel):
     """The zone of times that name none."""
     sheet: str | None = None
     """The sheet of a workbook to read. By default it is the one with most of the wanted columns."""
+    columns: dict[str, list[str]] = {}
+    """The header of any wanted column, given by hand: `{"total": "Brutto"}`. None says that the file has no
+    such column. A list gives a header for each of several files."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _as_lists(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given or {}
+        lists = {name: one if isinstance(one, list) else [one] for name, one in given.items()}
+        return {name: [str(one) for one in headers if one is not None] for name, headers in lists.items()}
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
+def lines_named(lines: Iterable[int]) -> str:
+    """Return the numbers `lines` for a message, such as "line 2, 3, 5, 8, 9 and 12 more"."""
+    ordered = sorted(lines)
+    more = f" and {len(ordered) - 5:,} more" if len(ordered) > 5 else ""
+    return f"line {', '.join(map(str, ordered[:5]))}{more}"
 
 
 @dataclass(frozen=True)
@@ -57,6 +81,12 @@ class Table:
     """What was guessed or left out, for a person to read."""
     separator: str
     spelling: Spelling
+    unnamed: dict[str, list[str]] = field(default_factory=dict)
+    """Columns that have cells and no header, under names such as "column A"."""
+    totals: dict[int, str] = field(default_factory=dict)
+    """The label of each row that was left out as a total, by its line."""
+    layout: Layout | None = None
+    """The known export that the file was recognised as."""
     _parsed: dict[str, list[numbers.Written | None]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -67,7 +97,28 @@ class Table:
 
     def texts(self, column: str) -> list[str]:
         """Return the cells of `column` as text."""
-        return self.columns.get(column) or self.others.get(column) or [""] * len(self)
+        return (
+            self.columns.get(column)
+            or self.others.get(column)
+            or self.unnamed.get(column)
+            or [""] * len(self)
+        )
+
+    def column_report(self, **used: Collection[str]) -> dict[str, Any]:
+        """Return which columns were used for what and which were ignored, to be put in a result.
+
+        Each keyword in `used` is a purpose, with the headers that you have read for it yourself. It replaces
+        the wanted column of that name.
+        """
+        read = {name: [header] for name, header in self.headers.items()} | used
+        taken = {header for headers in read.values() for header in headers}
+        ignored = [one for one in [*self.headers.values(), *self.unnamed, *self.others] if one not in taken]
+        return {
+            "file": self.name,
+            **({"layout": self.layout.name} if self.layout else {}),
+            "used": {name: ", ".join(_shown(headers)) for name, headers in read.items() if headers},
+            "ignored": _shown(ignored),
+        }
 
     def records(self) -> list[dict[str, str]]:
         """Each row's cells as text, `others` included."""
@@ -121,6 +172,8 @@ class Table:
         day_first = self.spelling.day_first
         if day_first is None:
             day_first = evident_order(chain(distinct, *self.columns.values()))
+        if day_first is None and self.layout:
+            day_first = self.layout.day_first
         with self._placing(column):
             read = {cell: moment_of(cell, day_first) for cell in distinct}
         return list(map(read.get, cells))
@@ -132,3 +185,10 @@ class Table:
         except BadCell as error:
             index = self.texts(column).index(error.cell)
             raise self.fault(index, f"{self.headers.get(column, column)} {error}.") from None
+
+
+def _shown(headers: Collection[str]) -> list[str]:
+    short = [header[:80] for header in headers]
+    return (
+        short if len(short) <= _MOST_SHOWN else [*short[:_MOST_SHOWN], f"{len(short) - _MOST_SHOWN:,} more"]
+    )

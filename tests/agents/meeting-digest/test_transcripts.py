@@ -6,7 +6,7 @@ from io import BytesIO
 import docx
 import pytest
 from tests.support.built_in.meeting_digest.deadlines import deadline_in
-from tests.support.built_in.meeting_digest.formats import read_cues
+from tests.support.built_in.meeting_digest.formats import read_meeting
 from tests.support.built_in.meeting_digest.highlights import highlights
 from tests.support.built_in.meeting_digest.rules import notes_by_rules
 from tests.support.built_in.meeting_digest.transcript import Transcript
@@ -37,6 +37,18 @@ LAYOUTS = {
     "stamped": f"[0:03] Ann Lee: {A}\n[1:05] José: {B}",
     "stamped names": f"Ann Lee (0:03): {A}\nJosé (1:05): {B}",
     "meet": f"00:00:03\nAnn Lee: {A}\n00:01:05\nJosé: {B}",
+    "meet as markdown": (
+        "Mar 2, 2027\n## Weekly \\- Transcript\n### 00:00:03 {#00:00:03}\n"
+        f"**Ann Lee:** {A}  \n### 00:01:05\n**José:** {B}\n### **Transcription ended after 00:01:39**\n"
+        "*This editable transcript was computer generated.*"
+    ),
+    "otter": f"Ann Lee  0:03\n{A}\n\nJosé  1:05\n{B}\n\nTranscribed by https://otter.ai",
+    "fathom": f"Weekly\nVIEW RECORDING - 2 mins\n\n0:03 - Ann Lee (Oak)\n  {A}\n\n1:05 - José\n  {B}",
+    "fireflies": f"Ann Lee - 00:03\n{A}\n\nJosé - 01:05\n{B}",
+    "webex": (
+        f'WEBVTT\n\n1 "Ann Lee" (101)\n00:00:03.000 --> 00:00:05.000\n{A}\n\n'
+        f'2 "José" (102)\n00:01:05.000 --> 00:01:06.000\n{B}'
+    ),
     "json": json.dumps(
         [{"speaker": "Ann Lee", "text": A, "start": 3}, {"speaker": "José", "text": B, "start": 65}]
     ),
@@ -52,7 +64,7 @@ def as_word(text):
 
 
 def meeting(raw):
-    return Transcript(title="Weekly", day=TUESDAY, cues=read_cues(raw, "weekly"))
+    return Transcript(title="Weekly", day=TUESDAY, cues=read_meeting(raw, "weekly").cues)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -64,19 +76,19 @@ def test_every_layout_gives_the_same_cues_however_it_was_saved(layout):
         f"```\n{text}\n```".encode("cp1252"),
     ]
     for raw in [*saved, *([as_word(text)] if "teams" in layout else [])]:
-        cues = [(cue.at, cue.speaker, cue.text) for cue in read_cues(raw, "weekly")]
+        cues = [(cue.at, cue.speaker, cue.text) for cue in read_meeting(raw, "weekly").cues]
         assert cues == [("0:00:03", "Ann Lee", A), ("0:01:05", "José", B)]
 
 
 @pytest.mark.parametrize("layout", ["zoom", "teams", "srt"])
 def test_a_cue_whose_first_line_is_one_space_is_kept(layout):
     spaced = re.sub(r"(-->.*\n)", r"\1 \n", LAYOUTS[layout])
-    assert read_cues(spaced.encode(), "weekly") == read_cues(LAYOUTS[layout].encode(), "weekly")
+    assert meeting(spaced.encode()).cues == meeting(LAYOUTS[layout].encode()).cues
 
 
 def test_an_empty_cue_does_not_take_the_next_ones_number_for_speech():
     text = "WEBVTT\n\n1\n00:01.000 --> 00:02.000\n\n2\n00:03.000 --> 00:04.000\nHello.\n"
-    assert [cue.text for cue in read_cues(text.replace("\n", " \n").encode(), "weekly")] == ["Hello."]
+    assert [cue.text for cue in meeting(text.replace("\n", " \n").encode()).cues] == ["Hello."]
 
 
 def test_a_colon_in_prose_makes_no_speaker():
@@ -94,7 +106,7 @@ def test_a_colon_in_prose_makes_no_speaker():
 )
 def test_what_is_no_transcript_is_refused_by_name(raw):
     with pytest.raises(ToolError, match=r"^weekly .*\. [A-Z]"):
-        read_cues(raw, "weekly")
+        read_meeting(raw, "weekly")
 
 
 def test_real_exports_have_their_cues_and_speakers():

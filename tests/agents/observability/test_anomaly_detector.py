@@ -90,7 +90,7 @@ def test_the_first_change_in_a_flat_series_is_found():
 
 
 def read(text):
-    return read_series(text.encode(), "m.csv", Spelling())
+    return read_series(text.encode(), "m.csv", Spelling()).series
 
 
 @pytest.mark.parametrize(
@@ -104,12 +104,12 @@ def read(text):
     ],
 )
 def test_spellings_and_orders_give_the_same_series(text):
-    (series,), _ = read(text)
+    (series,) = read(text)
     assert (series.times, series.values) == ([1773396000, 1773396300], [1.5, 2.25])
 
 
 def test_interleaved_hosts_are_series_of_their_own():
-    series, _ = read("ts,host,value\n1773396000,a,1\n1773396000,b,90\n1773396300,a,2\n1773396300,b,91\n")
+    series = read("ts,host,value\n1773396000,a,1\n1773396000,b,90\n1773396300,a,2\n1773396300,b,91\n")
     assert {one.name: one.values for one in series} == {"value a": [1, 2], "value b": [90, 91]}
 
 

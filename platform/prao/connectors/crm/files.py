@@ -5,80 +5,36 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 from statistics import median
-from typing import Literal
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from prao import ToolContext, ToolError
 from prao.connectors.crm.records import Contact, Deal, Pipeline, plain_name
+from prao.connectors.crm.vocabulary import contact_words, deal_words
 from prao.kit import validation_message
-from prao.tables import BadFile, Spelling, Table, read_table
+from prao.tables import BadFile, Layouts, Spelling, Table, currency_code, lines_named, parse_number, read_grid
 
-_COMPANY = ["company name", "account name", "account", "organization", "organisation", "associated company"]
-_CONTACTS = {
-    "email": ["email address", "work email", "mail"],
-    "name": ["full name", "contact name", "contact"],
-    "first name": ["given name"],
-    "last name": ["surname", "family name"],
-    "title": ["job title", "position", "role"],
-    "company": _COMPANY,
-    "industry": ["sector"],
-    "employees": ["number of employees", "no of employees", "employee count", "headcount", "company size"],
-    "country": ["country region", "mailing country"],
-    "timezone": ["tz"],
-    "campaign": ["campaign name"],
-    "opted out": [
-        "unsubscribed",
-        "email opt out",
-        "unsubscribed from all email",
-        "opt out",
-        "do not contact",
-    ],
-}
-_DEALS = {
-    "stage": ["deal stage", "stage name", "sales stage", "opportunity stage", "pipeline stage"],
-    "amount": [
-        "value",
-        "deal value",
-        "deal amount",
-        "deal size",
-        "total amount",
-        "acv",
-        "arr",
-        "close value",
-    ],
-    "id": ["deal id", "record id", "opportunity id"],
-    "name": ["deal name", "opportunity name", "deal", "opportunity", "title", "deal title"],
-    "status": ["deal status", "outcome"],
-    "lost at": ["lost at stage", "lost stage", "last stage", "previous stage", "furthest stage"],
-    "company": [*_COMPANY, "customer"],
-    "owner": ["deal owner", "opportunity owner", "sales rep", "rep", "sales agent"],
-    "owner email": ["deal owner email", "opportunity owner email"],
-    "currency": ["currency code", "amount currency"],
-    "probability": ["deal probability", "probability %", "win probability"],
-    "close date": ["expected close date", "expected close", "closing date", "closed"],
-    "last activity": ["last activity date", "last contacted", "last contact"],
-    "stage entered": ["date entered current stage", "last stage change", "last stage change date"],
-    "contacts": [
-        "number of associated contacts",
-        "contact count",
-        "associated contact",
-        "contact emails",
-        "contact email",
-    ],
-    "competitor": ["competitors", "main competitors", "competition"],
-    "strategy": ["sales strategy", "approach", "play"],
-}
 _USUAL_ORDER = (
     *("lead|prospect|new", "contact|engag|appointment", "qualif", "discover|needs", "value|meeting"),
     *("demo|present", "evaluat|trial|pilot|poc|proof", "decision|perception", "propos|quot"),
     *("negotiat|review", "contract|legal|procure", "commit|verbal|closing"),
 )
 _NOBODY = ("", "-", "none", "n/a", "unknown")
-_NO = (*_NOBODY, "no", "n", "false", "0", "0.0", "nein", "non", "falsch", "faux", "falso")
+_NO = (*_NOBODY, "no", "n", "false", "0", "0.0", "nein", "non", "falsch", "faux", "falso", "allow")
 
 
-def _table(ctx: ToolContext, file: str, columns: dict[str, list[str]], required: list[str]) -> Table:
+class ContactList(NamedTuple):
+    contacts: list[Contact]
+    """Each once."""
+    notes: list[str]
+    """What was left out or merged."""
+    columns: dict[str, Any]
+
+
+def _table(
+    ctx: ToolContext, file: str, layouts: Layouts, required: list[str], *, several: bool = False
+) -> Table:
     try:
         given = {
             name: value for name, value in {**ctx.settings, **ctx.signal.data}.items() if value is not None
@@ -86,33 +42,55 @@ def _table(ctx: ToolContext, file: str, columns: dict[str, list[str]], required:
         spelling = Spelling.model_validate(given)
     except ValidationError as error:
         raise ToolError(f"{file} was not read. Correct this setting: {validation_message(error)}") from None
-    return read_table(ctx.read_file(file), file, columns, required=required, spelling=spelling)
+    # One agent may read both contacts and deals, with one setting for the two.
+    foreign = {*contact_words().columns, *deal_words().columns} - {*layouts.columns}
+    own = {name: one for name, one in spelling.columns.items() if name.replace("_", " ") not in foreign}
+    spelling = spelling.model_copy(update={"columns": own})
+    grid = read_grid(ctx.read_file(file), file, layouts, required=required, spelling=spelling)
+    return grid.table(layouts, required=required, one_of_several=several)
 
 
-def contacts_in(ctx: ToolContext, file: str) -> tuple[list[Contact], list[str]]:
-    """The contacts, each once, and notes on what was left out."""
-    table = _table(ctx, file, _CONTACTS, ["email"])
+def contacts_in(ctx: ToolContext, file: str, *, one_of_several: bool = False) -> ContactList:
+    table = _table(ctx, file, contact_words(), ["email"], several=one_of_several)
     plain = ("email", "name", "title", "company", "industry", "country", "timezone", "campaign")
     columns = {name: table.texts(name) for name in plain}
-    first, last, opted_out, sizes = map(table.texts, ("first name", "last name", "opted out", "employees"))
+    first, last, sizes = map(table.texts, ("first name", "last name", "employees"))
+    opt_outs, opted_out = _opt_outs(table)
     contacts: dict[str, Contact] = {}
-    refused = []
+    refused, repeated = [], []
     for row, line in enumerate(table.lines):
         fields = {name: cells[row] or None for name, cells in columns.items()}
         fields["name"] = fields["name"] or f"{first[row]} {last[row]}".strip() or None
-        more = {"employees": _headcount(sizes[row]), "opted_out": opted_out[row].lower() not in _NO}
+        more = {"employees": _headcount(sizes[row]), "opted_out": opted_out[row]}
         try:
             contact = Contact.model_validate(fields | more)
-            contacts[contact.email] = contact.over(contacts.get(contact.email))
         except ValidationError:
             refused.append(line)
+            continue
+        if contact.email in contacts:
+            repeated.append(line)
+        contacts[contact.email] = contact.over(contacts.get(contact.email))
     if not contacts:
         raise BadFile(f"{file} has no email address under {table.headers['email']}. Export it again.")
     if refused:
-        more_lines = f" and {len(refused) - 10:,} more" if refused[10:] else ""
-        lines = ", ".join(map(str, refused[:10]))
-        table.notes.append(f"Left out for want of an address: line {lines}{more_lines}.")
-    return [*contacts.values()], table.notes
+        table.notes.append(f"Left out for want of an address: {lines_named(refused)}.")
+    if repeated:
+        table.notes.append(f"Merged with an earlier row of the same address: {lines_named(repeated)}.")
+    return ContactList([*contacts.values()], table.notes, table.column_report(**{"opted out": opt_outs}))
+
+
+def _opt_outs(table: Table) -> tuple[list[str], list[bool]]:
+    """The headers that tell who has opted out, and whether each row has. Any one of them is enough."""
+    words = contact_words()
+    further = [name for name in table.others if re.search(words.could_be_opt_out, name, re.IGNORECASE)]
+    if any(name.replace("_", " ") == "opted out" for name in table.spelling.columns):
+        further = []
+    rows = zip(*map(table.texts, ["consent", "opted out", *further]), strict=True)
+    opted_out = [
+        consent.lower().replace("_", " ") in words.refusals or any(cell.lower() not in _NO for cell in cells)
+        for consent, *cells in rows
+    ]
+    return [*filter(None, [table.headers.get("opted out")]), *further], opted_out
 
 
 def _headcount(cell: str) -> int | None:
@@ -126,8 +104,9 @@ def _headcount(cell: str) -> int | None:
 
 
 def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
-    table = _table(ctx, file, _DEALS, ["stage", "amount"])
-    text = {name: table.texts(name) for name in _DEALS}
+    words = deal_words()
+    table, ending = _table(ctx, file, words, ["stage", "amount"]), cache(words.ending)
+    text = {name: table.texts(name) for name in words.columns}
     amounts, chances, currencies = table.decimals("amount"), _chances(table), _currencies(table)
     closing, active, entered = map(table.dates, ("close date", "last activity", "stage entered"))
     spelt: dict[str, str] = {}
@@ -140,13 +119,13 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
     deals = []
     for row in range(len(table)):
         stage, people = text["stage"][row], text["contacts"][row]
-        status = _ending(stage) or _ending(text["status"][row])
+        status = ending(stage) or ending(text["status"][row])
         count = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", people)
         contacts = () if count else _listed(people)
         deal = Deal(
             id=text["id"][row],
             name=text["name"][row] or text["company"][row],
-            stage=alike(text["lost at"][row] if _ending(stage) else stage),
+            stage=alike(text["lost at"][row] if ending(stage) else stage),
             status=status or "open",
             company=text["company"][row],
             owner=text["owner"][row],
@@ -166,18 +145,26 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
     deals = _merged(deals, table.notes)
     _identify(deals)
     stated = ctx.signal.data.get("stages") or ctx.settings.get("stages")
-    return Pipeline(deals, [alike(str(stage)) for stage in stated] if stated else _order(deals), table.notes)
+    stages = [alike(str(stage)) for stage in stated] if stated else _order(deals)
+    return Pipeline(deals, stages, table.notes, [table.column_report()])
 
 
 def _merged(rows: list[Deal], notes: list[str]) -> list[Deal]:
     """A report with contact roles repeats each deal once for every contact."""
     deals: dict[str | int, Deal] = {}
+    differing: dict[str, None] = {}
     for number, row in enumerate(rows):
-        if (deal := deals.setdefault(row.id or number, row)) is not row and row.contacts:
+        deal = deals.setdefault(row.id or number, row)
+        if row.amount not in (None, deal.amount) or row.stage not in ("", deal.stage):
+            differing[deal.id] = None
+        if deal is not row and row.contacts:
             deal.contacts = tuple(dict.fromkeys(deal.contacts + row.contacts))
             deal.contact_count = len(deal.contacts)
     if len(deals) < len(rows):
         notes.append(f"Rows that repeat a deal's id were counted once: {len(rows) - len(deals):,}.")
+    if differing:
+        ids = ", ".join(id[:40] for id in list(differing)[:10])
+        notes.append(f"The rows of these deals differ in amount or stage, and the first was used: {ids}.")
     return [*deals.values()]
 
 
@@ -196,13 +183,6 @@ def _listed(cell: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, parts))))
 
 
-def _ending(stage: str) -> Literal["won", "lost"] | None:
-    if re.search(r"(?:closed|\b|_)won\b(?!['\u2019])|gewonnen|gagné|ganad", stage, re.IGNORECASE):
-        return "won"
-    lost = r"(?:closed|\b|_)lost\b|no decision|abandoned|disqualified|verloren|perdu|perdid"
-    return "lost" if re.search(lost, stage, re.IGNORECASE) else None
-
-
 def _chances(table: Table) -> list[float | None]:
     """Written as 0.4, 40% or 40."""
     values = table.decimals("probability")
@@ -211,12 +191,22 @@ def _chances(table: Table) -> list[float | None]:
 
 
 def _currencies(table: Table) -> list[str]:
+    """From a column, or else from the amounts if they differ in it, since currencies must never be added."""
     if "currency" in table:
         return [cell.upper() for cell in table.texts("currency")]
-    if len(signs := table.currencies("amount")) > 1:
-        mixed = " and ".join(sorted(signs))
-        raise BadFile(f"{table.name} has amounts in {mixed}. Add a currency column, or convert them to one.")
-    return [""] * len(table)
+    for header, cells in table.others.items():
+        codes = set(filter(None, cells))
+        is_currency = len(codes) > 1 and all(len(code) == 3 and currency_code(code) for code in codes)
+        if is_currency and "currency" not in table.spelling.columns:
+            raise BadFile(
+                f'Does the column "{header[:60]}" of {table.name} give the currency of each amount? '
+                f'If so, add `columns: {{currency: "{header[:60]}"}}` to the settings or the job\'s data, '
+                "and if not, `columns: {currency: null}`."
+            )
+    if len(table.currencies("amount")) < 2:
+        return [""] * len(table)
+    signs = (written.currency if written else "" for written in map(parse_number, table.texts("amount")))
+    return [currency_code(sign) or sign for sign in signs]
 
 
 def _order(deals: Sequence[Deal]) -> list[str]:

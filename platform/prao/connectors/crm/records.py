@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 from unicodedata import normalize
 
 from pydantic import BaseModel
@@ -117,6 +117,8 @@ class Pipeline:
     stages: list[str]
     """The open ones in their order, or none if that is not known."""
     notes: list[str] = field(default_factory=list)
+    columns: list[dict[str, Any]] = field(default_factory=list)
+    """If it came from a file, which columns were used for what."""
 
 
 class NoDeals(ToolError):

@@ -59,13 +59,13 @@ def import_contacts(ctx: ToolContext, file: str, campaign: str | None = None) ->
 
     `campaign` is for rows that name none. `emails` lists the first 500 who have not opted out.
     """
-    contacts, notes = contacts_in(ctx, file)
+    contacts, notes, columns = contacts_in(ctx, file)
     for contact in contacts:
         contact.campaign = contact.campaign or campaign
     LocalCrm(ctx.data_folder).load_contacts(contacts)
     willing = [contact.email for contact in contacts if not contact.opted_out]
     counts = {"imported": len(contacts), "opted_out": len(contacts) - len(willing)}
-    return {"file": file, **counts, "notes": notes, "emails": willing[:_NAMED]}
+    return {"file": file, **counts, "columns": [columns], "notes": notes, "emails": willing[:_NAMED]}
 
 
 @tool(effect="reversible", idempotent=True, targets=[], subprocess=True, timeout=180)
@@ -77,4 +77,9 @@ def import_deals(ctx: ToolContext, file: str) -> dict[str, Any]:
         )
     pipeline = pipeline_in(ctx, file)
     LocalCrm(ctx.data_folder).load_pipeline(pipeline)
-    return {"file": file, "imported": len(pipeline.deals), "notes": pipeline.notes}
+    return {
+        "file": file,
+        "imported": len(pipeline.deals),
+        "columns": pipeline.columns,
+        "notes": pipeline.notes,
+    }
