@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from prao import ToolContext
 from prao.connectors.diffs import Diff, FileChange
+from prao.connectors.documents import read_each
 from prao.connectors.scanners.hits import LARGEST_SOURCE, Hit, is_excluded, is_python, without_secrets
 from prao.connectors.scanners.ruff import UNPARSED, lint
 from prao.connectors.scanners.sarif import is_sarif, read_sarif
@@ -28,9 +29,16 @@ def inspect(ctx: ToolContext, diff: Diff) -> tuple[Inspection, list[str]]:
     contents = {path: content for path, content in contents.items() if len(content) <= LARGEST_SOURCE}
     code = [(file, snapshots(file, contents.get(file.path))) for file in python]
     hits = _linted(ctx, code)
-    for name in filter(is_sarif, ctx.signal.data.get("files", [])):
-        hits += read_sarif(ctx.read_file(name), name, {file.path for file in files})
-    remarks, notes, additions = [*_on_added_lines(hits, files), *_conflicts(files)], [], Additions(files)
+    logs, paths = filter(is_sarif, ctx.signal.data.get("files", [])), {file.path for file in files}
+    scanned, unscanned = read_each(ctx, logs, lambda raw, name: read_sarif(raw, name, paths), need_one=False)
+    hits += [hit for its in scanned.values() for hit in its]
+    standing = [hit for hit in hits if not hit.suppressed]
+    remarks, additions = [*_on_added_lines(standing, files), *_conflicts(files)], Additions(files)
+    notes = [
+        f"{hit.rule} at {hit.path}:{hit.line} is suppressed: {hit.suppressed}"
+        for hit in hits
+        if hit.suppressed and hit.path in paths
+    ][:20]
     for file, both in code:
         if file.status != "added" and not is_excluded(file.path, _TESTS):
             if (changed := changed_behaviour(file, both, additions)) is None:
@@ -40,6 +48,7 @@ def inspect(ctx: ToolContext, diff: Diff) -> tuple[Inspection, list[str]]:
         notes.append(f"Python files checked only as far as the diff shows them: {partial:,}.")
     parts = list(_parts(files, [hit for hit in hits if hit.is_secret]))
     unread = [f"{file.path} (binary, empty or too large)" for file in files if file.opaque]
+    unread += [f"{name} ({why})" for name, why in unscanned.items()]
     unread += ["the end of the diff, which is too long"] if len(parts) > _MOST_PARTS else []
     unread += [f"{left:,} excluded files"] if (left := len(diff.files) - len(files)) else []
     inspection = Inspection(

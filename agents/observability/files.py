@@ -34,7 +34,7 @@ def read_series(raw: bytes, name: str, spelling: Spelling, *, one_of_several: bo
     telling, labels = _labels(table, [column for column in table.others if column not in measured], numeric)
     quantities, times = (
         Quantities(table, measured, vocabulary),
-        [one and one.timestamp() for one in table.moments("timestamp")],
+        [one.timestamp() if one else None for one in table.moments("timestamp")],
     )
     places = list(zip(times, table.texts("service"), labels, strict=True))
     points: dict[tuple[str, str, str], list[tuple[float, int, Decimal]]] = defaultdict(list)
@@ -112,8 +112,7 @@ def _is_point(row: Row) -> bool:
     first = row.cells[0]
     is_time = parse_date(first, day_first=True) or parse_date(first, day_first=False)
     # A small number is more likely a value or an index than a spreadsheet's date.
-    is_time = is_time and (len(first) >= 10 or not parse_number(first))
-    return bool(is_time) and row.filled > 1
+    return bool(is_time) and (len(first) >= 10 or not parse_number(first)) and row.filled > 1
 
 
 def _has_numbers(table: Table, column: str) -> bool:

@@ -18,6 +18,7 @@ _DIVIDER = re.compile(
     r"原始|元の|원본)[\w' -]{0,30}[-_=*]{2}|begin forwarded message:",
     re.IGNORECASE,
 )
+_FENCED = re.compile(r"[-_=]{2}.*[-_=]{2}")
 _FIELD = re.compile(r"\*{0,2}[^\W\d][\w -]{0,20}\*{0,2}[:\uff1a]")
 _FROM = re.compile(
     r"\*{0,2}(from|von|de|da|van|fra|från|od|lähettäjä|feladó|kimden|от|от кого|від|差出人|发件人|寄件者|"
@@ -62,12 +63,15 @@ def _attribution(lines: list[str]) -> int:
     for length in (1, 2, 3):
         if len(lines) < length or not lines[length - 1] or _QUOTED.match(lines[length - 1]):
             break
-        if length > 1 and (not _OPENS_WITH_DATE.match(lines[0]) or _OPENS_WITH_DATE.match(lines[length - 1])):
+        opening = lines[0].lstrip("-_= ")
+        if length > 1 and (not _OPENS_WITH_DATE.match(opening) or _OPENS_WITH_DATE.match(lines[length - 1])):
             break
         said = " ".join(lines[:length])
         quotes = bool(_QUOTED.match(next(filter(None, lines[length:]), "")))
         signs = sum(map(bool, (_WHEN.search(said), _WROTE.search(said), "@" in said, quotes)))
         if signs >= 2 and said.endswith((":", "\uff1a")):
+            return length
+        if signs >= 2 and _WROTE.search(said) and _FENCED.fullmatch(said):  # as Zoho writes it
             return length
         if signs >= 3 and said.endswith(">"):
             return length

@@ -99,13 +99,19 @@ def _nearest(question: str, texts: dict[str, str]) -> Iterator[Finding]:
     said = [
         (source, each)
         for source, each in said
-        if len(each.terms & wanted) >= len(wanted) * _LEAST_SHARE and len(each.terms - wanted) > 1
+        if len(each.terms & wanted) >= len(wanted) * _LEAST_SHARE and _says_more(each, wanted)
     ]
     scored = scores(question, [each for _, each in said])
     for n in sorted(range(len(said)), key=lambda n: -scored[n])[:_SENTENCES]:
         if scored[n] > max(scored) * _NEARLY_AS_GOOD:
             source, sentence = said[n]
             yield Finding(claim=sentence.text, quote=sentence.text, source=source)
+
+
+def _says_more(sentence: Passage, wanted: frozenset[int]) -> bool:
+    """A heading only repeats the question's words. A whole sentence may answer with no more than "never"."""
+    is_whole = sentence.text.endswith((".", "!")) and len(sentence.text.split()) > 3
+    return is_whole or len(sentence.terms - wanted) > 1
 
 
 class Child(Record):

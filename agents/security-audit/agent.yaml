@@ -96,6 +96,7 @@ playbook:
     counts: ${steps.report.result.counts}
     findings: ${steps.report.result.findings}
     unruled: ${steps.report.result.unruled}
+    suppressed: ${steps.report.result.suppressed}
     notes: ${steps.report.result.notes}
 
 done_when: steps.check.ok && output.counts == steps.report.result.counts

@@ -4,10 +4,12 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from prao import ToolContext, ToolError
+from prao.connectors.documents import read_each
 from prao.connectors.roots import Roots
 from prao.connectors.scanners.hits import (
     LARGEST_SOURCE,
@@ -47,6 +49,7 @@ class Scan(Record):
     unread: dict[str, str]
     """Why, by path."""
     other_files: int
+    notes: list[str] = []
 
     @classmethod
     def of(cls, ctx: ToolContext) -> "Scan":
@@ -82,13 +85,19 @@ def scan(ctx: ToolContext, path: str | None) -> Scan:
         ctx, "." if path is None and not attached else path, [n for n in attached if not is_sarif(n)]
     )
     logs, exclude = list(filter(is_sarif, attached)), ctx.settings.get("exclude") or []
-    hits = [hit for name in logs for hit in read_sarif(ctx.read_file(name), name, tree.places)]
-    hits = [hit for hit in hits if not is_excluded(hit.path, exclude)]
+    read, unread = read_each(ctx, logs, partial(read_sarif, known=tree.places), need_one=not tree.places)
+    reported = [hit for its in read.values() for hit in its]
+    hits = [hit for hit in reported if not is_excluded(hit.path, exclude)]
+    notes = (
+        [f"Results in excluded paths were left out: {len(reported) - len(hits):,}."]
+        if reported != hits
+        else []
+    )
     names, named = (
         [name for name in tree.places if not is_excluded(name, exclude)],
         {hit.path for hit in hits},
     )
-    sources, hashes, unread = {}, {}, {}
+    sources, hashes = {}, {}
     for name in (name for name in names if is_python(name) or name in named):
         try:
             raw = tree.read(name)
@@ -106,6 +115,8 @@ def scan(ctx: ToolContext, path: str | None) -> Scan:
     unread |= {hit.path: f"It does not parse: line {hit.line}." for hit in own[::-1] if hit.rule == UNPARSED}
     hits = [hit for hit in own if hit.rule != UNPARSED] + hits
     candidates = sorted(_candidates(hits, sources), key=lambda each: LEVELS.index(each.level))
+    if repeated := len(hits) - len(candidates):
+        notes.append(f"Results that repeat another's line, rule and message were counted once: {repeated:,}.")
     for candidate in candidates:  # with no source to go by, a file is as new as what is said of it
         if candidate.path not in sources:
             hashes[candidate.path] = fingerprint(hashes.get(candidate.path), candidate.id, candidate.line)
@@ -115,6 +126,7 @@ def scan(ctx: ToolContext, path: str | None) -> Scan:
         candidates=candidates,
         unread=unread,
         other_files=len(set(names) - hashes.keys() - unread.keys()),
+        notes=notes,
     )
 
 
@@ -128,12 +140,19 @@ def _candidates(hits: Sequence[Hit], sources: Mapping[str, Sequence[str]]) -> It
         return shortened(without_secrets(text[:2_000]) if hide else text, _WIDTH)
 
     earlier: Counter[tuple[str, ...]] = Counter()
-    for _, hit in sorted({(hit.path, hit.line, hit.rule): hit for hit in hits}.items()):
+    # Of equal results the last is kept, and that is one which stands if any does.
+    distinct = {
+        (h.path, h.line, h.rule, h.message): h for h in sorted(hits, key=lambda hit: not hit.suppressed)
+    }
+    on_line = Counter(key[:3] for key in distinct)
+    for _, hit in sorted(distinct.items()):
         lines = sources.get(hit.path, [])
         numbers = range(max(hit.line - _BEFORE, 1), min(hit.line + _AFTER, len(lines)) + 1)
         around = {number: lines[number - 1] for number in numbers}
         around.setdefault(hit.line, " ".join(hit.snippet.split()))
-        same = (hit.path, hit.rule, around[hit.line].strip())
+        # A scanner of packages puts them all on one line, and only its messages tell them apart.
+        told = [hit.message] if on_line[hit.path, hit.line, hit.rule] > 1 else []
+        same = (hit.path, hit.rule, around[hit.line].strip(), *told)
         earlier[same] += 1
         texts = {number: shown(hit.path, number, text) for number, text in around.items()}
         yield Candidate(

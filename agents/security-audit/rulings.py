@@ -28,7 +28,8 @@ class Answer(Record):
 
 
 class Verdict(Answer):
-    basis: Basis
+    basis: Basis | Literal["suppression"]
+    """A suppression is never recalled from an earlier audit: it ends when the scanner drops it."""
 
 
 class Docket:
@@ -56,6 +57,10 @@ class Docket:
         for basis, key in keys.items():
             if (found := self._log.get(key.casefold())) and found.ruling in get_args(Outcome):
                 return Verdict.model_validate(found.model_dump() | {"basis": basis})
+        if candidate.suppressed:
+            return Verdict(
+                ruling="accepted", reason=f"Suppressed: {candidate.suppressed}", basis="suppression"
+            )
         return self._before.get(candidate.id)
 
     def unruled(self) -> list[Candidate]:

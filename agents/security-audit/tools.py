@@ -84,12 +84,13 @@ def write_audit_report(
     findings = [each for each in ruled if verdicts[each.id].ruling == "finding"]
     counts = {"findings": len(findings), "accepted": len(ruled) - len(findings), "unruled": len(unruled)}
     summary = f"Files: {len(found.hashes):,}. " + " ".join(f"{n.title()}: {c:,}." for n, c in counts.items())
-    notes = [f"{path} was not scanned. {why}" for path, why in found.unread.items()]
+    suppressed = [each for each in ruled if verdicts[each.id].basis == "suppression"]
+    notes = [*(f"{path} was not scanned. {why}" for path, why in found.unread.items()), *found.notes]
     if found.other_files:
         notes.append(f"Files that are not Python, and that no SARIF names: {found.other_files:,}.")
     ctx.attach(_SARIF, json.dumps(reports.sarif(found, verdicts), indent=1))
     ctx.attach(_MARKDOWN, reports.markdown(found, verdicts, rulings, [summary, *notes]))
-    if max(len(findings), len(unruled)) > _MOST_LISTED:
+    if max(len(findings), len(unruled), len(suppressed)) > _MOST_LISTED:
         notes.append(f"Only {_MOST_LISTED} of a kind are listed here. {_MARKDOWN} has all.")
     return {
         "project": found.project,
@@ -98,13 +99,16 @@ def write_audit_report(
         "counts": counts,
         "findings": [_row(each, verdicts[each.id].reason) for each in findings[:_MOST_LISTED]],
         "unruled": [_row(each, "") for each in unruled[:_MOST_LISTED]],
+        "suppressed": [_row(each, verdicts[each.id].reason) for each in suppressed[:_MOST_LISTED]],
         "notes": notes[:_MOST_LISTED],
     }
 
 
 def _row(candidate: Candidate, reason: str) -> dict[str, Any]:
     named = candidate.model_dump(include={"path", "line", "rule", "level"})
-    return {"id": candidate.id, **named, "why": reason or candidate.message}
+    # With no line of code to look at, as for a package, only the scanner's message says what is meant.
+    why = f"{candidate.message.rstrip('.')}. {reason}" if reason and not candidate.code else reason
+    return {"id": candidate.id, **named, "why": why or candidate.message}
 
 
 @tool(effect="read", kind="analysis")

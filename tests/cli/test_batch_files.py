@@ -118,3 +118,11 @@ def test_the_command_line_fills_in_what_a_row_leaves_out(read):
         {"text": "a", "urgency": 0.9, "key": "may:2", "data": {"order_id": "0"}},
         {"text": "b", "urgency": 0.1, "key": "may:3", "data": {"order_id": "0"}},
     ]
+
+
+def test_dates_are_passed_on_as_dates_however_a_spreadsheet_saved_them(read):
+    schema = {"properties": {"due": {"anyOf": [{"type": "string", "format": "date"}, {"type": "null"}]}}}
+    jobs = read("text,due\na,46369\nb,13/12/2026\nc,01/12/2026\nd,2026-12-13\n", schema)
+    assert [job["data"]["due"] for job in jobs] == ["2026-12-13", "2026-12-13", "2026-12-01", "2026-12-13"]
+    with pytest.raises(InvalidInput, match=r"line 2: due: .* could be two"):
+        read("text,due\na,01/12/2026\n", schema)

@@ -173,7 +173,10 @@ def test_contacts_are_read_once_each_and_an_opt_out_survives_a_later_import(tmp_
     crm.load_contacts(contacts)
     crm.load_contacts([Contact(email="ann@acme.example", title="COO")])
 
-    assert notes == ["Left out for want of an address: line 3."]
+    assert notes == [
+        "Left out for want of an address: line 3.",
+        "Merged with an earlier row of the same address: line 4.",
+    ]
     assert crm.contact("ann@acme.example") == Contact(
         email="ann@acme.example", name="Ann Lee", title="COO", employees=51, opted_out=True
     )

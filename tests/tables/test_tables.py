@@ -170,3 +170,27 @@ def test_written_text_never_becomes_a_formula():
     written = write_csv(["name", "amount"], [["=1+1", Decimal("-2.5")], [" @a", None]])
     rows = list(csv.reader(io.StringIO(written.decode("utf-8-sig"))))
     assert rows[1:] == [["'=1+1", "-2.5"], ["' @a", ""]]
+
+
+def test_a_table_says_which_columns_it_used_and_which_it_ignored():
+    table = table_of(",category,budget,Spent,Note,Note\n1,Ads,5,6,a,b")
+    used = {"category": "category", "budget": "budget", "actual": "Spent"}
+    assert table.column_report() == {
+        "file": "b.csv",
+        "used": used,
+        "ignored": ["column A", "Note", "Note #2"],
+    }
+
+
+def test_a_column_that_is_named_by_hand_outranks_the_usual_names():
+    by_hand = {"category": "column A", "Actual": "paid out"}
+    assert rows_of(",budget,actual,Paid out\nAds,5,6,7", columns=by_hand) == [("Ads", 5, 7)]
+    for wrong, told in [({"actual": "Payd"}, 'no column "Payd"'), ({"actul": "actual"}, "keys may be")]:
+        with pytest.raises(BadFile, match=told):
+            table_of(CLEAN, columns=wrong)
+
+
+def test_only_the_tables_own_prefix_is_taken_off_its_headers():
+    raw = b"Bill - Due,Bill - Sum,Payer - Name\n2026-01-01,5,Ann"
+    table = read_table(raw, "b.csv", {"due": [], "amount": ["sum"], "name": []})
+    assert table.headers == {"due": "Bill - Due", "amount": "Bill - Sum"}

@@ -101,11 +101,23 @@ def read(text):
         "date,time,value\n2026-03-13,10:00,1.5\n2026-03-13,10:05,2.25\n",
         "ts,host,value\n1773396000,a,1.5\n1773396300,a,2.25\n",
         "ts,host,load\n1773396000,a,1.5\n1773396300,a,2.25\n",
+        "Time,Latency\n2026-03-13 10:00,1.5 s\n2026-03-13 10:02,undefined\n2026-03-13 10:05,2250 ms\n",
+        "Time;Load\n2026-03-13 10:00;1,5K req/s\n2026-03-13 10:05;2250 req/s\n",
+        "Time,Heat\n2026-03-13 10:00,1.5 °C\n2026-03-13 10:05,2.25 °C\n",
+        "#group,false,false,true,false,false,true\n,result,table,_start,_time,_value,_field\n"
+        ",,0,2026-03-13T00:00:00Z,2026-03-13T10:00:00Z,1.5,cpu\n"
+        ",,0,2026-03-13T00:00:00Z,2026-03-13T10:05:00Z,2.25,cpu\n",
+        "2026-03-13 10:00,1.5\n2026-03-13 10:05,2.25\n",
     ],
 )
 def test_spellings_and_orders_give_the_same_series(text):
     (series,) = read(text)
     assert (series.times, series.values) == ([1773396000, 1773396300], [1.5, 2.25])
+
+
+def test_cloudwatch_metrics_with_one_label_are_told_apart_by_their_full_labels():
+    series = read("Id,m1,m2\nFull label,a CPU,b CPU\nLabel,CPU,CPU\n2026/03/13 10:00:00,1,90\n")
+    assert {one.name: one.values for one in series} == {"a CPU": [1], "b CPU": [90]}
 
 
 def test_interleaved_hosts_are_series_of_their_own():
@@ -121,6 +133,7 @@ def test_interleaved_hosts_are_series_of_their_own():
         ("timestamp,value\n2026-03-13,1\n2026-03-14,high\n2026-03-15,1\n", 'line 3: value "high"'),
         ("timestamp,load\n2026-03-13,1\n2026-03-14,high\n2026-03-15,1\n", 'line 3: load "high"'),
         ("timestamp,value\n2026-03-13,1\n,2\n2026-03-15,1\n", "line 3: this value has no timestamp"),
+        ("time,value\n2026-03-13,1 ms\n2026-03-14,2 MiB\n", 'line 3: .* "ms" and "MiB"'),
         ("name,value\nann,1\n", "no timestamp column"),
     ],
 )

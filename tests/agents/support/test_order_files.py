@@ -21,9 +21,9 @@ RECORD = {"order_id": "07", "email": ANN, "status": "delivered", "total": 1249.5
 ORDER = Order("07", "delivered", Decimal("1249.50"), "EUR", customers=(ANN,), since=date(2031, 3, 1))
 
 
-def orders(content):
+def orders(content, **spelling):
     return OrdersFile(
-        content if isinstance(content, bytes) else content.encode(), "orders", "USD", Spelling()
+        content if isinstance(content, bytes) else content.encode(), "orders", "USD", Spelling(**spelling)
     )
 
 
@@ -62,6 +62,81 @@ def test_every_export_gives_the_same_order(content):
 def test_a_bad_export_is_refused_with_its_fault(content, told):
     with pytest.raises(ToolError, match=told):
         orders(content).order("07")
+
+
+SHOPIFY = "Name,Email,Financial Status,Fulfillment Status,Total,Created at,Cancelled at,Refunded Amount,Id\n"
+PAYPAL = (
+    "Date,Type,Status,Currency,Gross,From Email Address,To Email Address,Transaction ID,Reference Txn ID\n"
+)
+PLAIN = "order,status,total,date"
+
+
+@pytest.mark.parametrize(
+    ("content", "refundable"),
+    [
+        (f"{SHOPIFY}#7,{ANN},paid,fulfilled,35,2031-03-01,,0,61", "35.00 USD"),
+        (f"{SHOPIFY}#1,{ANN},partially_refunded,fulfilled,35,2031-03-01,,10,7", "25.00 USD"),
+        (f"{SHOPIFY}#7,{ANN},partially_refunded,fulfilled,35,2031-03-01,,,61", "0.00 USD"),
+        (f"{SHOPIFY}#7,{ANN},pending,fulfilled,35,2031-03-01,,0,61", "0.00 USD"),
+        (f"{SHOPIFY}#7,{ANN},paid,,35,2031-03-01,2031-03-01,0,61", "0.00 USD"),
+        (
+            "Order Number,Order Status,Order Date,Email (Billing),Order Refund Amount,Order Total Amount\n"
+            f"7,Completed,2031-03-01 10:00,{ANN},5,35\n7,Completed,2031-03-01 10:00,{ANN},5,35",
+            "30.00 USD",
+        ),
+        (
+            "Order ID,Order Status,Order Date,Order Total (ex tax),Order Total (inc tax),Order Currency Code\n"
+            "7,Completed,2031-03-01,30,35,AUD",
+            "35.00 AUD",
+        ),
+        (
+            "Sale Date,Order ID,Currency,Order Total,Status,Order Net,Adjusted Order Total\n"
+            "03/01/31,7,EUR,35,Completed,33,20",
+            "20.00 EUR",
+        ),
+        (
+            f"{PAYPAL}2031-03-01,Website Payment,Completed,GBP,35.00,{ANN},shop@example.com,7,\n"
+            "2031-03-01,General Currency Conversion,Completed,GBP,-35.00,,,8,7\n"
+            f"2031-03-02,Payment Refund,Completed,GBP,-10.00,shop@example.com,{ANN},9,7",
+            "25.00 GBP",
+        ),
+        (
+            "Date,Total Collected,Transaction ID,Event Type,Transaction Status\n"
+            "2031-03-01,$35.00,7,Payment,Complete\n2031-03-02,-$35.00,7,Refund,Complete",
+            "0.00 USD",
+        ),
+        ("Order: Number,Order: Status,Order: Total,Order: Created\n7,paid,35,2030-01-01", "0.00 USD"),
+        (f"{PLAIN},payment status\n7,delivered,35,2031-03-01,unpaid", "0.00 USD"),
+        ("order,status,amount_cents,currency,date\n7,succeeded,3500,jpy,2031-03-01", "3,500 JPY"),
+        (f'{PLAIN}\n7,paid,"35,50 zł",2031-03-01', "35.50 PLN"),
+        (f"{PLAIN}\n7,paid,$35 CAD,2031-03-01", "35.00 CAD"),
+    ],
+)
+def test_what_is_refundable_in_each_shops_export(content, refundable):
+    order, policy = orders(content).order("7"), RefundPolicy(within_days=30)
+    assert not order.doubts and order.money(policy.refundable(order, date(2031, 3, 9))) == refundable
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "header", "refundable"),
+    [
+        ("order,status,total,Booked\n7,paid,35,1 June 2020", "date", "Booked", 0),
+        ("order,status,total,Checkout time\n7,paid,35,1591000000", "date", "Checkout time", 0),
+        (f"{PLAIN},Returns\n7,paid,35,2031-03-01,10", "refunded", "Returns", 25),
+        (f"{PLAIN},Valuta\n7,paid,35,2031-03-01,KWD", "currency", "Valuta", 35),
+    ],
+)
+def test_nothing_is_refundable_until_a_person_has_said_what_a_column_is(content, column, header, refundable):
+    policy, today = RefundPolicy(within_days=30), date(2031, 3, 9)
+    assert header in policy.question(orders(content).order("7"), today)
+    answers = [{}, {column: header}, {column: None}]
+    amounts = [policy.refundable(orders(content, columns=one).order("7"), today) for one in answers]
+    assert amounts == [0, refundable, 35]
+
+
+def test_a_tax_is_never_taken_for_the_total():
+    with pytest.raises(ToolError, match="no total column"):
+        orders("order,status,Tax Total\n7,paid,3")
 
 
 def test_the_last_day_of_the_refund_period_counts():

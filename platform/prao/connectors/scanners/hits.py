@@ -27,6 +27,8 @@ class Hit(Record):
     scanner: str
     help_url: str | None = None
     snippet: str = ""
+    suppressed: str | None = None
+    """Why the scanner was told to pass over it, if it was."""
 
     @property
     def is_secret(self) -> bool:

@@ -59,7 +59,19 @@ def _hits(run: Mapping[str, Any], name: str, known: Collection[str]) -> Iterator
             message=shortened(_message(result["message"], rule) or code, 500),
             scanner=shortened(driver["name"], 60),
             snippet=shortened(region.get("snippet", {}).get("text", ""), 500),
+            suppressed=_suppression(result),
         )
+
+
+def _suppression(result: Mapping[str, Any]) -> str | None:
+    """One that was rejected, or is still under review, leaves the result standing."""
+    given = result.get("suppressions") or []
+    if not given or any(one.get("status", "accepted") != "accepted" for one in given):
+        return None
+    return (
+        shortened(" ".join(one.get("justification") or "" for one in given).strip(), 300)
+        or "No reason is given."
+    )
 
 
 def _message(message: Mapping[str, Any], rule: Mapping[str, Any]) -> str:

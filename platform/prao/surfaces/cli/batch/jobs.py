@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,13 @@ from prao.base.errors import InvalidInput
 from prao.base.schemas import Schema, schema_mismatch
 from prao.base.values import parse_json
 from prao.run.signals import Signal, check_label
-from prao.surfaces.cells import kinds_of, typed
+from prao.surfaces.cells import date_format, dated, kinds_of, typed
 from prao.surfaces.cli.reading import read_text
 from prao.surfaces.cli.terminal import note
 from prao.surfaces.wording import counted, one_line
 from prao.tables.faults import BadLine
 from prao.tables.headers import plain_name
+from prao.tables.moments import evident_order
 from prao.tables.sheets import Row, read_sheet
 
 Job = dict[str, Any]
@@ -115,18 +116,30 @@ class Batch:
         if twice := next((name for name in names if name and names.count(name) > 1), None):
             raise BadLine(sheet.header.line, f'two columns are named "{twice}". Rename one')
         kinds = {name: self._kinds(name) for name in names}
+        dates = {
+            name: partial(dated, format=format, day_first=_day_first(sheet.rows, index))
+            for index, name in enumerate(names)
+            if (format := date_format(self._properties.get(name.removeprefix("data.")), self.schema))
+        }
         for row in sheet.rows:
             if row.cells == sheet.header.cells:
                 note(f"Line {row.line} repeats the header, and was left out.")
             else:
-                yield row.line, partial(self._csv_record, row, names, kinds, sheet.separator)
+                yield row.line, partial(self._csv_record, row, names, kinds, dates, sheet.separator)
 
     def _kinds(self, column: str) -> set[str]:
         if column in _JOB_FIELDS and column not in self._properties:
             return {_JOB_FIELDS[column]}
         return kinds_of(self._properties.get(column.removeprefix("data.")), self.schema)
 
-    def _csv_record(self, row: Row, names: list[str], kinds: dict[str, set[str]], separator: str) -> Job:
+    def _csv_record(
+        self,
+        row: Row,
+        names: list[str],
+        kinds: dict[str, set[str]],
+        dates: Mapping[str, Callable[[str], str]],
+        separator: str,
+    ) -> Job:
         record = {}
         for index, cell in enumerate(cell.strip() for cell in row.cells):
             if not cell:
@@ -137,10 +150,15 @@ class Batch:
             # Commas between cells mean a decimal point, unless the number itself has a comma.
             decimal = self.decimal or ("." if separator == "," and "," not in cell else None)
             try:
-                record[names[index]] = typed(cell, kinds[names[index]], decimal)
+                name = names[index]
+                record[name] = dates[name](cell) if name in dates else typed(cell, kinds[name], decimal)
             except ValueError as error:
                 raise ValueError(f"{names[index]}: {error}") from None
         return record
+
+
+def _day_first(rows: list[Row], column: int) -> bool | None:
+    return evident_order(row.cells[column].strip() for row in rows if column < len(row.cells))
 
 
 def _json_record(content: str) -> Any:
