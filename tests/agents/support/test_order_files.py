@@ -85,7 +85,7 @@ PLAIN = "order,status,total,date"
             "30.00 USD",
         ),
         (
-            "Order ID,Order Status,Order Date,Order Total (ex tax),Order Total (inc tax),Order Currency Code\n"
+            "Order ID,Order Status,Order Date,Order Total (ex tax),Order Total (inc tax),Currency Code\n"
             "7,Completed,2031-03-01,30,35,AUD",
             "35.00 AUD",
         ),
