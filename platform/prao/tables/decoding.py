@@ -28,11 +28,9 @@ def decode_text(
         if raw.startswith(start):
             raise BadFile(f"{name} is {what}.")
     if not encoding:
-        found = detect(raw, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(raw) or 1)
-        if not found["encoding"]:
+        encoding = detect(raw, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(raw) or 1)["encoding"]
+        if not encoding:
             raise BadFile(f"{name} is not text, or is damaged. Export it again.")
-        # A table of figures has too few words to tell by, and most such files come from Western Windows.
-        encoding = found["encoding"] if found["confidence"] > 0.015 else "Windows-1252"
         if note and not encoding.lower().startswith(("utf", "ascii")):
             note(f"{name} is not UTF-8, so it was read as {encoding}.")
     try:
