@@ -12,14 +12,11 @@ import pytest
 
 from tests.support.public_names import MODULES
 
-UNFINISHED = {"Harness", "ToolContext"}
-
 
 @pytest.mark.parametrize("module", MODULES)
 def test_public_names_are_explained(module):
     exports = import_module(module)
-    names = set(exports.__all__) - UNFINISHED
-    found = [gap for name in sorted(names) for gap in gaps(name, getattr(exports, name))]
+    found = [gap for name in exports.__all__ for gap in gaps(name, getattr(exports, name))]
     assert not found, "Name each parameter in `backticks`, and say what it is for:\n" + "\n".join(found)
 
 

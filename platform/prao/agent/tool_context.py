@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class ToolContext:
-    """What a tool is told about the call that it serves. A tool gets one by having an argument `ctx`."""
+    """What a tool is told about the call that it serves. A tool gets one by having an argument `ctx`.
+
+    - `run_id`, `agent` and `tenant` say whose call it is, and `signal` is what started the run.
+    - `deadline` is when the call times out.
+    - `settings` are the agent's, with the secrets filled in. `memory` is the agent's memory.
+    - `stored_files` and `attached` are for prao's own use. Call `read_file` and `attach` instead.
+    """
 
     run_id: str
     agent: str

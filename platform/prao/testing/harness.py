@@ -91,11 +91,15 @@ class _Overheard:
 
 
 class Harness(Client):
-    """Has the client's methods. Runs move only inside `wait`, `advance` and `work`.
+    """Runs agents in your own process, for tests. It has all the methods of `Client`.
 
-    `agents` are `Agent` objects, or folders of, or with, agents. `model` is a list of lines, a function of
-    the prompt, or a real model's `provider:name`. `tools` replaces functions by name; their guards and
-    schemas stay. Other keywords are settings.
+    There is no worker, so runs move only while you call `wait`, `stream`, `advance`, `work` or `step`.
+
+    - `agents` is an `Agent`, an agent's folder, a folder of agents, or a list of those.
+    - `model` is a list of scripted replies, a function from the prompt to a reply, or a real model's
+      `provider:name`. By default there is none.
+    - `tools` maps names to functions that replace those tools. Their guards and schemas still apply.
+    - `tenant` is as for `Client`. Other keywords are `settings`, such as retention="1h".
     """
 
     def __init__(
@@ -132,7 +136,7 @@ class Harness(Client):
             self._stack = stack.pop_all()
 
     def deploy(self, agents: Agents) -> None:
-        """Load the folders anew, as a deploy would."""
+        """Load `agents` again, as a deploy would. Runs that have begun keep their definition."""
         catalog = load_catalog(self._settings, [agents] if isinstance(agents, str | Path | Agent) else agents)
         if broken := [name for name in catalog.problems if name not in catalog.unasked]:
             raise InvalidInput("\n".join(line for name in broken for line in catalog.problems[name]))
@@ -150,10 +154,15 @@ class Harness(Client):
 
     @property
     def prompts(self) -> Prompts:
+        """All that the model has been sent, as a list. Call it with a run's id to get only that run's."""
         return self._prompts
 
     def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
-        """Also returns a run that is waiting, since here only `advance` or `emit` can move it."""
+        """Take steps until the run `id` has ended, needs a person or is waiting, and return it.
+
+        The clock jumps over a pause before a retry, for up to `timeout` of real time. To end a wait, use
+        `advance` or `emit`.
+        """
         deadline = time.monotonic() + parse_duration(60 if timeout is None else timeout)
         self.work()
         # A run that is backing off needs only time, so the clock moves on for it.
@@ -163,16 +172,19 @@ class Harness(Client):
         return run
 
     def trace(self, id: str, *, follow: bool = False, after: int = 0) -> Iterator[TraceEntry]:
-        """Return the run's trace. With `follow`, first take the run as far as it can go."""
+        """Return the trace of the run `id`, from the entry that follows `after`.
+
+        With `follow`, first take the run as far as it can go.
+        """
         return super().trace(id, follow=follow, after=after)
 
     def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
-        """Take the run as far as it can go, and return its trace with the model's text."""
+        """Take the run `id` as far as it can go. Return its trace after `after`, with the model's text."""
         self.wait(id)  # no other thread would take its steps
         return iter(self._reader(id, after).read())
 
     def advance(self, duration: float | str) -> None:
-        """Move the clock, stopping at each timer, deadline and tick on the way."""
+        """Move the clock on by `duration`, such as `48h`, and fire each timer and deadline on the way."""
         self.work()
         end = self._now() + parse_duration(duration)
         while self._advance_to_next(end):
@@ -196,7 +208,10 @@ class Harness(Client):
         return True
 
     def crash_at(self, point: str, *, skip: int = 0, times: int = 1) -> None:
-        """Have the worker die at a point such as `act.after_call`, after passing it `skip` times."""
+        """Make the worker die at `point`, such as `act.after_call`.
+
+        It first passes the point `skip` times, and then dies there `times` times.
+        """
         if point not in fault_points.POINTS:
             raise InvalidInput(f'There is no fault point "{point}". {suggest(point, fault_points.POINTS)}')
         passes = count()
