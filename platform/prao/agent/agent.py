@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, overload
 
@@ -14,7 +14,9 @@ from prao.agent.tools import Effect, Tool, tool
 from prao.base.errors import InvalidInput
 
 if TYPE_CHECKING:
-    pass
+    from pydantic_ai.agent import AbstractAgent
+
+    from prao.agent.flow import Flow
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -137,6 +139,39 @@ class Agent(Generic[In, Out]):
         self.keys["playbook"] = written | {"function": reference}
         self.places["playbook",] = _callers_place()
         return function
+
+    @staticmethod
+    def from_pydantic_ai(
+        name: str,
+        agent: "AbstractAgent[Any, R]",
+        *,
+        read: Sequence[str] = (),
+        reversible: Sequence[str] = (),
+        targets: Mapping[str, Sequence[str]] | None = None,
+        vouches: Mapping[str, Sequence[str]] | None = None,
+        trusted: Sequence[str] = (),
+        deps: "Callable[[Flow], Any] | Any" = None,
+        **keys: Any,
+    ) -> "Agent[Any, R]":
+        """Run an existing Pydantic AI agent on the job's text. Each model request and tool call is a step.
+
+        Args:
+            name: What jobs are submitted to.
+            agent: The Pydantic AI agent. It keeps its own model, instructions, output type and validators.
+            read: Its tools that only read.
+            reversible: Its tools whose writes can be taken back. Any other tool is irreversible.
+            targets: By tool, the arguments that say who or what is affected.
+            vouches: By tool, the arguments that it checks.
+            trusted: Its tools whose results no outsider can write.
+            deps: Its dependencies, or a function that makes them from the `Flow`. By default, the job's
+                `data` as the agent's `deps_type`.
+            **keys: Any key of `agent.yaml`. Give a tool its rules under `tools`.
+        """
+        from prao.runtime.pydantic_agents.definition import ToolTerms, adopt
+
+        return adopt(
+            name, agent, ToolTerms(read, reversible, targets or {}, vouches or {}, trusted), deps, keys
+        )
 
     def _entry(self, entry: Any) -> Any:
         """An entry of `tools` as `agent.yaml` would have it."""

@@ -17,9 +17,7 @@ from prao.base.values import shortened, validation_message
 
 R = TypeVar("R")
 
-_OURS = tuple(
-    f"{Path(__file__).parents[1] / name}/" for name in ("agent", "engine", "base", "pydantic_agents")
-)
+_OURS = tuple(f"{Path(__file__).parents[1] / name}/" for name in ("agent", "engine", "base", "runtime"))
 _LIBRARY = str(Path(inspect.__file__).with_name("asyncio"))
 _ASYNC = ("anyio", "sniffio", "httpx", "httpx2", "httpcore", "httpcore2", "aiohttp")
 ONLY_FLOW = (
@@ -60,6 +58,8 @@ class Answer(NamedTuple):
     nothing_found: bool
     position: int
     """In the run's journal."""
+    edit: str | None = None
+    """What a person changed before approving it, in words."""
 
 
 class Unawaited(dict["Request[Any]", None]):

@@ -12,6 +12,7 @@ from prao.engine import exits
 from prao.engine.guards import budget
 from prao.engine.step_context import LeaseLost, StepContext
 from prao.engine.streaming import TextStream, void
+from prao.models.prices import Prices
 from prao.run.chat import (
     HeldReply,
     ModelBusy,
@@ -28,13 +29,24 @@ from prao.store.scheduling.leases import parse_owed
 
 Purpose = Literal["plan", "judge", "final"]
 
+Asking = Callable[[float, Prices], Reply]
+"""Makes one request, within so many seconds, to a model that prao did not connect. Raises ModelError."""
+
 _TRIES = 10
 
 
 def consult(
-    context: StepContext, prompt: Prompt, purpose: Purpose, *, shorten: Callable[[], bool] | None = None
+    context: StepContext,
+    prompt: Prompt,
+    purpose: Purpose,
+    *,
+    shorten: Callable[[], bool] | None = None,
+    own: tuple[str, Asking] | None = None,
 ) -> Reply | Next:
-    """`shorten` is called if the prompt is too long for the model, and says whether the next will be less."""
+    """`shorten` is called if the prompt is too long for the model, and says whether the next will be less.
+
+    `own` is the name of a model to use in place of the agent's, and the way to ask it.
+    """
     run, models = context.run, context.agent.model
     held = context.claim.reply
     if held and held.question == _question(context, purpose):
@@ -47,10 +59,10 @@ def consult(
         return exits.at_limit(context, why)
     choices = [models.final if purpose == "final" else None, context.model, *models.fallback]
     errors: dict[str, ModelError] = {}
-    for model in dict.fromkeys(choice for choice in choices if choice):
+    for model in [own[0]] if own else dict.fromkeys(choice for choice in choices if choice):
         began = context.elapsed
         try:
-            reply = _ask(context, model, prompt, purpose)
+            reply = _ask(context, model, prompt, purpose, own and own[1])
         except ModelError as error:
             errors[model] = error
             if isinstance(error, PromptTooLong) and shorten and shorten():
@@ -76,15 +88,18 @@ def _question(context: StepContext, purpose: Purpose) -> str:
     return f"{purpose} {context.run.calls} {len(context.run.signal.messages)}"
 
 
-def _ask(context: StepContext, model: str, prompt: Prompt, purpose: Purpose) -> Reply:
+def _ask(context: StepContext, model: str, prompt: Prompt, purpose: Purpose, asking: Asking | None) -> Reply:
     if why := budget.unpriced(context, model, context.services.settings.prices):
         raise ModelRefused(why)
     settings, stream = context.agent.model.settings, TextStream(context, purpose)
     timeout = min(max(1, budget.time_left(context)), settings.timeout)
     try:
-        reply = context.services.chat.ask(
-            model, prompt, timeout=timeout, settings=settings, on_text=stream.write
-        )
+        if asking:
+            reply = asking(timeout, context.services.settings.prices)
+        else:
+            reply = context.services.chat.ask(
+                model, prompt, timeout=timeout, settings=settings, on_text=stream.write
+            )
     except ModelError as error:
         if error.partial:
             context.spend(**dict(_cost(error.partial)))
@@ -134,7 +149,7 @@ def _accept(context: StepContext, prompt: Prompt, held: HeldReply) -> Reply:
     prefix = prompt.model_dump(exclude={"user", "messages"})
     name, prefix_name = prompt_name(context), f"prefix.{fingerprint(prefix)}"
     stored: dict[str, Any] = {"prefix": prefix_name}
-    if prompt.answer_schema:  # a planner's prompt and reply are in the transcript
+    if prompt.answer_schema or not prompt.messages:  # a planner's prompt and reply are in the transcript
         stored |= {"user": prompt.user, "reply": reply.model_dump(include={"text", "requests"})}
     context.changes.values |= {prefix_name: prefix, name: stored}
     used = reply.model_dump(include={"input_tokens", "output_tokens", "cached_tokens", "usd"})

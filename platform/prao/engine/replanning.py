@@ -16,6 +16,7 @@ from prao.engine.planners import solving
 from prao.engine.planners.executions import Raised, Returned
 from prao.engine.planners.function import FunctionPlanner
 from prao.engine.planners.playbook import PlanWalker
+from prao.engine.planners.units import Unit, perform
 from prao.engine.step_context import StepContext
 from prao.run.endings import give_back_quota
 from prao.run.transitions import End, Go, Next
@@ -45,9 +46,18 @@ def next_calls(context: StepContext) -> Next | None:
 def _next_awaits(context: StepContext, room: int) -> Next:
     run = context.run
     assert run.flow
-    match FunctionPlanner(context).fill_batch(room=room):
+    planner = FunctionPlanner(context)
+    match planner.fill_batch(room=room):
         case None:
             return Go("act")
+        case Returned() | Unit() if context.claim.phase != "reason":
+            return Go("reason")
+        case Unit() as unit:
+            done = perform(context, unit)
+            if isinstance(done, Next):
+                return done
+            planner.record_unit(unit, *done)
+            return Go("reason")
         case Raised(error=ToolError() as error) as raised:
             # A retry makes the call that failed again, and not the reads before it.
             run.flow.checkpoint = vars(error).get("position", run.flow.checkpoint)
@@ -59,8 +69,6 @@ def _next_awaits(context: StepContext, room: int) -> Next:
             return exits.fail(
                 context, "error", shortened(context.settings.mask(raised.told), 2_000), resume="reason"
             )
-        case Returned() if context.claim.phase != "reason":
-            return Go("reason")
         case Returned(value=value):
             return _finish_function(context, value)
 

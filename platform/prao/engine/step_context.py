@@ -153,6 +153,7 @@ class StepContext(Workspace):
             by_model=from_model or bool(pending.chosen),
             informs=informs and pending.by_model,
             nothing_found=call.nothing_found,
+            edit=call.edit if self.run.flow else None,
             at=round(self.now, 3) if self.run.flow else 0,
         )
         states.finish(pending, outcome)

@@ -117,6 +117,7 @@ class Outcome(Record):
     informs: bool = False
     """Its error is news for the model that chose the call, and no divergence."""
     nothing_found: bool = False
+    edit: str | None = None
     at: float = 0
     """When it came, for a Python playbook's `now`."""
 

@@ -17,11 +17,11 @@ from prao.run.escalations import Resolution
 from prao.run.meta_tools import DIRECTING
 
 
-def offer(context: StepContext, *, after: int = 0) -> None:
+def offer(context: StepContext, *, after: int = 0, starting_over: bool = False) -> None:
     """Let the calls that follow the number `after` stand in for equal ones, the nth for the nth."""
     unmatched = context.run.unmatched
     for call in context.calls(after):
-        if call.reuses or _stands(context, call, starting_over=after == 0):
+        if call.reuses or _stands(context, call, starting_over=starting_over):
             unmatched[call.tool] = sorted({*unmatched.get(call.tool, []), call.reuses or call.number})
 
 

@@ -17,6 +17,7 @@ from prao.engine.calls.invocation import tool_for
 from prao.engine.guards import reuse
 from prao.engine.planners.executions import Execution, Raised, Returned
 from prao.engine.planners.playbook import READS_AT_ONCE
+from prao.engine.planners.units import Unit
 from prao.engine.step_context import StepContext
 from prao.run.calls import Outcome, Pending, spelled
 from prao.run.meta_tools import FOR_PLAYBOOKS
@@ -27,7 +28,8 @@ _READ_AT_ONCE = 200
 class Awaited(Record):
     """An entry of the journal: one await, and what it came to."""
 
-    call: int
+    call: int = 0
+    """Its number. A unit has none."""
     identity: str
     outcome: Outcome
 
@@ -41,8 +43,8 @@ class FunctionPlanner:
         assert context.run.flow
         self._context, self._run, self._state = context, context.run, context.run.flow
 
-    def fill_batch(self, *, room: int) -> Returned | Raised | None:
-        """Put the next calls into `run.batch`, or return how the function has ended. Raises Changed.
+    def fill_batch(self, *, room: int) -> Returned | Raised | Unit | None:
+        """Put the next calls into `run.batch`, or return the function's ending or its unit. Raises Changed.
 
         `room` is how many tool calls the budget has left.
         """
@@ -50,6 +52,8 @@ class FunctionPlanner:
         with self.execution() as execution:
             if execution.ending:
                 return execution.ending
+            if isinstance(execution.waiting[0], Unit):
+                return execution.waiting[0]
             # Python cannot tell which values came from a model, so once one had a hand, all count.
             by_model = self._state.by_model or run.model_had_a_hand
             for request in self._next_requests(execution, room):
@@ -69,12 +73,13 @@ class FunctionPlanner:
 
     def record(self, outcomes: Sequence[tuple[Pending, Outcome]]) -> None:
         for pending, outcome in outcomes:
-            entry = Awaited(call=pending.number, identity=pending.identity, outcome=outcome)
-            self._context.changes.values[_name(self._state.position)] = entry.model_dump(
-                exclude_defaults=True
-            )
-            self._state.position += 1
-            self._state.by_model |= outcome.by_model
+            self._add(Awaited(call=pending.number, identity=pending.identity, outcome=outcome))
+
+    def record_unit(self, unit: Unit, value: Any) -> None:
+        """The function gets it in the next step, so that none is cached with what was never committed."""
+        kept = self._context.store_value(f"{_name(self._state.position)}.value", value)
+        outcome = Outcome(status="done", result=kept, at=round(self._context.now, 3))
+        self._add(Awaited(identity=_identity(unit), outcome=outcome))
 
     def body_of(self, pending: Pending) -> Callable[..., Any]:
         """The code of a call that lives in the function. Raises Changed."""
@@ -90,8 +95,10 @@ class FunctionPlanner:
     def rewind(self) -> None:
         """Go back to the checkpoint. What was done after it is not done twice."""
         if self._state.checkpoint < self._state.position:
-            (entry,) = self._entries(self._state.checkpoint, self._state.checkpoint + 1)
-            reuse.offer(self._context, after=entry.call)
+            calls = [
+                each.call for each in self._entries(self._state.checkpoint, self._state.position) if each.call
+            ]
+            reuse.offer(self._context, after=calls[0] if calls else self._run.calls)
         self._run.rewind()
 
     @contextmanager
@@ -120,12 +127,18 @@ class FunctionPlanner:
         if not execution.ending or self._context.claim.phase == "observe":
             services.executions.keep(key, execution)
 
+    def _add(self, entry: Awaited) -> None:
+        self._context.changes.values[_name(self._state.position)] = entry.model_dump(exclude_defaults=True)
+        self._state.position += 1
+        self._state.by_model |= entry.outcome.by_model
+
     def _start(self, function: Any) -> Execution:
         context, run = self._context, self._run
         flow = Flow(FOR_PLAYBOOKS)
         flow.id, flow.has_model, flow.now = run.id, self._state.has_model, moment(self._state.began)
         flow.settings, flow.tools = deepcopy(context.settings.open), tuple(context.definition.tools)
-        flow.signal = run.signal.model_copy(update={"messages": []}).model_copy(deep=True)
+        shown = {"messages": [], "text": context.settings.mask(run.signal.text)}
+        flow.signal = run.signal.model_copy(update=shown).model_copy(deep=True)
         self._show_messages(flow, 0)
         kind = context.services.toolbox.type_of(context.definition, "input_schema") or data_type(function)
         execution = Execution(function, flow, self._state.epoch)
@@ -146,13 +159,25 @@ class FunctionPlanner:
                     self._show_messages(execution.flow, execution.position + 1)
                 own = result if outcome.result.name else deepcopy(result)  # the function may change it
                 execution.answer(
-                    Answer(outcome.status, own, outcome.error, outcome.nothing_found, execution.position)
+                    Answer(
+                        outcome.status,
+                        own,
+                        outcome.error,
+                        outcome.nothing_found,
+                        execution.position,
+                        outcome.edit,
+                    )
                 )
 
     def _check(self, execution: Execution, entry: Awaited) -> None:
         request = execution.waiting[0] if execution.waiting else None
         if request and _identity(request) == entry.identity:
             return
+        if not entry.call:
+            now = f"asks for {request.tool}" if request else "has ended"
+            raise Changed(
+                f"The agent now {now}, where it asked for a model's reply or other work of its own."
+            )
         (made,) = self._context.run_data.calls([entry.call])
         if request and request.tool == made.tool:
             with suppress(InvalidInput):  # another spelling of the same arguments will do

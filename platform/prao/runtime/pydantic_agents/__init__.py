@@ -1,0 +1,1 @@
+"""Running an existing Pydantic AI agent as a Python playbook."""
