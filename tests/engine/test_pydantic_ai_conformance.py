@@ -1,8 +1,10 @@
 """pydantic-ai's own suite for durable engines."""
 
+from types import MappingProxyType
+
 import anyio.to_thread
 import pytest
-from pydantic_ai.durable_exec.conformance import DurableEngineSuite, EngineRun
+from pydantic_ai.durable_exec.conformance import DurableEngineSuite, EngineRun, Support
 from pydantic_ai.exceptions import UserError
 
 from prao import Agent
@@ -62,7 +64,13 @@ class Engine:
 
 
 class TestPrao(DurableEngineSuite):
-    support = {}
+    support = MappingProxyType(
+        {
+            "ModelFallback": Support(
+                "broken", "prao deals with a model's errors itself.", "The model cannot be used", issue=0
+            )
+        }
+    )
 
     @pytest.fixture
     def anyio_backend(self):

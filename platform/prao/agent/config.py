@@ -297,8 +297,9 @@ class Recipient(Config):
     """A channel."""
     email: str | None = None
     """One address."""
-    approvers: list[str] = []
-    """The ids of the Slack users who may answer with the message's buttons."""
+    approvers: list[str] | dict[str, str] = []
+    """The ids of the Slack users who may use the message's buttons, or a map from each id to a person's name.
+    """
 
     # Not pydantic's extra keys, which are dropped when a stored definition is read leniently.
     others: SkipJsonSchema[dict[str, Any]] = Field(default_factory=dict, exclude=True)

@@ -180,6 +180,9 @@ class Broker:
     def publish_reflection(self, run_id: str, tenant: str | None) -> None:
         self._send("reflect", (run_id, tenant), "prao.reflect", self._app.conf.task_default_queue, LEVELS - 1)
 
+    def publish_edit_check(self, id: str, tenant: str | None, queue: str) -> None:
+        self._send("check_edit", (id, tenant), "prao.check_edit", queue, 0)
+
     def connect(self) -> Any:
         """A new kombu connection."""
         return self._app.connection_for_write()

@@ -18,6 +18,7 @@ from prao.client import cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
 from prao.client.bulk import Bulk, not_blank
+from prao.client.edits import check_edit
 from prao.client.typed_runs import typed_id, typed_run
 from prao.run import traceparents
 from prao.run.bulk import BulkPreview, BulkResult
@@ -369,24 +370,33 @@ class Client:
         note: str | None = None,
         args: Mapping[str, Any] | None = None,
         value: Any = None,
+        revision: int | None = None,
     ) -> Escalation:
-        """Answer the escalation `id`, which lets its run go on. Return the closed escalation.
+        """Answer the escalation `id`, which lets its run go on. Return the escalation as it now is.
 
         - `action` is one of the escalation's `actions`, such as `approve` or `reject`.
         - `by` is the name of the person who decided, for the record.
         - `note` says why, or what to try next. The agent reads it.
         - `args` goes with `approve`. It changes the arguments that it names, and leaves the others.
         - `value` is the answer to a question or, with `finish`, the run's output.
+        - `revision` is the escalation's, as the person saw it. If another approver has edited it since, the
+          approval is refused.
 
-        An answer that does not fit raises InvalidInput, and the escalation stays open.
+        An answer that does not fit, or an edit that a rule forbids, raises InvalidInput, and the escalation
+        stays open. It also stays open until enough different people have approved.
         """
         answer = checked(
             {"action": action, "by": by, "note": note, "args": args, "value": value}, "The answer", MIB
         )
         try:
-            resolution = Resolution(at=datetime.now(UTC), **answer)
+            resolution = Resolution(at=datetime.now(UTC), revision=revision, **answer)
         except ValidationError as error:
             raise InvalidInput(f"The answer was refused. {validation_message(error)}") from None
+        if resolution.args:
+            escalation = self.escalation(id)
+            if escalation.status == "open":
+                escalation.check(resolution)
+                check_edit(self._store, escalation, resolution.args, self._send_edit_check)
         return self._store.inbox.resolve(self._keys, id, resolution)
 
     def preview_retry(
@@ -399,10 +409,12 @@ class Client:
         since: When | None = None,
         until: When | None = None,
         all_tenants: bool = False,
+        latest: bool = False,
     ) -> BulkPreview:
         """Count and list the failed runs that match, for `confirm` to retry. This changes nothing.
 
         `agent`, `status`, `subject`, `search`, `since`, `until` and `all_tenants` are as for `runs`.
+        With `latest`, each starts over as for `retry`, and `status` may be `escalated`.
         """
         query = self._query(
             run_query,
@@ -414,7 +426,7 @@ class Client:
             since=since,
             until=until,
         )
-        return self._bulk.preview_retry(query, {})
+        return self._bulk.preview_retry(query, {"latest": True} if latest else {})
 
     def preview_cancel(
         self,
@@ -607,6 +619,12 @@ class Client:
         while undoing := self._store.runs.by_key(self._keys, run.agent, _undo_key(run.id, len(found) + 1)):
             found.append(undoing)
         return found
+
+    def _send_edit_check(self, id: str, tenant: str | None, queue: str) -> bool:
+        is_served = any(queue in worker["queues"] for worker in self.workers())
+        if is_served:
+            self._broker.publish_edit_check(id, tenant, queue)
+        return is_served
 
     def _reader(self, run_id: str, after: int) -> StreamReader:
         return StreamReader(self._store.connection, self._locate(run_id), after)

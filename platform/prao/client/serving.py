@@ -13,7 +13,7 @@ from prao.run.escalations import Escalation
 from prao.run.jobs import checked_job
 from prao.run.queries import escalation_query, run_query
 from prao.run.signals import Emitted, Origin, Signal
-from prao.run.slack_buttons import Button, buttons_for
+from prao.run.slack_buttons import Button, approver_name, buttons_for, standing_of
 from prao.run.views import ENDED, Run, TraceEntry
 from prao.store.pubsub import ChangeFeed
 from prao.store.readiness import why_refused
@@ -86,24 +86,30 @@ class ServingClient(Client):
         return self._store.intake.emit(delivery.event, self.tenant, delivery.key)
 
     def press(self, button: Button, user: str, name: str | None) -> bool:
-        """Returns whether it resolved the escalation. A Slack user who may not is told so."""
+        """Returns whether it resolved the escalation. If not, the Slack user is told why."""
         escalation = self.escalation(button.escalation)
         listed = 0 <= button.recipient < len(escalation.notify)
         if not (
             listed and button in (each for _, each in buttons_for(escalation, self.tenant, button.recipient))
         ):
             raise NotFound(f"Escalation {escalation.id} has no such button.")
-        if user not in escalation.notify[button.recipient]["approvers"]:
-            version = self.get(escalation.run_id).agent_version or ""
-            self._store.notices.refuse(self._keys, escalation, version, button.recipient, user)
-            return False
-        value = None if button.choice is None else (escalation.choices or [])[button.choice]
-        by = f"{name} (slack:{user})" if name else f"slack:{user}"
-        try:
-            self.resolve(escalation.id, button.action, by=by, value=value)
-        except Conflict:
-            return False  # the message is about to say who came first
-        return True
+        is_listed = user in escalation.notify[button.recipient]["approvers"]
+        if is_listed and not (button.action == "approve" and standing_of(escalation, button.recipient, user)):
+            value = None if button.choice is None else (escalation.choices or [])[button.choice]
+            unmapped = f"{name} (slack:{user})" if name else f"slack:{user}"
+            by = approver_name(escalation, button.recipient, user) or unmapped
+            try:
+                # The message shows the arguments as they were before any edit.
+                if (
+                    self.resolve(escalation.id, button.action, by=by, value=value, revision=0).status
+                    != "open"
+                ):
+                    return True
+            except Conflict:
+                return False  # the message is about to say who came first
+        version = self.get(escalation.run_id).agent_version or ""
+        self._store.notices.refuse(self._keys, escalation, version, button.recipient, user)
+        return False
 
     def news(self, id: str, after: int) -> tuple[str, list[TraceEntry]]:
         """The run's status, and its entries past the seq `after`."""

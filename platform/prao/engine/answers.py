@@ -20,7 +20,9 @@ def take(context: StepContext, answer: Resolution) -> Next | None:
     waiting = [pending for pending in run.batch if pending.outcome is None]
     if run.asked == "approval":  # earlier repetitions of a meta tool may have passed, and not yet been made
         waiting = [each for each in waiting if isinstance(states.state_of(each), states.AwaitingApproval)]
-    stated = answer.model_dump(include={"action", "by", "note", "args", "value"})
+    stated = answer.model_dump(include={"action", "by", "note", "args", "value"}) | {
+        "others": answer.others or None
+    }
     context.note("retried" if run.failure or answer.latest else "resolved", reason=run.asked, **stated)
     if answer.note and answer.action in ("retry", "reject", "approve", "answer"):
         run.guidance = [*run.guidance, shortened(answer.note, 4_000)][-_GUIDANCE_KEPT:]
@@ -44,7 +46,7 @@ def take(context: StepContext, answer: Resolution) -> Next | None:
             run.starts_over |= answer.latest or run.asked == "changed"
             _try_again(context, guided=bool(answer.note))
         case "approve":
-            approvals.approve(context, waiting[0], who, answer.args or {})
+            approvals.approve(context, waiting[0], [*answer.others, who], answer.args or {})
         case "reject":
             approvals.reject(context, waiting[0], who, answer.note)
         case "answer":

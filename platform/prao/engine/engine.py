@@ -10,6 +10,7 @@ from prao.engine.calls.invocation import find_tool
 from prao.engine.lease_keeper import LeaseKeeper
 from prao.engine.step import take_step, transition
 from prao.engine.step_context import PLAYBOOK, LeaseLost, MissingTool, Services, StepContext
+from prao.engine.writes import edits
 from prao.run.jobs import NO_AGENT
 from prao.run.transitions import Go, Transition
 from prao.store.scheduling.leases import Claim, Lease
@@ -34,6 +35,17 @@ class Engine:
                 log.warning("This step of run %s is left to be taken again. %s", run_id, error)
             except LeaseLost:
                 log.warning("Run %s was taken over by another worker, so this step is dropped.", run_id)
+
+    def check_edit(self, question_id: str, tenant: str | None) -> None:
+        """Answer a client that asks whether an approver's edit would be refused."""
+        store, keys = self._store, self._store.connection.keys(tenant)
+        question = store.edit_checks.question(keys, question_id)
+        if question:
+            claim = store.leases.peek(tenant, question[0])
+            context = StepContext(self.services, claim, store.registry.pinned(str(claim.run.version)))
+            store.edit_checks.answer(
+                keys, question_id, context.settings.mask(edits.objection(context, question[1]))
+            )
 
     def has(self, need: Need) -> bool:
         """Whether this process has what parked runs wait for."""

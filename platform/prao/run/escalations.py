@@ -48,6 +48,10 @@ class Resolution(Record):
     note: str | None = None
     value: Any = None
     args: dict[str, Any] | None = None
+    others: list[str] = []
+    """Those who approved the same arguments before `by`. If they were edited, the first is the editor."""
+    revision: int | None = None
+    """The escalation's `revision` that the person saw."""
     latest: bool = False
     """For a retry: start over on today's definition."""
 
@@ -82,6 +86,14 @@ class Escalation(Record):
     answer_schema: Schema | None = Field(default=None, alias="schema")
     """What `value` must follow or, for an approval, the arguments."""
     actions: list[str]
+    approvals_needed: int = 1
+    """How many different people must approve."""
+    approvers: list[str] = []
+    """The names of those who may. If it is empty, anyone may."""
+    approvals: list[Resolution] = []
+    """Those given so far to the arguments that `call` now has."""
+    revision: int = 0
+    """How often the arguments have been edited while it was open."""
     reads_notes: bool = True
     """Whether a model will read the answer's `note`. If not, it is only kept for the record."""
     rejection_ends_run: bool = False
@@ -101,6 +113,14 @@ class Escalation(Record):
     def schema(self) -> Schema | None:  # type: ignore[override]
         """The JSON Schema that an answer's value must follow or, for an approval, the arguments."""
         return self.answer_schema
+
+    @property
+    def tally(self) -> str:
+        """How far an approval by several people has got, as in `1 of 2 approvals (ann)`."""
+        names = ", ".join(str(each.by) for each in self.approvals)
+        return f"{len(self.approvals)} of {self.approvals_needed} approvals" + (
+            f" ({names})" if names else ""
+        )
 
     def check(self, resolution: Resolution) -> None:
         """Raise InvalidInput if `resolution` does not answer this escalation, which then stays open."""

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from prao.base.records import Record
 from prao.base.values import as_text, shortened
+from prao.run.approvals import Terms, has_approved
 from prao.run.escalations import Escalation
 
 SHOWN_ARGUMENTS = 2_000
@@ -26,6 +27,34 @@ class Button(Record):
     """The place in the escalation's `notify` of the channel, whose approvers may press."""
     action: str
     choice: int | None = None
+
+
+def approver_name(escalation: Escalation, recipient: int, user: str) -> str | None:
+    """The name that the agent's `notify` gives a Slack user."""
+    approvers = escalation.notify[recipient].get("approvers")
+    return approvers.get(user) if isinstance(approvers, dict) else None
+
+
+def standing_of(escalation: Escalation, recipient: int, user: str) -> str | None:
+    """What a Slack user is told who has pressed Approve, where the escalation is still open."""
+    name = approver_name(escalation, recipient, user)
+    if user not in escalation.notify[recipient].get("approvers", ()):
+        return "You are not one of this agent's approvers, so nothing was done. Ask someone who is."
+    if name and has_approved(escalation, name):
+        missing = escalation.approvals_needed - len(escalation.approvals)
+        return f"Your approval is counted. It takes {missing} more, from someone else."
+    if escalation.revision:
+        return (
+            "The arguments have been edited since this message, so nothing was done. Approve in the console."
+        )
+    if name is None and (escalation.approvals_needed > 1 or escalation.approvers):
+        return (
+            "This call needs named approvers, and your Slack id is not mapped to a name. Approve in the "
+            "console."
+        )
+    if name and not Terms(names=escalation.approvers).allows(name):
+        return f"{name} may not approve this call, so nothing was done."
+    return None
 
 
 def buttons_for(escalation: Escalation, tenant: str | None, recipient: int) -> list[tuple[str, Button]]:

@@ -10,6 +10,7 @@ from prao.run.escalations import Resolution
 from prao.store.capacity import Capacity
 from prao.store.connection import Connection, unversioned
 from prao.store.history import History
+from prao.store.inbox.edit_checks import EditChecks
 from prao.store.inbox.escalations import Inbox
 from prao.store.inbox.notices import Notices
 from prao.store.keys import Keys
@@ -41,6 +42,7 @@ class Store:
         self.ledger = Ledger(self._scheduler)
         self.inbox = Inbox(self._scheduler)
         self.history = History(self.runs, self.inbox)
+        self.edit_checks = EditChecks(connection)
         self.parking = Parking(self._scheduler, 6 * settings.lease)
         self.notices = Notices(connection)
         self.intake = Intake(self._scheduler, self.registry, self.capacity, settings.retention)

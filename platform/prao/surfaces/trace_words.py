@@ -101,6 +101,10 @@ def _words(entry: TraceEntry) -> str | None:
         case "resolved":
             given = next((data[name] for name in ("args", "value", "note") if data[name] is not None), None)
             return f"{one_line(data['by'] or 'a person')} chose {data['action']}{_detail(given)}"
+        case "approved":
+            return (
+                f"{one_line(data['by'])} approved, as {data['count']} of {data['of']}{_detail(data['args'])}"
+            )
         case "retried":
             return "retried"
         case "recovered":

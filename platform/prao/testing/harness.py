@@ -242,6 +242,10 @@ class Harness(Client):
         heapq.heappush(self._offered, (message.priority, next(self._order), message))
         fault_points.point(f"{message.phase}.before_publish")
 
+    def _send_edit_check(self, id: str, tenant: str | None, queue: str) -> bool:
+        self._engine.check_edit(id, tenant)
+        return True
+
     def _now(self) -> float:
         return self._store.connection.now()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prao.agent.arguments import Arguments
-from prao.agent.config import ToolRule
+from prao.agent.config import Quota, ToolRule
 from prao.agent.definitions import Definition
 from prao.agent.expressions import Scope
 from prao.agent.task_tools import Dispatched
@@ -42,6 +42,10 @@ class ValidCall:
     rules: list[ToolRule]
     body: Callable[..., Any] | None = None
     """The code of a tool that lives in the suspended playbook."""
+
+    @property
+    def quota(self) -> Quota | None:
+        return next((rule.quota for rule in reversed(self.rules) if rule.quota), None)
 
     def scope(self, context: StepContext, *, canonical: bool = False) -> Scope:
         return context.scope(

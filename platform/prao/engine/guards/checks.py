@@ -7,6 +7,7 @@ from prao.engine.guards import permission, provenance, replay, reuse
 from prao.engine.guards.rules import RuleReader
 from prao.engine.guards.verdicts import Verdict
 from prao.engine.step_context import StepContext
+from prao.run.approvals import Terms
 from prao.run.calls import CallRecord
 
 
@@ -55,6 +56,9 @@ def check(context: StepContext, call: ValidCall) -> Allowed | NeedsApproval | No
     verdicts = [each for each in (source, second, rule) if each]
     if approval and not call.args.equals(approval.args):
         why = "Its arguments are no longer those that were shown."
+        verdicts.append(Verdict("needs_approval", "ask", why))
+    elif approval and approval.by and not Terms.of(call.rules).are_met(approval.approvers):
+        why = f"The approval by {' and '.join(approval.approvers)} is not enough under today's `approvers`."
         verdicts.append(Verdict("needs_approval", "ask", why))
     elif approval and approval.by:
         verdicts = [Verdict("needs_approval", "allow", f"approved by {' and '.join(approval.approvers)}")]

@@ -8,6 +8,7 @@ from prao.engine.calls.invocation import ValidCall
 from prao.engine.guards import replay
 from prao.engine.step_context import StepContext
 from prao.engine.writes import states
+from prao.run.approvals import Terms
 from prao.run.calls import Call, Pending, spelled
 from prao.run.transitions import Next
 
@@ -19,6 +20,8 @@ def ask(context: StepContext, call: ValidCall, concerns: list[str], *, over_quot
     need = (
         f"It asks for approval to call {spelled(pending.tool, shown, 400)}. {' '.join(concerns)}{reasoning}"
     )
+    terms = Terms.of(call.rules)
+    need += f" It takes {terms.count} different people." if terms.count > 1 else ""
     proposed = Call(id=pending.id, step=pending.step, tool=pending.tool, args=shown, status="proposed")
     return exits.ask(
         context,
@@ -26,13 +29,16 @@ def ask(context: StepContext, call: ValidCall, concerns: list[str], *, over_quot
         need,
         call=proposed,
         answer_schema=call.tool.spec.parameters,
+        approvals_needed=terms.count,
+        approvers=terms.names or [],
         rejection_ends_run=prospects.rejection_ends_run(context, pending),
     )
 
 
-def approve(context: StepContext, pending: Pending, who: str, edits: dict[str, Any]) -> None:
+def approve(context: StepContext, pending: Pending, people: list[str], edits: dict[str, Any]) -> None:
+    """The first of the `people` made the edits."""
     assert pending.approval
-    shown = pending.approval.args
+    who, shown = people[0], pending.approval.args
     changed = [
         f"{name} from {_brief(shown.get(name))} to {_brief(value)}"
         for name, value in edits.items()
@@ -43,7 +49,7 @@ def approve(context: StepContext, pending: Pending, who: str, edits: dict[str, A
         did = f"{who} changed {' and '.join(changed)}"
         pending.edit = f"Before approving it, {did}. That is their decision: do not make up the difference."
         replay.mark_corrected(context, pending.tool, [shown, shown | edits], did)
-    states.approve(pending, who, edits)
+    states.approve(pending, people[-1], edits, others=people[:-1])
 
 
 def reject(context: StepContext, pending: Pending, who: str, note: str | None) -> None:

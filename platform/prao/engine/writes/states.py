@@ -4,7 +4,7 @@ The state is stored in the fields of `Pending`, and `state_of` reads it from the
 passes through the same states, less the two that have an intent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -112,11 +112,12 @@ def ask(call: Pending, shown: dict[str, Any], *, over_quota: bool) -> None:
         call.approval = Approval(args=shown, over_quota=over_quota)
 
 
-def approve(call: Pending, by: str, edits: dict[str, Any]) -> None:
+def approve(call: Pending, by: str, edits: dict[str, Any], *, others: Sequence[str] = ()) -> None:
     with _moving(call, "approve"):
         assert call.approval
         call.args = call.args | edits
-        call.approval = call.approval.model_copy(update={"args": call.approval.args | edits, "by": by})
+        decided = {"args": call.approval.args | edits, "by": by, "others": list(others)}
+        call.approval = call.approval.model_copy(update=decided)
 
 
 def intend(call: Pending, intent: Intent) -> None:

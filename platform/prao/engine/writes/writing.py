@@ -33,8 +33,7 @@ def reserve(context: StepContext, call: ValidCall, allowed: Allowed) -> Next | N
     With None, the call either has an outcome or is free to be made.
     """
     pending, effect = call.pending, call.tool.options.effect
-    quota = next((rule.quota for rule in reversed(call.rules) if rule.quota), None)
-    share = None
+    quota, share = call.quota, None
     if quota:
         asked = quotas.share(quota, context.run.agent, pending.tool, RuleReader(context, call))
         if isinstance(asked, Verdict):
@@ -79,6 +78,7 @@ def intend(context: StepContext, call: ValidCall, intent: Intent) -> Clearance:
         "agent": run.agent,
         "version": run.version,
         "authority": intent.authority,
+        **({"approvers": pending.approvers} if pending.approvers else {}),
         "key": idempotency_key(context, pending),
     }
     # Trying again with the same key is no new write, so a message does not hold it up.

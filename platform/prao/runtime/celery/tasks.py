@@ -62,12 +62,16 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
     def task_failed(*args: Any, **about: Any) -> None:
         users_tasks.take_failure(app.node.engine.services, *args, **about)
 
+    def check_edit(id: str, tenant: str | None = None) -> None:
+        app.node.engine.check_edit(id, tenant)
+
     plain = {"shared": False, "typing": False, "trail": False}
     for phase in ("perceive", "reason", "act", "observe"):
         app.task(step, name=f"prao.{phase}", **plain)
     app.task(submit, name="prao.submit", bind=True, Request=Discreet, **plain)
     app.task(task_done, name=users_tasks.TASK_DONE, Request=Discreet, **plain)
     app.task(task_failed, name=users_tasks.TASK_FAILED, Request=Discreet, **plain)
+    app.task(check_edit, name="prao.check_edit", **plain)
     app.task(reflect, name="prao.reflect", **plain)
 
     def prepare(sender: Any, **_: Any) -> None:

@@ -9,11 +9,10 @@ from prao.base.secrets import AgentSettings
 from prao.base.values import shortened
 from prao.run.cli_commands import MOST_CHOICES, cli_command, ways_to_resolve
 from prao.run.escalations import Escalation
-from prao.run.slack_buttons import SHOWN_ARGUMENTS, buttons_for
+from prao.run.slack_buttons import SHOWN_ARGUMENTS, buttons_for, standing_of
 from prao.store.inbox.notices import Notice
 
 NOTIFIERS = "prao.notifiers"
-_NO_APPROVER = "You are not one of this agent's approvers, so nothing was done. Ask someone who is."
 
 
 def notifier_named(name: str) -> plugins.Notifier:
@@ -37,7 +36,7 @@ def send(
             to=to,
             text=settings.mask(text),
             commands=settings.mask(commands),
-            key=f"{escalation.id}-{about.number}",
+            key=f"{escalation.id}-{about.number}" + (f"-{about.user}" if about.kind == "reminder" else ""),
             attempt=notice.attempt,
             escalation_id=escalation.id,
             run_id=escalation.run_id,
@@ -47,15 +46,19 @@ def send(
             data_folder=data_folder,
         )
 
-    if about.kind == "ask":
-        receipt = notifier.send(saying(*_words(escalation, about.tenant))) or {}
+    if about.kind in ("ask", "reminder"):
+        text, commands = _words(escalation, about.tenant)
+        receipt = (
+            notifier.send(saying(f"Reminder: {text}" if about.kind == "reminder" else text, commands)) or {}
+        )
         # A receipt is stored, and shown in the trace. It is found again by its recipient.
         return {str(name): settings.mask(str(value)) for name, value in receipt.items()} | {way: to}
-    for receipt in (each for each in escalation.notified if each.get(way) == to):
-        if about.kind == "update":
+    receipts = [each for each in escalation.notified if each.get(way) == to]
+    if about.kind == "update":
+        for receipt in receipts:
             notifier.update(saying(_closing_words(escalation)), receipt)
-        else:
-            notifier.refuse(saying(_NO_APPROVER), receipt, about.user)
+    elif receipts and (standing := standing_of(escalation, about.number, about.user)):
+        notifier.refuse(saying(standing), receipts[-1], about.user)
     return {}
 
 
@@ -78,7 +81,10 @@ def _closing_words(escalation: Escalation) -> str:
         escalation.resolution,
     )
     if answer:
-        outcome = [f"{escalation.agent}: {answer.by or 'someone'} answered with {answer.action}"]
+        outcome = [
+            f"{escalation.agent}: {' and '.join([*answer.others, answer.by or 'someone'])} answered with "
+            f"{answer.action}"
+        ]
         given = {"Value": answer.value, "Changed": answer.args, "Note": answer.note}
         outcome += [f"{name}: {shortened(value, 500)}" for name, value in given.items() if value is not None]
     return "\n\n".join(["\n".join(outcome), *_matter(escalation)])
@@ -90,4 +96,6 @@ def _matter(escalation: Escalation) -> list[str]:
         parts.append(f"Question: {shortened(escalation.question, 2_000)}")
     if escalation.call:
         parts.append(f"Call: {escalation.call.tool} {shortened(escalation.call.args, SHOWN_ARGUMENTS)}")
+    if escalation.approvals and escalation.status == "open":
+        parts.append(escalation.tally)
     return parts

@@ -54,6 +54,9 @@ class Notifier:
         definition = store.registry.pinned(about.version, strict=False)
         escalation = store.inbox.get(store.connection.keys(about.tenant), about.id)
         recipient = {way: to for way, to in escalation.notify[about.number].items() if way != "approvers"}
+        is_asking = about.kind in ("ask", "reminder")
+        if is_asking and definition.agent.escalation.remind:  # first, so that one that fails is not the last
+            store.notices.remind(notice, definition.agent.escalation.remind)
         settings = AgentSettings.of(definition.agent.settings)  # masks the error if a tenant's cannot be had
         try:
             settings = self._toolbox.settings(definition, about.tenant)
@@ -62,11 +65,12 @@ class Notifier:
             self._failed(notice, "not_notified", recipient, error, settings.mask)
             return
         fault_points.point("notice.after_send")
-        if about.kind == "ask":
+        if is_asking:
             store.notices.asked(notice, recipient | receipt)
         else:
+            is_stranger = about.user and about.user not in escalation.notify[about.number]["approvers"]
             store.notices.record_attempt(
-                notice, "not_an_approver", {"user": about.user} if about.user else None
+                notice, "not_an_approver", {"user": about.user} if is_stranger else None
             )
 
     def _call_back(self, notice: Notice) -> None:

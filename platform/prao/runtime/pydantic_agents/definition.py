@@ -47,11 +47,12 @@ def adopt(
     for tool in set(terms.read) & set(terms.reversible):
         raise InvalidInput(f'"{tool}" is in both `read` and `reversible`. Keep it in one.')
     is_typed = inspect.isclass(agent.output_type) and agent.output_type is not str
-    made: Agent[Any, Any] = Agent(
-        name, **({"output": agent.output_type} if is_typed else {}) | {"memory": False} | keys
-    )
+    defaults: dict[str, Any] = {"memory": False, "output": agent.output_type if is_typed else None}
+    made: Agent[Any, Any] = Agent(name, **defaults | keys)
     own, finds_more = _tools_of(agent)
-    listed = {entry.get("name") if isinstance(entry, dict) else entry for entry in made.keys.get("tools", [])}
+    listed = {
+        str(entry.get("name") if isinstance(entry, dict) else entry) for entry in made.keys.get("tools", [])
+    }
     named = {*terms.read, *terms.reversible, *terms.targets, *terms.vouches, *terms.trusted, *listed}
     for tool in sorted(named - own.keys()) if not finds_more else ():
         raise InvalidInput(f'The Pydantic AI agent of {name} has no tool "{tool}". {suggest(tool, own)}')

@@ -3,9 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from prao.base.durations import moment
 from prao.base.errors import Conflict, NotFound
+from prao.base.values import as_json
+from prao.run.approvals import with_approval
 from prao.run.escalations import Escalation, Resolution
 from prao.run.queries import CLOSED, Query, escalation_search_text
 from prao.store.connection import check_format
@@ -15,7 +18,7 @@ from prao.store.scheduling.scheduler import Scheduler
 from prao.store.search import Place, Scan, batches, merged
 from prao.store.tenants import LOOK_AGAIN, every_tenant, keys_like, keys_of
 
-_FIELDS = ("format", "record", "status", "resolution", "notified", "closed")
+_FIELDS = ("format", "record", "status", "resolution", "notified", "closed", "approvals")
 _COUNTED_AT_ONCE = 400
 
 
@@ -34,6 +37,7 @@ def _parse(
     resolution: bytes | None,
     notified: bytes | None,
     closed: bytes | None,
+    approvals: bytes | None,
 ) -> Escalation:
     check_format(version, "The escalation")
     escalation = Escalation.model_validate_json(record)
@@ -43,7 +47,33 @@ def _parse(
     if status != b"open" and not closed_at:  # release 0.1 did not note the time
         closed_at = answer.at if answer else escalation.created_at
     fields = {"status": status.decode(), "resolution": answer, "notified": receipts, "closed_at": closed_at}
-    return escalation.model_copy(update=fields | {"tenant": tenant})
+    given = [Resolution.model_validate_json(line) for line in (approvals or b"").splitlines()]
+    counted: dict[str, Any] = {"approvals": given, "revision": (given and given[-1].revision) or 0}
+    if given and escalation.call and status == b"open":
+        counted["call"] = escalation.call.model_copy(
+            update={"args": escalation.call.args | (given[-1].args or {})}
+        )
+    return escalation.model_copy(update=fields | counted | {"tenant": tenant})
+
+
+def _change(escalation: Escalation, resolution: Resolution) -> dict[str, Any]:
+    """For resolve.lua."""
+    if resolution.action != "approve" or (escalation.approvals_needed == 1 and not escalation.approvers):
+        return {"resolution": resolution.model_dump_json()}
+    approvals = with_approval(escalation, resolution)
+    *others, last = approvals
+    change = {
+        "counted": [escalation.revision, len(escalation.approvals)],
+        "count": [last.revision, len(approvals)],
+        "approvals": "\n".join(each.model_dump_json() for each in approvals),
+    }
+    if len(approvals) < escalation.approvals_needed:
+        told = last.model_dump(include={"by", "note", "args"}, exclude_none=True)
+        return change | {
+            "trace": as_json(told | {"count": len(approvals), "of": escalation.approvals_needed})
+        }
+    closing = last.model_copy(update={"others": [each.by for each in others]})
+    return change | {"resolution": closing.model_dump_json()}
 
 
 @dataclass(frozen=True)
@@ -126,10 +156,16 @@ class Inbox:
     def resolve(self, keys: Keys, escalation_id: str, resolution: Resolution) -> Escalation:
         escalation = self.get(keys, escalation_id)
         won = False
-        if escalation.status == "open":
+        while escalation.status == "open" and not won:
             escalation.check(resolution)
             key = keys.of("escalation", escalation_id)
-            (won,) = self.scheduler.run("resolve", escalation=key, resolution=resolution.model_dump_json())
+            (won,) = self.scheduler.run("resolve", escalation=key, **_change(escalation, resolution))
+            if not won:  # another answer came first, and this one is for the arguments that were read
+                seen = escalation.revision if resolution.revision is None else resolution.revision
+                escalation, resolution = (
+                    self.get(keys, escalation_id),
+                    resolution.model_copy(update={"revision": seen}),
+                )
         if won:
             return self.get(keys, escalation_id)
         closed = self.get(keys, escalation_id)

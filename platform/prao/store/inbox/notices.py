@@ -28,9 +28,10 @@ class About(NamedTuple):
     """Of the agent, as its run pinned it."""
     number: int
     """Its place in the escalation's `notify`."""
-    kind: Literal["ask", "update", "refusal", "callback", "continuation"] = "ask"
-    """An update says how it closed, except by email. A refusal tells `user` that they are no approver."""
+    kind: Literal["ask", "update", "refusal", "reminder", "callback", "continuation"] = "ask"
+    """An update says how it closed, except by email. A refusal tells `user` why it is still open."""
     user: str = ""
+    """For a reminder, its number."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,15 @@ class Notices:
         key, fresh = keys.of("callback-secret"), f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
         return str(self.connection.batch([("SET", key, fresh, "NX"), ("GET", key)])[1].decode())
 
+    def remind(self, notice: Notice, after: float) -> None:
+        """Tell the same recipient again after so many seconds, unless the escalation has closed by then."""
+        about = notice.about._replace(kind="reminder", user=str(int(notice.about.user or 0) + 1))
+        due = self.connection.now() + after
+        self.connection.call("ZADD", self.connection.keys().fleet("notices"), "NX", due, as_json(about))
+
     def asked(self, notice: Notice, receipt: dict[str, str]) -> None:
         by_email = next(iter(receipt)) == "email"  # a receipt begins with its recipient
-        update = None if by_email else as_json(notice.about._replace(kind="update"))
+        update = None if by_email else as_json(notice.about._replace(kind="update", user=""))
         self.record_attempt(notice, "notified", receipt, receipt=as_json(receipt), update=update)
 
     def record_attempt(self, notice: Notice, kind: str, told: dict[str, Any] | None, **outcome: Any) -> None:

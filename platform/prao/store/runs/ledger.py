@@ -77,6 +77,15 @@ class Ledger:
         )
         return Clearance(verdict.decode(), *map(float, used))
 
+    def in_use(self, keys: Keys, reservation: Reservation) -> float:
+        """How much of the quota is taken."""
+        buckets = [keys.of("quota", each) for each in (reservation.bucket, *reservation.also)]
+        return float(
+            self.scheduler.connection.script(
+                "quota_used", buckets=buckets, per=reservation.per, over_limit=True
+            )
+        )
+
     def record_result(
         self,
         lease: Lease,

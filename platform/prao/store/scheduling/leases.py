@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from prao.base.errors import NotFound
 from prao.base.records import RUN_FORMAT
 from prao.run.calls import Intent
 from prao.run.chat import HeldReply
@@ -122,6 +123,18 @@ class Leases:
             bool(streamed),
             owed or b"",
         )
+
+    def peek(self, tenant: str | None, run_id: str) -> Claim:
+        """A claim that holds no lease, for reading a run as its step would. Raises NotFound."""
+        lease = replace(self.new(tenant, run_id), token="")
+        fields = ("HMGET", lease.key, "format", "state", "signal", "phase", "since")
+        (version, state, signal, phase, since), messages = self._connection.batch(
+            [fields, ("LRANGE", f"{lease.key}:messages", 0, -1)]
+        )
+        if state is None:
+            raise NotFound(f'There is no run "{run_id}".')
+        run = parse_run(version, state, signal, messages)
+        return Claim(lease, run, phase.decode(), self._connection.now(), 0, float(since), None, None, None)
 
     def renew(self, leases: list[Lease]) -> None:
         held = {lease.token: lease.key for lease in leases}

@@ -83,6 +83,10 @@ def resolve(
     value: Annotated[
         str | None, Option(metavar="TEXT|JSON", help="The answer, the call's result, or the run's output.")
     ] = None,
+    revision: Annotated[
+        int | None,
+        Option(metavar="N", help="With approve: refuse if it has been edited since this revision."),
+    ] = None,
     by: options.By = None,
     follow: options.Follow = None,
     timeout: options.Timeout = None,
@@ -130,7 +134,13 @@ def resolve(
         escalation = client.escalation(escalation_id)
         seen = len(list(client.trace(escalation.run_id)))
         answer = None if value is None else _value(value, escalation)
-        client.resolve(escalation.id, action, by=options.who(by), note=remark, args=edits, value=answer)
+        given: dict[str, Any] = {"note": remark, "args": edits, "value": answer, "revision": revision}
+        escalation = client.resolve(escalation.id, action, by=options.who(by), **given)
+        if escalation.status == "open":
+            say(f"Counted: it has {escalation.tally}. Someone else must approve it too.", aside=json)
+            if json:
+                print_json(escalation)
+            return
         say(f"Resolved with {action}.", aside=json)
         if escalation.reason == "no_worker":  # it is about many runs, so there is none to follow
             if json:

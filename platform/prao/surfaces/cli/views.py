@@ -89,6 +89,9 @@ def show_escalation(escalation: Escalation, tenant: str | None) -> None:
         say(("Question: ", "bold"), escalation.question, indent=2)
     if escalation.call:
         _show_call(escalation.call)
+    if escalation.approvals_needed > 1 or escalation.approvers:
+        among = f". It may be approved by {', '.join(escalation.approvers)}" if escalation.approvers else ""
+        say(f"It has {escalation.tally}{among}.", indent=2)
     if escalation.choices and len(escalation.choices) > MOST_CHOICES:
         show_value({"Choices": escalation.choices}, indent=2)
     elif escalation.schema and not escalation.choices and escalation.reason != "approval":

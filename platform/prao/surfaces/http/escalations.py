@@ -20,6 +20,8 @@ class Answer(bodies.Body):
     args: dict[str, Any] | None = None
     """With `approve`, the arguments to change."""
     value: Any = None
+    revision: int | None = None
+    """With `approve`, the escalation's `revision` that the person saw."""
 
 
 @routes.get("")
