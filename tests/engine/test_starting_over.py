@@ -7,7 +7,6 @@ from prao.testing import Call
 from tests.support.agents import SHOP_TOOLS, write_agent
 from tests.support.runs import answer, asked, calls, play
 
-SHOP_TOOLS = open(shop_tools).read()  # noqa: SIM115
 TOOLS = (
     "tools: [get_order, delegate, {name: send, needs_approval: false}, {name: refund, needs_approval: "
     "false%s}]"
