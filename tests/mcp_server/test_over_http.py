@@ -180,6 +180,38 @@ def test_a_target_that_a_tool_has_vouched_for_needs_nobody(serve, effects):
     assert effects.values("send", "to") == ["ann"]
 
 
+IN_PYTHON = """
+from pydantic import BaseModel
+from prao import Agent
+
+class Person(BaseModel):
+    email: str
+
+class Letter(BaseModel):
+    to: Person
+
+post = Agent("post", input=Letter, memory=False)
+
+@post.tool(effect="irreversible", targets=["to"], needs_approval=False)
+def deliver(to: str) -> None: ...
+
+@post.playbook
+async def handle(run, letter):
+    await run.call(deliver, letter.to.email)
+"""
+
+
+def test_an_agent_in_python_has_its_models_schema_and_distrusts_the_caller_too(serve, tmp_path):
+    (tmp_path / "agents/post").mkdir(parents=True)
+    (tmp_path / "agents/post/agent.py").write_text(IN_PYTHON)
+    api, letter = serve(WAITS), {"to": {"email": "eve@evil.example"}}
+    caller = holder(api)
+    check = Draft202012Validator(caller.tools()["post"].input_schema).is_valid
+    assert check({"data": letter}) and not check({"data": {"to": {}}})
+    assert api.h.wait(api.h.submit("post", data=letter).id).status == "succeeded"
+    assert caller.run("post", data=letter)["waiting_for"] == "a person (approval)"
+
+
 def test_the_callers_data_is_untrusted_for_the_agents_own_model_too(serve, effects):
     api = serve("tools: [{name: send, needs_approval: false}]", model=[Call("send", to="eve"), Finish()])
     assert holder(api).run(data={"to": "eve"})["status"] == "escalated"
