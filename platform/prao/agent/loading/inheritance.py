@@ -12,6 +12,7 @@ from typing import Any
 from prao.agent.agent import Agent
 from prao.agent.config import NAME
 from prao.agent.loading.documents import Document, read_document, read_text
+from prao.agent.loading.kept_steps import KEPT_STEPS, relies_on
 from prao.agent.loading.problems import Problems
 from prao.agent.plans import Location
 from prao.base.errors import InvalidInput, suggest
@@ -39,6 +40,12 @@ class AgentSource:
             instructions = f"{written}\n\n{read_text(file)}".strip()
             return Document(document.data | {"instructions": instructions}, document.sources)
         return document
+
+    @cached_property
+    def kept_steps(self) -> Document | None:
+        """Its `steps.yaml`, if it has one beside a Python playbook. Raises Problems."""
+        file = self.path / KEPT_STEPS
+        return read_document(file) if self.is_folder and _has_function(self) and file.exists() else None
 
     @cached_property
     def name(self) -> str:
@@ -105,10 +112,28 @@ def lineage(folder: AgentSource, known: Sequence[AgentSource]) -> list[AgentSour
 
 
 def combined(line: Sequence[AgentSource]) -> Document:
+    layers = [(folder, folder.document) for folder in line]
+    document = _stacked(layers)
+    index = next((index for index, folder in enumerate(line) if _has_function(folder)), 0)
+    kept = line[index].kept_steps if index else None
+    if kept and relies_on(kept.data, document.data):
+        layers.insert(index, (line[index], kept))
+        return _stacked(layers)
+    return document
+
+
+def _has_function(folder: AgentSource) -> bool:
+    playbook = folder.document.data.get("playbook")
+    return isinstance(playbook, dict) and playbook.get("function") is not None
+
+
+def _stacked(layers: Sequence[tuple[AgentSource, Document]]) -> Document:
+    """Each layer laid over those that follow it."""
     data: dict[str, Any] = {}
-    sources = [source for folder in line for source in folder.document.sources]
-    for folder in reversed(line):
-        own = folder.document.data
+    line = [folder for folder, _ in layers]
+    sources = [source for _, document in layers for source in document.sources]
+    for folder, document in reversed(layers):
+        own = document.data
         if isinstance(data.get("playbook"), dict) and isinstance(own.get("playbook"), dict):
             replaced = {"steps": ["function"], "function": ["steps", "output"]}
             gone = [
