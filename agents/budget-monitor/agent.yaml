@@ -7,6 +7,7 @@ settings:
   period_end: null
   tolerance_percent: 0
   income: [revenue, income]   # categories that are no costs
+  columns: {}                 # headers that are not recognised, such as {actual: Paid out}
   slack_channel: "#finance"
   slack_token: {env: SLACK_BOT_TOKEN}
 
@@ -22,6 +23,8 @@ input_schema:
     day_first: {type: boolean}
     encoding: {type: string}
     sheet: {type: string}
+    columns: {type: object}
+    holds: {type: object}
 
 tools:
   - review_budget
@@ -57,6 +60,7 @@ playbook:
     overruns: ${steps.review.result.overruns}
     alerts: ${steps.review.result.alerts}
     slack: "${steps.post.ok ? 'posted' : steps.post.drafted ? 'draft, not posted' : 'nothing new to post'}"
+    columns: ${steps.review.result.columns}
     notes: ${steps.review.result.notes}
 
 done_when: calls.exists(c, c.ok && c.tool in ['review_budget', 'explain_variance'])

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from prao import Unavailable
 from prao.kit import Memory, fingerprint
 
-from .figures import category_key
 from .overruns import Outlook, State
+from .vocabulary import category_key
 
 _EXPLANATION = "variance is explained by"
 

@@ -6,9 +6,8 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
 
-from .figures import Line, category_key
+from .figures import Line
 from .periods import Period
-from .terms import Terms
 
 State = Literal["over", "heading over"]
 
@@ -53,9 +52,8 @@ class Outlook:
         return "heading over" if self.projected > limit else None
 
 
-def costs(lines: Mapping[str, Line], period: Period | None, terms: Terms) -> Iterator[Outlook]:
-    income = set(map(category_key, terms.income))
-    spending = [line for key, line in lines.items() if key not in income]
+def costs(lines: Mapping[str, Line], period: Period | None) -> Iterator[Outlook]:
+    spending = [line for line in lines.values() if not line.is_income]
     below_zero = any(line.budget for line in spending) and all(line.budget <= 0 for line in spending)
     for line in spending:
         budget, actual = (-line.budget, -line.actual) if below_zero else (line.budget, line.actual)

@@ -1,14 +1,15 @@
 """How a budget is to be read and judged: an agent's settings, with the job's data laid over them."""
 
+import re
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
 from prao import ToolContext, ToolError
 from prao.kit import validation_message
-from prao.tables import Spelling
+from prao.tables import Spelling, parse_date
 
 
 class Terms(Spelling):
@@ -19,6 +20,21 @@ class Terms(Spelling):
     tolerance_percent: Annotated[Decimal, Field(ge=0)] = Decimal(0)
     income: list[str] = []
     """Categories in which more than the budget is good news."""
+    costs: list[str] = []
+    """Categories that are costs although their names or sections say income."""
+    holds: dict[str, Literal["budget", "actual"]] = {}
+    """By a file's name, what its amounts are where its headers do not say."""
+
+    @field_validator("period_start", "period_end", "as_of", mode="before")
+    @classmethod
+    def _as_written(cls, given: object, info: ValidationInfo) -> object:
+        if not isinstance(given, str):
+            return given
+        if not (day := parse_date(given, info.data.get("day_first"))):
+            raise ValueError(f'"{given[:40]}" is no date, or needs `day_first`. Write it as 2026-01-31')
+        if info.field_name != "period_start" and not re.search(r"\w+\W+\w+\W+\w+|\d{8}", given):
+            raise ValueError(f'"{given[:40]}" names no day. Write it as 2026-01-31')
+        return day
 
     @classmethod
     def of(cls, ctx: ToolContext) -> Self:

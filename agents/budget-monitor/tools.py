@@ -11,10 +11,11 @@ from prao.tables import write_csv
 
 from . import wording
 from .alerts import Crossings, explanations, keep_explanation
-from .figures import Figures, category_key, read_figures
+from .figures import Figures, read_figures
 from .overruns import Outlook, costs
 from .periods import period_of
 from .terms import Terms
+from .vocabulary import category_key
 
 _REPORT = "variances.csv"
 _MOST_OVERRUNS = 100
@@ -36,7 +37,7 @@ def review_budget(ctx: ToolContext) -> dict[str, Any]:
     period = period_of(terms, figures.days, figures.spent_on, ctx.now.astimezone(terms.timezone).date())
     if not period:
         figures.notes.append("For a run rate and a projection, give period_start, period_end and as_of.")
-    spending = list(costs(figures.lines, period, terms))
+    spending = list(costs(figures.lines, period))
     states = [(cost, cost.state(terms.tolerance_percent)) for cost in spending]
     judged = zip(states, Crossings(ctx.memory).untold(states), strict=True)
     overruns = [(cost, state, crossing) for (cost, state), crossing in judged if state]
@@ -49,8 +50,11 @@ def review_budget(ctx: ToolContext) -> dict[str, Any]:
     alerts = [
         wording.alert(cost, state, figures.currency, explained.get(cost.category)) for cost, state, _ in new
     ]
+    summary = wording.summary(spending, [cost for cost, _, _ in overruns], period, figures.currency)
+    if figures.unread:
+        summary += f"\nThis leaves out {', '.join(figures.unread)}, which could not be read."
     return {
-        "summary": wording.summary(spending, [cost for cost, _, _ in overruns], period, figures.currency),
+        "summary": summary,
         "has_alerts": bool(alerts),
         "alerts": alerts,
         "message": "\n".join(alerts),
@@ -60,6 +64,7 @@ def review_budget(ctx: ToolContext) -> dict[str, Any]:
             for cost, state, _ in listed
         ],
         "lines": _lines(figures),
+        "columns": figures.columns,
         "notes": figures.notes,
     }
 
@@ -88,7 +93,7 @@ def explain_variance(ctx: ToolContext, category: Said, explanation: Said) -> dic
     return {"category": category, "explanation": explanation}
 
 
-def _files(ctx: ToolContext) -> dict[str, bytes]:
+def _files(ctx: ToolContext) -> dict[str, bytes | str]:
     if sent := ctx.signal.data.get("files"):
         return {name: ctx.read_file(name) for name in sent}
     if not (paths := ctx.settings.get("budget_files")):
@@ -96,12 +101,13 @@ def _files(ctx: ToolContext) -> dict[str, bytes]:
             "There is no budget to read. Send a CSV or XLSX file with category, budget and actual columns "
             "(--file), or list files in the setting budget_files."
         )
-    try:
-        return {
-            path: ctx.locate(path).read_bytes() for path in ([paths] if isinstance(paths, str) else paths)
-        }
-    except OSError as error:
-        raise ToolError(f"Cannot read {error.filename}: {error.strerror}. Check budget_files.") from None
+    files: dict[str, bytes | str] = {}
+    for path in [paths] if isinstance(paths, str) else paths:
+        try:
+            files[path] = ctx.locate(path).read_bytes()
+        except OSError as error:
+            files[path] = f"Cannot read {error.filename}: {error.strerror}. Check budget_files."
+    return files
 
 
 def _lines(figures: Figures) -> list[dict[str, Any]]:
