@@ -107,7 +107,7 @@ def either(headers: Sequence[str]) -> str:
 def _net_debits(table: Table) -> Amounts:
     pairs = zip(table.decimals("debit"), table.decimals("credit"), strict=True)
     net = [
-        None if debit is credit is None else (debit or Decimal(0)) - abs(credit or 0)
+        None if debit is credit is None else (debit or Decimal(0)) - abs(credit or Decimal(0))
         for debit, credit in pairs
     ]
     return Amounts(

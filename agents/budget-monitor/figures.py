@@ -80,7 +80,18 @@ def read_figures(files: Mapping[str, bytes | str], terms: Terms) -> Figures:
         within = " within the period" if terms.period_start else ""
         raise BadFile(f"{', '.join(files)} has no amounts{within}. If formulas hold them, save it again.")
     figures.notes += ledger.notes()
+    _count_spending_upward(figures)
     return figures
+
+
+def _count_spending_upward(figures: Figures) -> None:
+    """A bank writes spending below zero. Beside a budget above zero, it would never be found to be over."""
+    costs = [line for line in figures.lines.values() if not line.is_income]
+    spent = [line.actual for line in costs if line.actual]
+    if len(spent) > 1 and max(spent) < 0 and min(line.budget for line in costs) >= 0:
+        for line in costs:
+            line.actual = -line.actual or _ZERO
+        figures.notes.append("All the actuals are below zero, and were counted as spending.")
 
 
 def _settle_measures(reports: Sequence[Report], terms: Terms) -> None:
@@ -129,10 +140,10 @@ class _Ledger:
     def __init__(self, figures: Figures, terms: Terms, reports: Sequence[Report]) -> None:
         self._figures, self._terms = figures, terms
         self._income, self._costs = set(map(bare, terms.income)), set(map(bare, terms.costs))
-        self._placed: dict[str, set[str | None]] = {}
+        self._placed: dict[str, set[str]] = {}
         for report in reports:
             for label, kind in set(zip(report.categories, report.kinds, strict=True)):
-                if kind in ("income", "costs"):
+                if kind and kind in ("income", "costs"):
                     self._placed.setdefault(bare(label), set()).add(kind)
         self._sources: Counter[tuple[str, str | None]] = Counter()
         self._matched: list[str] = []
@@ -195,19 +206,23 @@ class _Ledger:
         lines = self._figures.lines
         earlier: dict[str, Line | None] = {}
         for key, line in lines.items():
-            earlier[bare(key)] = None if bare(key) in earlier else line
+            earlier[_letters(key)] = None if _letters(key) in earlier else line
 
         @cache
         def line_of(label: str, kind: str | None) -> Line:
             name, plain = label or _UNNAMED, bare(label)
             placed = self._placed.get(plain, set())
-            is_income = self._is_income(
-                plain, kind or ("income" if placed == {"income"} else min(placed, default=None))
-            )
+            # Where its own file does not say which side it is on, another may.
+            is_income = self._is_income(plain, kind or ("costs" if "costs" in placed else "".join(placed)))
             if is_income and len(placed) > 1 and plain not in self._income:  # one name on both sides
                 name, plain = f"{name} (income)", f"{plain} (income)"
-            key, other = category_key(name), earlier.get(plain)
-            if key not in lines and other and plain in (key, category_key(other.category)):
+            key, other = category_key(name), earlier.get(_letters(name))
+            # Two accounts with different numbers stay apart.
+            if (
+                key not in lines
+                and other
+                and (plain == key or bare(other.category) == category_key(other.category))
+            ):
                 self._matched.append(f"{name} and {other.category}")
                 return other
             return lines.setdefault(key, Line(name, is_income=is_income))
@@ -218,6 +233,10 @@ class _Ledger:
         if name in self._costs or name in self._income:
             return name not in self._costs
         return kind == "income" if kind else vocabulary().names("income_category", name)
+
+
+def _letters(category: str) -> str:
+    return re.sub(r"[\s_.,-]+", "", bare(category))
 
 
 def _gaps(report: Report, rows: list[int]) -> Iterator[str]:

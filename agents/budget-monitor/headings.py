@@ -1,6 +1,7 @@
 """A report's header: where it is, and what each of its cells says about the amounts below."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
@@ -17,7 +18,7 @@ NO_YEAR = 1904
 """The year of a month that names none."""
 
 _LOOK_AHEAD = 30
-_UNIT = re.compile(rf"\s*[(\[](?:{CURRENCY}|[A-Z]{{3}})[)\]]$")
+_UNIT = re.compile(rf"\s*[(\[\uff08](?:{CURRENCY}|[A-Z]{{3}})[)\]\uff09]$")
 _QUARTER = re.compile(r"(?:(\d{4})\W*)?Q([1-4])(?:\W*(\d{4}|\d\d))?", re.IGNORECASE)
 _YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d(?:[/-]\d\d(?:\d\d)?)?|FY ?\d\d", re.IGNORECASE)
 
@@ -107,7 +108,7 @@ def _score(row: Row, grid: Grid) -> int:
 def _joined(upper: Row, lower: Row) -> Row:
     """A cell of the upper row spans the empty ones to its right, as merged cells are exported."""
     pairs = list(zip_longest(upper.cells, lower.cells, fillvalue=""))
-    spanning = accumulate((above for above, _ in pairs), lambda last, cell: cell or last)
+    spanning: Iterable[str] = accumulate([above for above, _ in pairs], lambda last, cell: cell or last)
     cells = [
         f"{span} {below}".strip() if below else above
         for span, (above, below) in zip(spanning, pairs, strict=True)

@@ -3,10 +3,10 @@ columns:
   category: [categories, budget category, line item, budget line, account name, account, gl account, nominal name,
     cost center, cost centre, department, item, name, service, service name, Kategorie, Kostenart, Konto, Bezeichnung,
     catégorie, poste, categoría, partida]
-  budget: [budgets, budgeted, budget amount, budgeted amount, annual budget, total budget, YTD budget, planned, plan,
-    Soll, prévu, presupuesto, orçamento]
-  actual: [actuals, actual amount, actual spend, actual YTD, YTD actual, total actual, spent, spend, Ist, réel, réalisé,
-    real, realizado]
+  budget: [budgets, budgeted, budget amount, budgeted amount, annual budget, total budget, YTD budget, year to date budget,
+    planned, plan, Soll, prévu, presupuesto, orçamento]
+  actual: [actuals, actual amount, actual spend, actual YTD, YTD actual, year to date actual, total actual,
+    spent, spend, Ist, réel, réalisé, real, realizado]
   amount: [cost, Betrag, montant, importe]     # which of the two it holds is told from the other columns and files
   debit: []
   credit: []
@@ -15,6 +15,9 @@ columns:
   type: [account type, category type]          # income, expense, or an account of the balance sheet
 
 exports:
+  - name: YNAB
+    recognised_by: [Category Group, Category, Activity]
+    columns: {budget: [Budgeted, Assigned], actual: [Activity]}
   - name: AWS Cost Explorer
     recognised_by: [Total costs]
   - name: AWS Cost and Usage Report
@@ -52,6 +55,6 @@ words:
   costs: (\w+[ -]){0,3}(expenses?|expenditures?|costs|overheads?)|cost of [\w ]+|cogs|purchases|ausgaben|aufwendungen|kosten|charges|dépenses|gastos
   balance_sheet: (\w+[ -]){0,2}(assets?|liabilit(y|ies)|equity)|bank|credit card|accounts (payable|receivable).*|inventory|prepayment
   # A category that is income wherever it stands. "Sales" alone is not one, since it may be a department.
-  income_category: (?!cost)(\w+[ -]){0,3}(income|revenues?)|(?!cost|.* (and|of) )(\w+[ -]){1,2}sales
+  income_category: (?!cost)(\w+[ -]){0,3}(income|revenues?)|(?!cost|.* (and|of) )(\w+[ -]){1,2}sales|\w*(erlöse|erträge|einnahmen)|ingresos|recettes
   # A row that is worked out from the others.
-  result: (total )?((gross|net|operating|net operating|net ordinary|net other) (profit|margin|loss|earnings|surplus|result)|net (operating |ordinary |other )?(income|revenue)|(profit|loss|income|earnings|surplus)\W*(loss\W*)?(before|after|for the) .*|profit|surplus|ebit(da)?|change in net assets|rohertrag|betriebsergebnis|jahresüberschuss|ergebnis|résultat( net)?)(\W*(loss|deficit))?\W*
+  result: (total )?((gross|net|operating|net operating|net ordinary|net other) (profit|margin|loss|earnings|surplus|result)|net (operating |ordinary |other )?(income|revenue)|(profit|loss|income|earnings|surplus)\W*(loss\W*)?(before|after|for the) .*|profit|surplus|ebit(da)?|change in net assets|.* as a percentage of .*|gesamtleistung|gesamtkosten|rohertrag|(vorläufiges|neutrales) ergebnis|betriebsergebnis|jahresüberschuss|ergebnis|résultat( net)?)(\W*(loss|deficit))?\W*

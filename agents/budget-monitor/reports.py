@@ -8,15 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from prao.tables import BadFile, Grid, Row, Table, lines_named, parse_number, read_grid
+from prao.tables import BadFile, Grid, Table, lines_named, read_grid
 
 from .amounts import Amounts, amounts_in, either, is_worded
-from .headings import MEASURES, Measure, heading_of, with_plain_header, without_unit
-from .sections import Kind, kinds_of_rows, side_named
+from .headings import MEASURES, Measure, heading_of, with_plain_header
+from .pivots import unpivoted
+from .sections import Kind, kinds_of_rows, side_named, unnamed_totals
 from .terms import Terms
-from .vocabulary import vocabulary
+from .vocabulary import bare, vocabulary
 
-_LEFT_OUT = {"total": "a total", "result": "a profit or margin", "balance_sheet": "neither income nor a cost"}
+_LEFT_OUT = {
+    "total": "a total",
+    "result": "a profit or margin",
+    "balance_sheet": "neither income nor a cost",
+    "unwanted": "listed in `leave_out`",
+}
 
 
 @dataclass
@@ -55,10 +61,9 @@ def read_report(raw: bytes, name: str, terms: Terms, *, one_of_several: bool) ->
     """Raises BadFile."""
     grid = read_grid(raw, name, vocabulary(), required=["category", *MEASURES], spelling=terms)
     grid, titles = with_plain_header(grid)
-    turned = _with_categories_in_rows(grid)
-    table = _table(turned or grid, one_of_several)
-    if turned:
-        table = replace(table, layout=_table(grid, one_of_several).layout)
+    if turned := unpivoted(grid):
+        return _turned_report(grid, *turned, titles=titles, terms=terms)
+    table = _table(grid, one_of_several)
     category = _category_column(table)
     amounts, used = amounts_in(table, titles, terms)
     labels = [" ".join(label.split()) for label in table.texts(category)]
@@ -66,18 +71,50 @@ def read_report(raw: bytes, name: str, terms: Terms, *, one_of_several: bool) ->
         raise BadFile(
             f"{name} has nothing in its column {table.headers.get(category, category)}. Fill it in."
         )
-    used["category"] = ["the header"] if turned else [table.headers.get(category, category)]
+    if (table.layout or category != "category") and sum(
+        bool(heading_of(label).day) for label in labels[:50]
+    ) > max(1, len(labels[:50]) / 2):
+        raise BadFile(
+            f"{name} has dates where its categories should be. Name the right column with the setting "
+            "`columns: {category: HEADER}`."
+        )
+    used["category"] = [table.headers.get(category, category)]
     worded = [one for one in ["type", *table.others, *table.unnamed] if one != category]
     types = next((one for one in worded if _holds_types(table, one)), "")
     scenarios = next((one for one in worded if _holds_measures(table.texts(one))), "")
     for purpose, column in (("type", types), ("budget or actual", scenarios)):
         used[purpose] = [table.headers.get(column, column)] if column else []
-    kinds = kinds_of_rows(table, labels, [one.values for one in amounts], table.texts(types))
+    values, unwanted = [one.values for one in amounts], set(map(bare, terms.leave_out))
+    kinds = kinds_of_rows(table, labels, values, table.texts(types))
+    kinds = [
+        "unwanted" if unwanted and bare(label) in unwanted else kind
+        for label, kind in zip(labels, kinds, strict=True)
+    ]
+    table.notes.extend(
+        f'"{labels[at][:60]}" equals the sum of rows above it. If it is a subtotal, list it in `leave_out`.'
+        for at in unnamed_totals(kinds, values)[:5]
+    )
     for kind, what in _LEFT_OUT.items():
         if lines := [line for line, its in zip(table.lines, kinds, strict=True) if its == kind]:
             table.notes.append(f"Left out as {what}: {lines_named(lines)}.")
     measures = [heading_of(cell).measure for cell in table.texts(scenarios)] if scenarios else []
     return Report(table, titles, labels, amounts, kinds, measures, used)
+
+
+def _turned_report(
+    grid: Grid, long: Grid, used: dict[str, list[str]], *, titles: str, terms: Terms
+) -> Report:
+    table = long.table(vocabulary(), header_at=0)
+    amounts, _ = amounts_in(table, titles, terms)
+    # So that the report of its columns speaks of the file's own.
+    headers = filter(None, grid.rows[0].cells)
+    others, layout = (
+        {header: [""] * len(table) for header in headers},
+        grid.table(vocabulary(), header_at=0).layout,
+    )
+    table = replace(table, headers={}, others=others, layout=layout)
+    amounts = [replace(amounts[0], header="each category's column")]
+    return Report(table, titles, table.texts("category"), amounts, [None] * len(table), [], used)
 
 
 def _table(grid: Grid, one_of_several: bool) -> Table:
@@ -93,28 +130,6 @@ def _table(grid: Grid, one_of_several: bool) -> Table:
     headers_kept = {key: header for key, header in table.headers.items() if not key.startswith("=")}
     columns = {key: table.columns[key] for key in headers_kept}
     return replace(table, columns=columns, headers=headers_kept, others=moved | table.others)
-
-
-def _with_categories_in_rows(grid: Grid) -> Grid | None:
-    """Turns a table that has a row for each month and a column for each category, as AWS Cost Explorer's."""
-    header, *body = grid.rows
-    words, names = vocabulary(), list(map(without_unit, header.cells[1:]))
-    dated = [row for row in body if not words.names("total", row.cells[0])]
-    if not dated or any(heading_of(name).measure or name.lower() in ("amount", "cost") for name in names):
-        return None
-    if not all(heading_of(row.cells[0], grid.spelling.day_first).day for row in dated):
-        return None
-    if not all(parse_number(cell) for row in dated for cell in row.cells[1:] if cell):
-        return None
-    rows = [Row(header.line, ["category", *(row.cells[0] for row in dated)])]
-    for place, name in enumerate(names, 1):
-        # The unit stays with the amounts, where the currency is looked for.
-        unit = header.cells[place].removeprefix(name).strip(" ()[]")
-        cells = (row.cells[place] if place < len(row.cells) else "" for row in dated)
-        if not words.names("total", name):
-            rows.append(Row(header.line, [name, *(cell and f"{cell} {unit}".strip() for cell in cells)]))
-    note = f"{grid.name} has a column for each category, and its totals were left out."
-    return replace(grid, rows=rows, notes=[*grid.notes, note])
 
 
 def _category_column(table: Table) -> str:

@@ -10,11 +10,12 @@ from prao.tables import Table
 
 from .vocabulary import bare, vocabulary
 
-Kind = Literal["income", "costs", "balance_sheet", "result", "total", "heading"]
+Kind = Literal["income", "costs", "balance_sheet", "result", "total", "heading", "unwanted"]
 Amounts = Sequence[Sequence[Decimal | None]]
 """A list for each column."""
 
 _SIDES: tuple[Kind, ...] = ("costs", "income", "balance_sheet")
+_COUNTED = (None, "income", "costs")
 _TOTAL_OF = re.compile(r"(?:total|summe)(?: for)?[ -]+(.+)|(.+?),? total", re.IGNORECASE)
 _LONGEST_SECTION = 200
 
@@ -50,7 +51,7 @@ def kinds_of_rows(
         if (
             at is None
             or closed in names
-            or (closed and side_named(closed) and label not in results and sections)
+            or (closed and side_named(closed) and label not in results and (sections or unplaced))
         ):
             if at is not None:
                 kinds[at] = "total"
@@ -69,12 +70,35 @@ def kinds_of_rows(
             sections = [one for one in sections if one[0] in totalled]
             if side_named(label) or not sections or bare(label) in totalled:
                 sections.append((bare(label), side_named(label) or (sections[-1][1] if sections else None)))
+        elif not label and _sums_the_rows_above(at, kinds, amounts):
+            kinds[at] = "total"
         else:
             kinds[at] = side_named(types[at]) or (sections[-1][1] if sections else None)
             unplaced += [] if kinds[at] else [at]
             if len(totalled) > 1 and label and bare(label) in totalled:  # an account with others under it
                 sections.append((bare(label), kinds[at]))
     return kinds
+
+
+def unnamed_totals(kinds: Sequence[Kind | None], amounts: Amounts) -> list[int]:
+    """Rows that are counted, although in several columns they equal the sum of several rows above."""
+    if len(kinds) > 10 * _LONGEST_SECTION:
+        return []
+    rows = [
+        at for at, kind in enumerate(kinds) if kind in _COUNTED and sum(bool(one[at]) for one in amounts) > 1
+    ]
+    return [at for at in rows if _sums_the_rows_above(at, kinds, amounts, at_least=2)]
+
+
+def _sums_the_rows_above(at: int, kinds: Sequence[Kind | None], amounts: Amounts, at_least: int = 1) -> bool:
+    left = [column[at] or Decimal(0) for column in amounts]
+    for above in range(at - 1, max(at - _LONGEST_SECTION, -1), -1) if any(left) else ():
+        if kinds[above] not in _COUNTED:
+            break
+        left = [rest - (column[above] or 0) for rest, column in zip(left, amounts, strict=True)]
+        if not any(left):
+            return at - above >= at_least
+    return False
 
 
 def _sums_the_next_rows(at: int, labels: Sequence[str], amounts: Amounts) -> bool:

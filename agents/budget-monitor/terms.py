@@ -22,6 +22,8 @@ class Terms(Spelling):
     """Categories in which more than the budget is good news."""
     costs: list[str] = []
     """Categories that are costs although their names or sections say income."""
+    leave_out: list[str] = []
+    """Rows that are not to be counted, such as subtotals that nothing marks as such."""
     holds: dict[str, Literal["budget", "actual"]] = {}
     """By a file's name, what its amounts are where its headers do not say."""
 

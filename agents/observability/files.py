@@ -1,12 +1,13 @@
 """Series from a table: a `value` column, perhaps with `service` and `metric`, or else a column for each."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from prao.tables import BadFile, Grid, Row, Spelling, Table, parse_date, parse_number, read_grid
+from prao.tables import BadFile, Grid, Row, Spelling, Table, lines_named, parse_date, parse_number, read_grid
 
 from .series import Series, service_name
 from .units import Quantities, Vocabulary, split_unit
@@ -30,7 +31,9 @@ def read_series(raw: bytes, name: str, spelling: Spelling, *, one_of_several: bo
     grid = read_grid(raw, name, vocabulary, required=["timestamp"], spelling=spelling)
     table = _with_whole_times(_table(grid, vocabulary, one_of_several))
     numeric = [column for column in table.others if _has_numbers(table, column)]
-    measured = ["value"] if "value" in table else numeric
+    measured = (
+        ["value"] if "value" in table else [one for one in numeric if one not in vocabulary.not_measured]
+    )
     telling, labels = _labels(table, [column for column in table.others if column not in measured], numeric)
     quantities, times = (
         Quantities(table, measured, vocabulary),
@@ -82,10 +85,14 @@ def _table(grid: Grid, vocabulary: Vocabulary, one_of_several: bool) -> Table:
     # InfluxDB repeats its annotations above each series.
     rows = [row for row in grid.rows if row.cells[0] not in ("#group", "#datatype", "#default")]
     grid = replace(grid, rows=rows or grid.rows)
+    reshaped = None if "timestamp" in grid.spelling.columns else _under_any_header(grid, vocabulary)
     try:
-        return grid.table(vocabulary, required=["timestamp"], one_of_several=one_of_several)
+        table = grid.table(vocabulary, required=["timestamp"], one_of_several=one_of_several)
+        # A label such as "Start time" may have been taken for the header.
+        if not reshaped or re.search(r"\d", table.texts("timestamp")[0] or "0"):
+            return table
     except BadFile:
-        if "timestamp" in grid.spelling.columns or not (reshaped := _under_any_header(grid, vocabulary)):
+        if not reshaped:
             raise
     grid, called = reshaped
     table = grid.table(vocabulary, required=["timestamp"], header_at=0, one_of_several=one_of_several)
@@ -93,26 +100,38 @@ def _table(grid: Grid, vocabulary: Vocabulary, one_of_several: bool) -> Table:
 
 
 def _under_any_header(grid: Grid, vocabulary: Vocabulary) -> tuple[Grid, str] | None:
-    """For rows that begin with a time, whatever stands above them. Also gives what that column is called."""
-    start = next((at for at, row in enumerate(grid.rows[:_LOOK_AHEAD]) if _is_point(row)), None)
-    if start is None:
+    """For rows of a time and numbers, whatever stands above them. Also gives the header of the times."""
+    points = ((at, place) for at, row in enumerate(grid.rows[:_LOOK_AHEAD]) for place in _times_in(row))
+    if not (first := next(points, None)):
         return None
+    start, when = first
     above, width = grid.rows[:start], len(grid.rows[start].cells)
     known = [row for name in vocabulary.header_rows for row in above if row.cells[0].lower() == name.lower()]
-    header = next(
-        (row for row in [*known, *reversed(above)] if len(set(filter(None, row.cells[1:]))) == width - 1),
-        None,
+    telling = (
+        row
+        for row in [*known, *reversed(above)]
+        if len({*row.cells[:when], *row.cells[when + 1 :]} - {""}) == width - 1
     )
-    names = header.cells[1:] if header else [f"column {place}" for place in range(2, width + 1)]
-    rows = [Row(header.line if header else 0, ["timestamp", *names]), *grid.rows[start:]]
-    return replace(grid, rows=rows), (header and header.cells[0]) or "column A"
+    header = next(telling, Row(0, [f"column {place}" for place in range(1, width + 1)]))
+    names = [*header.cells[:when], "timestamp", *header.cells[when + 1 :]]
+    labels = [row.line for row in above if row is not header]
+    notes = [*grid.notes, *([f"Left out as labels: {lines_named(labels)}."] if labels else [])]
+    rows = [Row(header.line, names), *grid.rows[start:]]
+    return replace(grid, rows=rows, notes=notes), "".join(
+        header.cells[when : when + 1]
+    ) or f"column {when + 1}"
 
 
-def _is_point(row: Row) -> bool:
-    first = row.cells[0]
-    is_time = parse_date(first, day_first=True) or parse_date(first, day_first=False)
-    # A small number is more likely a value or an index than a spreadsheet's date.
-    return bool(is_time) and (len(first) >= 10 or not parse_number(first)) and row.filled > 1
+def _times_in(row: Row) -> list[int]:
+    """The places of its times, if it also has a number. A small number is no time."""
+    numbers = [at for at, cell in enumerate(row.cells[:20]) if parse_number(split_unit(cell)[0])]
+    return [
+        at
+        for at, cell in enumerate(row.cells[:20])
+        if set(numbers) - {at}
+        and (len(cell) >= 10 or at not in numbers)
+        and (parse_date(cell, day_first=True) or parse_date(cell, day_first=False))
+    ]
 
 
 def _has_numbers(table: Table, column: str) -> bool:

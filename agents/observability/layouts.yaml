@@ -13,8 +13,11 @@ exports:
     recognised_by: [query, group, time, value]
     columns: {metric: [query]}
 
-# CloudWatch puts several rows of labels above the points. The first of these that names each column once is used.
-header_rows: [Label, Full label]
+# CloudWatch and Google Cloud put rows of labels above the points. The first that names each column once is used.
+header_rows: [Label, Full label, TimeSeries ID]
+
+# Columns of numbers that are no measurements.
+not_measured: [_span, _spandays]
 
 # Cells that mean that nothing was measured.
 no_value: [undefined, no data, no value, nil, inf, +inf, -inf, infinity, -infinity, "∞"]

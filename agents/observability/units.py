@@ -16,6 +16,7 @@ _RATE = re.compile(r"(?:/s|ps|/m|/min)$")
 
 class Vocabulary(Layouts):
     header_rows: list[str]
+    not_measured: list[str]
     no_value: list[str]
     units: list[dict[str, Decimal]]
     multiples: dict[str, Decimal]

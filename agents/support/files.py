@@ -167,12 +167,16 @@ class _Export:
             notes.append(f"Counted as refunds of this order: {self._lines(self._refunds[id])}.")
         if self._nameless:
             notes.append(f"Left out for want of an order id: {lines_named(self._nameless)}.")
+        if not {"refunded", "remaining", "kind"} & self.table.columns.keys():
+            notes.append(f"{self.table.name} has no column for earlier refunds.")
         if not order.since:
             notes.append("This order has no date, so it is never too old for a refund.")
         return notes
 
     def _order_in(self, at: int) -> Order:
         row = defaultdict(str, {name: cells[at] for name, cells in self.table.columns.items()})
+        if "paid" in self.table.headers["status"].casefold() and re.search(r"\d\D+\d", row["status"]):
+            row["status"] = "paid"  # eBay has no status, only the day of the payment
         figures, (status, counts_as) = self._figures[at], self._vocabulary.status_of(row)
         currency = currency_code(row["currency"]) or self._stated_currency
         if row["currency"] and not (currency or re.fullmatch(CURRENCY, row["currency"])):

@@ -40,7 +40,7 @@ never:
 # Statuses that a policy's `paid` and `delivered` also cover. Shipped is not yet delivered.
 statuses:
   paid: [succeeded, successful, success, captured, settled, complete, completed, fully paid, partially refunded,
-    partial refund, bezahlt, abgeschlossen, payé, payée, pagado, betaald]
+    partial refund, paidout, paid out, payment accepted, payment received, bezahlt, abgeschlossen, payé, payée, pagado, betaald]
   delivered: [geliefert, zugestellt, livré, livrée, entregado]
 
 # In `kind`, these mean that money went back.
@@ -71,6 +71,12 @@ exports:
     recognised_by: [Sale Date, Order ID, Order Total, Order Net]
     columns: {remaining: [Adjusted Order Total], customer_id: [Buyer User ID]}
     day_first: false
+  - name: eBay orders
+    recognised_by: [Sales Record Number, Order Number, Paid On Date]
+    columns: {order_id: [Order Number], status: [Paid On Date], total: [Total Price]}
+  - name: Razorpay payments
+    recognised_by: [id, order_id, amount_refunded, refund_status]
+    columns: {order_id: [id], other_id: [order_id], payment_id: []}
   - name: Stripe payments
     recognised_by: [id, Amount, Amount Refunded, Captured]
     columns: {order_id: [id], other_id: [PaymentIntent ID], payment_id: [id]}

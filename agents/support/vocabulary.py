@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
+from unicodedata import normalize
 
 from prao.tables import Layouts, parse_number
 
@@ -34,7 +35,8 @@ class Vocabulary(Layouts):
             if is_set(row[state]):
                 return state, ()
         status, payment, shipment = (
-            row[name].casefold() for name in ("status", "payment_status", "fulfillment_status")
+            normalize("NFKC", row[name]).casefold().rstrip(".")
+            for name in ("status", "payment_status", "fulfillment_status")
         )
         if payment and "paid" not in self._meanings(payment):
             status = payment

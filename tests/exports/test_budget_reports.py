@@ -66,6 +66,10 @@ SHAPES = {
         "Date,Account,Account Type,Debit,Credit\n2026-01-05,Ads,Expense,35,\n2026-01-05,Checking,Bank,,35\n"
         "2026-01-09,Ads,Expense,,5\n2026-01-09,Fees,Revenue,,100",
     ],
+    "a column for each category": [
+        "Service,Budget\nAds one,20",
+        "Ads-One ($),Memo,Service\n30,,Service total\n10,late,01/10/2026\n20,,01/11/2026",
+    ],
     "a cloud bill": [
         "Service,Budget\nAds,20",
         "Service description,Cost ($),Discounts ($),Unrounded subtotal ($),Subtotal ($)\nAds,35,-5,30.001,30",
@@ -100,3 +104,9 @@ def test_every_shape_gives_the_same_spending(run, shape):
 def test_what_is_ambiguous_is_asked_and_can_be_answered(run, files, asked, answer):
     assert asked in run("budget-monitor", *files)
     assert run("budget-monitor", *files, **answer)["summary"].startswith("Spent 30 of 20")
+
+
+def test_a_row_that_may_be_a_subtotal_is_pointed_out_and_can_be_left_out(run):
+    table = "Item,Budget,Actual\nAds,10,20\nRent,10,10\nYhteensä,20,30"
+    assert any("Yhteensä" in note and "leave_out" in note for note in run("budget-monitor", table)["notes"])
+    assert run("budget-monitor", table, leave_out=["yhteensä"])["summary"].startswith("Spent 30 of 20")

@@ -40,8 +40,10 @@ def asides(header: Row, rows: list[Row], wanted: list[int]) -> Iterator[tuple[in
 
 
 def _is_units(row: Row, below: Row) -> bool:
-    """Words, and only above figures. A word in the first column alone is the heading of a section."""
-    if not any(row.cells[1:]):
+    """Words, and only above figures. One word above "4000 Sales" is the heading of a section."""
+    if row.filled == 1 and any(
+        cell and re.search(r"[^\W\d]{4}", under) for cell, under in zip(row.cells, below.cells, strict=False)
+    ):
         return False
     pairs = [(cell, under) for cell, under in zip(row.cells, below.cells, strict=False) if cell]
     in_words = all(not re.search(r"\d", cell) and cell.lower() not in ("n/a", "nan") for cell, _ in pairs)

@@ -124,7 +124,10 @@ class Wanted:
         parts = [_PREFIXED.fullmatch(cell) for cell in cells]
         counts = Counter(plain_name(part[1]) for part in parts if part)
         own = {prefix for prefix, count in counts.items() if count > len(cells) / 2}
-        own = set(map(plain_name, self._layouts.prefixes)) & counts.keys() or own
+        if usual := "|".join(map(re.escape, self._layouts.prefixes)):
+            short = [re.sub(rf"(?i)^(?:{usual})[\W_]+(?=\w)", "", cell) for cell in cells]
+            if short != cells:
+                return short
         return [
             part[2] if part and plain_name(part[1]) in own else cell
             for cell, part in zip(cells, parts, strict=True)
@@ -137,4 +140,4 @@ def listed(header: Row) -> str:
 
 
 def _without_unit(cell: str) -> str:
-    return cell if "%" in cell else _UNIT.sub("", cell[:200].strip())
+    return cell if "%" in cell else _UNIT.sub("", unicodedata.normalize("NFKC", cell[:200]).strip())

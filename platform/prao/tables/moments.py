@@ -101,6 +101,7 @@ def _from_number(text: str) -> datetime:
 def _from_words(text: str) -> datetime:
     if found := _MONTH_AND_YEAR.fullmatch(text):  # Jan-26, as spreadsheets show a month
         text = f"{found[1]} {_full_year(found[2])}"
+    text = text.replace(" @ ", " ")  # Kibana
     # dateutil reads GMT+2 as POSIX does, two hours behind, which is not what people mean.
     text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \([^)]*\)$", "", text)
     # It also fills in what is missing. A year or a month that differs between two defaults was not given.

@@ -79,8 +79,8 @@ def currency_code(unit: str) -> str | None:
     """Return the ISO code for `unit`, a sign or a code. None if it is unknown or shared, as $ is."""
     from babel.numbers import is_currency as is_code
 
-    unit = unit.replace(" ", "")
-    return unit.upper() if is_code(unit.upper()) else _codes_by_sign().get(unit.rstrip("."))
+    unit = unicodedata.normalize("NFKC", unit).replace(" ", "").rstrip(".")
+    return unit.upper() if is_code(unit.upper()) else _codes_by_sign().get(unit)
 
 
 @cache

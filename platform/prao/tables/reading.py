@@ -70,7 +70,7 @@ def read_grid(
             raise BadFile(f"{name}, {error}.") from None
     for row in rows:
         row.cells[:] = map(_clean, row.cells)
-    if not (rows := [row for row in rows if any(row.cells)]):
+    if not (rows := [row for row in rows if any(row.cells) and not row.cells[0].startswith("```")]):
         raise BadFile(f"{name} is empty. Export it again, with a header and a row for each entry.")
     return Grid(name, rows, notes, separator, spelling)
 
@@ -170,7 +170,7 @@ def _clean(cell: str) -> str:
     if isinstance(cell, Exact):
         return cell
     if not (cell.isascii() and cell.isprintable()):
-        cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
+        cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).replace("\xa0", " ")
     # ="01042" is how exports stop a spreadsheet from dropping the zero.
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.strip()
 

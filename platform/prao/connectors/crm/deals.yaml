@@ -9,11 +9,12 @@ columns:
   lost at: [lost at stage, lost stage, last stage, previous stage, furthest stage]
   company: [company name, account name, account, organization, organisation, organization name, associated company,
     customer, potential customer]
-  owner: [deal owner, opportunity owner, owner name, sales rep, rep, sales agent, salesperson, assigned to]
+  owner: [deal owner, opportunity owner, owner name, sales owner, sales rep, rep, sales agent, salesperson, assigned to]
   owner email: [deal owner email, opportunity owner email]
   currency: [currency code, amount currency, currency of value, opportunity currency, currency iso code, Währung]
-  probability: [deal probability, probability %, win probability]
-  close date: [expected close date, expected close, closing date, est close date, estimated close date, closed]
+  probability: [deal probability, probability %, win probability, close probability]
+  close date: [expected close date, expected close, expected closing, closing date, est close date,
+    estimated close date, closed]
   last activity: [last activity date, last activity time, last contacted, last contact]
   stage entered: [date entered current stage, last stage change, last stage change date]
   contacts: [number of associated contacts, contact count, associated contact, contact emails, contact email,
@@ -43,3 +44,10 @@ exports:
   - name: Dynamics 365 opportunities
     recognised_by: [Topic, Est. Revenue]
     columns: {name: [Topic], stage: [Pipeline Phase, Sales Stage]}
+  - name: Odoo opportunities                  # elsewhere, Expected Revenue is already weighted
+    recognised_by: [Expected Revenue, Salesperson, Stage]
+    columns: {amount: [Expected Revenue]}
+  - name: Close opportunities
+    recognised_by: [lead_name, status_label, status_type]
+    columns: {company: [lead_name], stage: [status_label], status: [status_type], owner: [user_name],
+      currency: [value_currency], probability: [confidence], close date: [date_won]}

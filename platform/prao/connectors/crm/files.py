@@ -116,14 +116,18 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
         """`Demo` and `demo` are one stage, and so for competitors and strategies."""
         return "" if name.lower() in _NOBODY else spelt.setdefault(plain_name(name) or name, name)
 
-    deals = []
+    deals, refused = [], []
     for row in range(len(table)):
         stage, people = text["stage"][row], text["contacts"][row]
+        is_named = any(text[name][row] for name in ("id", "name", "company"))
+        if not (stage or text["status"][row] or (is_named and amounts[row] is not None)):
+            refused.append(table.lines[row])  # the heading or the sum of a group
+            continue
         status = ending(stage) or ending(text["status"][row])
         count = re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", people)
         contacts = () if count else _listed(people)
         deal = Deal(
-            id=text["id"][row],
+            id=re.sub(r"^(\d+)\.0+$", r"\1", text["id"][row]),  # a data frame writes 7 as 7.0
             name=text["name"][row] or text["company"][row],
             stage=alike(text["lost at"][row] if ending(stage) else stage),
             status=status or "open",
@@ -142,6 +146,10 @@ def pipeline_in(ctx: ToolContext, file: str) -> Pipeline:
             strategy=alike(text["strategy"][row]),
         )
         deals.append(deal)
+    if not deals:
+        raise BadFile(f"{file} has no stage under {table.headers['stage']}. Export it again.")
+    if refused:
+        table.notes.append(f"Left out for want of a stage: {lines_named(refused)}.")
     deals = _merged(deals, table.notes)
     _identify(deals)
     stated = ctx.signal.data.get("stages") or ctx.settings.get("stages")
@@ -193,10 +201,11 @@ def _chances(table: Table) -> list[float | None]:
 def _currencies(table: Table) -> list[str]:
     """From a column, or else from the amounts if they differ in it, since currencies must never be added."""
     if "currency" in table:
-        return [cell.upper() for cell in table.texts("currency")]
+        codes = {cell: currency_code(cell) or cell.upper() for cell in set(table.texts("currency"))}
+        return [codes[cell] for cell in table.texts("currency")]
     for header, cells in table.others.items():
-        codes = set(filter(None, cells))
-        is_currency = len(codes) > 1 and all(len(code) == 3 and currency_code(code) for code in codes)
+        values = set(filter(None, cells))
+        is_currency = len(values) > 1 and all(len(one) == 3 and currency_code(one) for one in values)
         if is_currency and "currency" not in table.spelling.columns:
             raise BadFile(
                 f'Does the column "{header[:60]}" of {table.name} give the currency of each amount? '
