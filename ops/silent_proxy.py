@@ -30,6 +30,12 @@ class SilentProxy:
         """New connections work again. Those that were cut stay silent."""
         self._down = False
 
+    def drop(self) -> None:
+        """Close those that were cut, so that whoever waits on one finds out."""
+        for each in self._cut - {self._listener}:
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+
     def _accept(self) -> None:
         with suppress(OSError):
             while True:

@@ -7,12 +7,14 @@ from contextlib import ExitStack
 import httpx2
 import pytest
 from lxml import html
+from playwright.sync_api import expect, sync_playwright
 
 from prao.surfaces.http.app import create_app
 from prao.surfaces.http.server import serving
 from tests.support.agents import SHOP_TOOLS, Effects, write_agent
 from tests.support.fleet import Fleet
 from tests.support.model_server import ModelServer, say
+from tests.support.needs import program
 
 AGENTS = {
     "refunds": """
@@ -42,10 +44,83 @@ AGENTS = {
         tools: [{name: send, needs_approval: false}]
         playbook: {steps: [{tool: send, args: {to: ann@example.com}}]}
         """,
+    "payer": """
+        tools: [transfer]
+        playbook:
+          steps:
+            - tool: transfer
+              args: {order: "${signal.data.order}", amount: 25.5, fee: "1.00", to: ann@example.com}
+        """,
+    "receipts": """
+        tools: [echo, {name: send, needs_approval: false}]
+        playbook:
+          steps: [{id: mail, tool: send, args: {to: ann@example.com}}]
+          output: "${steps.mail.result.message_id}"
+        """,
+    "booker": """
+        input_schema:
+          type: object
+          required: [guest, day, nights]
+          properties:
+            guest: {type: string, format: email, title: Guest's address}
+            day: {type: string, format: date, title: First night}
+            nights: {type: integer, minimum: 1, default: 2, title: Nights}
+            price: {type: number, title: Price}
+        playbook: {steps: [{tool: ask_human, args: {question: "Is Dr. Lee in? Ask at the desk."}}]}
+        """,
+    "reporter": """
+        tools: [budget]
+        playbook:
+          steps: [{id: made, tool: budget, args: {memo: "${signal.text}"}}]
+          output: "${steps.made.result}"
+        """,
+    "stickers": """
+        tools: [tag, refund]
+        playbook:
+          steps:
+            - {tool: tag, for_each: signal.data.labels, args: {label: "${item}"}}
+            - {tool: refund, args: {order_id: "1"}}
+        """,
+    "slow": "tools: [linger]\nlimits: {concurrency: 1}\nplaybook: {steps: [{tool: linger}]}",
+    "nightly": "queue: night\ntools: [echo]\nplaybook: {steps: [{tool: echo}]}",
+    "boss": "playbook: {steps: [{tool: delegate, args: {agent: planned, text: Hello}}]}",
+    "strict": "model: openai:scripted\ntools: [get_order, refund]\ndone_when: output.startsWith('OK')",
     "unplanned": "",
     "planned": "model: openai:scripted\nmemory: {}",
 }
 CUT_OFF = SHOP_TOOLS.replace('return {"sent": True}', "raise ConnectionResetError")
+MORE_TOOLS = '''
+from decimal import Decimal
+
+
+@tool(effect="irreversible")
+def transfer(order: str, amount: float, fee: Decimal, to: str) -> None:
+    """Send money."""
+    _log("transfer", order=order, amount=amount, fee=str(fee), to=to)
+
+
+@tool(effect="read")
+def linger(ctx: ToolContext) -> None:
+    """Return once a file that is named after the tenant is there."""
+    _log("linger", run=ctx.run_id)
+    while not Path(os.environ["SHOP_LOG"]).with_name(ctx.tenant).exists():
+        time.sleep(0.02)
+
+
+@tool(effect="read")
+def budget(ctx: ToolContext, memo: str) -> dict:
+    """A report with 800 lines."""
+    ctx.attach("report.md", "# Budget\\n\\nAll is **well**.")
+    lines = [{"line": f"Line {n}", "spent": n * 1.25, "over": n % 2 == 0} for n in range(1, 801)]
+    return {"summary": memo, "lines": lines}
+'''
+
+
+PRICES = '{"openai:scripted": {"input": 1000, "output": 0}}'
+QUEUES = ["console"]
+WINDOW = {"width": 1000, "height": 700}
+
+expect.set_options(timeout=25_000)
 
 
 class Browserless(httpx2.Client):
@@ -65,8 +140,9 @@ class Browserless(httpx2.Client):
 
 
 class Console:
-    def __init__(self, url, backend, effects):
+    def __init__(self, url, backend, effects, fleet, model):
         self.url, self.backend, self.effects = url, backend, effects
+        self.fleet, self.model = fleet, model
         self.opened = ExitStack()
 
     def token(self, role, tenant=None, name=None):
@@ -88,12 +164,18 @@ def console(tmp_path_factory, redis_url):
         fleet, effects = Fleet(folder, redis_url, "console"), Effects(folder / "shop.log")
         stack.callback(fleet.close)
         for name, config in AGENTS.items():
-            write_agent(fleet.agents, name, config, CUT_OFF)
+            write_agent(fleet.agents, name, config, CUT_OFF + MORE_TOOLS)
         model = stack.enter_context(ModelServer()).answer_with(lambda request: say("Done"))
-        fleet.start(embedded=True, SHOP_LOG=str(effects.path), PRAO_MODEL_URL=model.url)
+        fleet.start(
+            embedded=True,
+            queues=QUEUES,
+            SHOP_LOG=str(effects.path),
+            PRAO_MODEL_URL=model.url,
+            PRAO_PRICES=PRICES,
+        )
         app = create_app(fleet.settings.model_copy(update={"flower_url": "http://127.0.0.1:5555"}))
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        made = Console(stack.enter_context(serving(app, listener)), app.state.backend, effects)
+        made = Console(stack.enter_context(serving(app, listener)), app.state.backend, effects, fleet, model)
         with made.opened:
             yield made
 
@@ -115,3 +197,41 @@ def asking(settled):
     return lambda text="", order_id="1042", **more: settled(
         "refunds", text, data={"order_id": order_id, "cents": 2500}, **more
     )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session: Playwright keeps an event loop running, which other tests cannot have."""
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic"]
+        with playwright.chromium.launch(executable_path=program("chromium"), args=flags) as chromium:
+            yield chromium
+
+
+@pytest.fixture
+def page_for(browser, console):
+    """Logs in with a token. It fails a test in which a script throws, or the security policy is broken."""
+    faults = []
+    with ExitStack() as stack:
+
+        def log_in(token, url=console.url):
+            context = browser.new_context(base_url=url, reduced_motion="reduce", viewport=WINDOW)
+            stack.enter_context(context).set_default_timeout(25_000)
+            page = context.new_page()
+            page.on("pageerror", faults.append)
+            page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
+            page.on("dialog", lambda dialog: dialog.accept())
+            page.goto("/")
+            page.get_by_label("Token", exact=True).fill(token)
+            page.keyboard.press("Enter")
+            page.wait_for_url("/")
+            return page
+
+        yield log_in
+    assert not faults
+
+
+@pytest.fixture
+def page(page_for, console, client):
+    """An admin of the test's tenant, who is named after it."""
+    return page_for(console.token("admin", client.tenant, client.tenant))

@@ -15,6 +15,7 @@ ALLOWED = {
     "GET /runs/{run_id}": ANYONE,
     "GET /runs/{run_id}/changes": ANYONE,
     "GET /runs/{run_id}/prompts/{seq}": ANYONE,
+    "GET /runs/{run_id}/values/{source}": ANYONE,
     "GET /runs/{run_id}/files/{name}": ANYONE,
     "GET /agents": ANYONE,
     "GET /agents/{name}": ANYONE,
@@ -26,6 +27,9 @@ ALLOWED = {
     "GET /memory/{agent}/lists": ANYONE,
     "GET /fleet": set(),  # nobody with a tenant
     "POST /inbox/{escalation_id}": APPROVERS,
+    "POST /bulk/inbox": APPROVERS,
+    "POST /bulk/runs": APPROVERS,
+    "POST /bulk/plans/{plan_id}": APPROVERS,
     "POST /runs/{run_id}/cancel": APPROVERS,
     "POST /runs/{run_id}/retry": APPROVERS,
     "POST /runs/{run_id}/undo": ADMINS,
@@ -52,15 +56,26 @@ def walk(client, settled, asking):
         "run_id": run.id,
         "seq": next(entry.seq for entry in client.trace(run.id) if entry.type == "model_call"),
         "procedure_id": memory.learn_procedure(PRIVATE, triggers=["x"], steps=["y"]),
+        "source": "request",
+        "plan_id": client.preview_cancel(search="nothing").id,
         "name": "planned",
         "agent": "planned",
     }
-    form = {"action": "approve", "verdict": "retire", "list": "words", "remove": PRIVATE, "run_id": run.id}
+    form = {
+        "action": "retry",
+        "which": "all",
+        "verdict": "retire",
+        "list": "words",
+        "remove": PRIVATE,
+        "run_id": run.id,
+    }
 
     def replies(person, csrf="", headers=None):
         for route in ALLOWED:
             method, path = route.format(**ids).split()
             data = form | {"csrf": csrf} if method == "POST" else None
+            if route == "POST /inbox/{escalation_id}":
+                data["action"] = "reject"
             yield route, person.request(method, path, data=data, headers=headers)
 
     def untouched():
@@ -107,6 +122,21 @@ def test_another_tenant_sees_and_changes_nothing(console, client, walk):
         if "_id}" in route:
             assert reply.status_code == 404, route
     assert walk.untouched()
+
+
+@pytest.mark.parametrize(("role", "tenant"), [("approve", None), ("admin", "other")])
+def test_only_an_admin_with_no_tenant_crosses_tenants(console, client, asking, role, tenant):
+    run, person = asking(PRIVATE), console.person(role, tenant)
+    for name in ("tenant", "of"):
+        person.params = {name: client.tenant}
+        replies = [
+            person.get(path) for path in ("/", "/runs", f"/runs/{run.id}", f"/inbox/{run.escalation_id}")
+        ]
+        replies.append(
+            person.press("/bulk/inbox", action="approve", ticked=f"{client.tenant}/{run.escalation_id}")
+        )
+        assert [reply.status_code for reply in replies] == [200, 200, 404, 404, 404]
+        assert not any(PRIVATE in reply.text for reply in replies)
 
 
 def test_a_form_needs_this_sessions_proof_and_this_site(console, client, walk):

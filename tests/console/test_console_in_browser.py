@@ -1,45 +1,11 @@
 """The console as people use it, in Chromium."""
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.needs import program
+from tests.console.browsing import field, press
 from tests.support.waiting import until
 
 MARKUP = "</textarea>\"'><b id=planted>bold</b>"
-WINDOW = {"width": 860, "height": 600}
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic"]
-        with playwright.chromium.launch(executable_path=program("chromium"), args=flags) as chromium:
-            yield chromium
-
-
-@pytest.fixture
-def page(browser, console, client):
-    """Logged in. It fails a test in which a script throws, or the content security policy is broken."""
-    faults = []
-    with browser.new_context(base_url=console.url, reduced_motion="reduce", viewport=WINDOW) as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.goto("/")
-        page.get_by_label("Token", exact=True).fill(console.token("admin", client.tenant, client.tenant))
-        page.keyboard.press("Enter")
-        page.wait_for_url("/")
-        yield page
-    assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_run_arrives_is_edited_and_approved_and_finishes(page, console, client, asking):
@@ -52,14 +18,15 @@ def test_a_run_arrives_is_edited_and_approved_and_finishes(page, console, client
 
     press(page, "Edit")
     page.get_by_label("cents").fill("12.5")
-    press(page, "Approve with these changes")
-    expect(page.locator("#edit .problem")).to_contain_text("integer")
+    press(page, "Review the changes")
+    expect(field(page, "cents")).to_contain_text("Enter a whole number.")
     page.get_by_label("cents").fill("1200")
     later = asking()
     expect(page.locator(f"#to-{later.escalation_id}")).to_be_visible()  # and what was typed stays
+    press(page, "Review the changes")
     press(page, "Approve with these changes")
 
-    expect(page.get_by_role("status")).to_contain_text(f"Approved with changes by {client.tenant}")
+    expect(page.locator("#receipt")).to_contain_text(f"Approved with changes by {client.tenant}")
     expect(watcher.locator("h1")).to_contain_text("succeeded")
     expect(watcher.locator("#results")).to_contain_text("1200")
     expect(watcher.get_by_text("submitted", exact=True)).to_have_count(1)
@@ -76,10 +43,12 @@ def test_the_keyboard_answers_and_a_colleagues_answer_shows(page, client, asking
     page.keyboard.press("r")
     page.keyboard.type("Ask for a photo")
     page.keyboard.press("Control+Enter")
-    page.wait_for_url(f"/?answered={second}")
+    page.wait_for_url(f"/?at={third}&answered={second}")
+    page.keyboard.press("k")
+    page.wait_for_url(f"/inbox/{first}")
     page.keyboard.press("a")
     page.keyboard.press("Enter")
-    page.wait_for_url(f"/?answered={first}")
+    page.wait_for_url(f"/?at={third}&answered={first}")
     answers = [client.escalation(each).resolution for each in (first, second)]
     assert [(a.action, a.note, a.args) for a in answers] == [
         ("approve", None, None),
@@ -87,7 +56,7 @@ def test_the_keyboard_answers_and_a_colleagues_answer_shows(page, client, asking
     ]
 
     client.resolve(third, "reject", by="bob")
-    expect(page.locator("#answer")).to_contain_text("Rejected by bob")
+    expect(page.locator("#outcome")).to_contain_text("Rejected by bob")
     expect(page.locator("#answer button")).to_have_count(0)
 
 
@@ -117,9 +86,9 @@ def test_every_other_kind_of_escalation_is_answered_on_a_phone(page, client, set
         press(page, "Finish it myself")
         page.get_by_label("Result").fill("Done by hand")
 
-    stuck = settled("unplanned")
-    run = answer(stuck, lambda: page.get_by_label("Guidance").fill("Try the archive"), "Try again")
-    assert client.escalation(stuck.escalation_id).resolution.note == "Try the archive"
+    run = answer(
+        settled("unplanned"), lambda: expect(page.get_by_label("Guidance")).to_have_count(0), "Try again"
+    )
     assert answer(run, finish, "Finish with this result").output == "Done by hand"
 
     run = answer(settled("mailer"), lambda: None, "It did not: make it again")
@@ -141,13 +110,14 @@ def test_a_job_is_submitted_then_cancelled_retried_or_undone(page, console, clie
 
     client.resolve(run.escalation_id, "abort")
     press(page, "Retry")
+    expect(page.get_by_text("It needs a person")).to_be_visible()
     press(page, "Cancel")
     expect(page.locator("h1")).to_contain_text("cancelled")
 
     page.goto(f"/runs/{settled('labels').id}")
     press(page, "Undo")
-    expect(page.locator("#results")).to_contain_text("not_undone")
-    assert console.effects.values("untag", "label") == ["vip"]
+    expect(page.locator("#results .badge")).to_have_text("undone")
+    assert "vip" in console.effects.values("untag", "label")
 
 
 def test_memory_is_read_and_corrected(page, client, settled):
@@ -193,6 +163,8 @@ def test_markup_shows_as_text_and_a_file_is_never_a_page(page, client, settled, 
 
     assert "\\u202e" in page.locator(".call").inner_text()
     press(page, "Edit")
+    page.get_by_label("cents").fill("7")
+    press(page, "Review the changes")
     press(page, "Approve with these changes")
     page.get_by_text("Follow the run").click()
     assert client.wait(run.id, 60).calls[-1].args["order_id"] == f"{MARKUP}\u202e"

@@ -24,12 +24,20 @@ def test_long_lists_and_timelines_come_whole_in_parts(console, client, asking, m
 def test_bad_input_is_refused_and_changes_nothing(console, client, asking):
     run, person = asking(), console.person("admin", client.tenant)
     answer = f"/inbox/{run.escalation_id}"
-    pages = ["/runs?cursor=x", "/runs?status=x", f"/runs/{run.id}/prompts/x", f"/runs/{run.id}/files/x"]
+    pages = [
+        f"/runs/{run.id}/values/x",
+        f"/runs/{run.id}/values/request?path=9",
+        f"/runs/{run.id}/prompts/x",
+        f"/runs/{run.id}/files/x",
+    ]
     pages += ["/inbox/%00%ff", "/memory/refunds", "/memory/nobody", "/static/nothing.js"]
     replies = [
         *map(person.get, pages),
         person.press(answer, action="shrug"),
         person.press(answer, action="approve", **{"value.1": "1e999"}),
+        person.press(answer, action="approve"),  # it does not say which arguments it has seen
+        person.press("/bulk/inbox", action="approve"),
+        person.press("/bulk/runs", action="x", which="all"),
         person.post(answer, content=b"\xff"),
         person.press("/agents/labels/job", value="[1]"),
         person.press("/agents/labels/job", value='{"a": "\\ud800"}'),

@@ -25,7 +25,7 @@ SCHEMA = {
 
 
 def test_what_is_typed_takes_the_schemas_types_and_blanks_are_left_out():
-    typed = {"value.0": "007", "value.1": "1.250", "value.2": "1", "value.3": "1", "value.5.0": "x\r\ny"}
+    typed = {"value.0": "007", "value.1": "1,25", "value.2": "1", "value.3": "1", "value.5.0": "x\r\ny"}
     expected = {"id": "007", "price": 1.25, "size": "L", "gift": False, "to": {"a.b": "x\ny"}}
     assert fields_for(SCHEMA, "Data").read(typed | {"value.4": ""}) == expected
 
@@ -43,8 +43,32 @@ def test_an_edit_keeps_types_and_what_was_left_alone_exactly():
     ids=["number", "choice", "json"],
 )
 def test_what_cannot_be_read_names_its_field(name, typed, label):
-    with pytest.raises(InvalidInput, match=f"^{label} cannot be read"):
-        fields_for(SCHEMA, "Data").read({name: typed})
+    with pytest.raises(InvalidInput, match=f"^{label}: "):
+        fields_for(SCHEMA, "Data").read({"value.0": "1", name: typed})
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("9,50", 9.5),
+        ("9.50", 9.5),
+        (" 100 ", 100),
+        ("1,250.75", 1250.75),
+        ("1.250,75", 1250.75),
+        ("1 250", 1250),
+        ("0.125", 0.125),
+        ("1.1250", 1.125),
+        ("-3", -3),
+    ],
+)
+def test_a_number_is_read_as_people_write_it(typed, read):
+    assert fields_for({"type": "number"}, "Amount").read({"value": typed}) == read
+
+
+@pytest.mark.parametrize("typed", ["1,250", "1.250", "9,5,0", "$5", "5%", "5k", "1e999", "", "ten"])
+def test_a_number_that_is_in_doubt_is_refused(typed):
+    with pytest.raises(InvalidInput):
+        fields_for({"type": "number"}, "Amount").read({"value": typed})
 
 
 def test_a_schema_that_refers_to_itself_ends():
@@ -62,7 +86,7 @@ def test_a_question_loses_none_of_its_text():
 def test_items_are_told_apart_only_where_that_is_certain():
     assert [each.rest for each in numbered_in("Answer:\n1. Kind?\nA\n2. Kind?\nB", 2)] == ["A", "B"]
     assert numbered_in("Answer:\n1. Kind?\nA\n2. its own list\n2. Kind?\nB", 2) == []
-    assert numbered_in("Answer. Mind the rules.\n1. Kind?\n2. Kind?", 2) == []
+    assert numbered_in("Which? Mind the rules.\n1. Kind?\n2. Kind?", 2) == []
 
 
 def test_bars_stack_to_scale():

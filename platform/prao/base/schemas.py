@@ -32,18 +32,24 @@ def schema_mismatch(value: Any, schema: Schema | None, name: str) -> str | None:
     if not schema:
         return None
     from jsonschema import exceptions
-    from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    # An empty registry, so that a $ref is never fetched from the network.
-    validator = _with_javascript_patterns(_dialect(schema))(_without_dialects(schema), registry=Registry())
     try:
-        error = exceptions.best_match(validator.iter_errors(value))
+        error = exceptions.best_match(mismatches(value, schema))
     except (Unresolvable, RecursionError) as unusable:
         return f"the schema of {name} has a $ref that leads nowhere: {shortened(str(unusable), 200)}"
     except re.error as unread:  # Where `unevaluatedProperties` looks into other schemas, it uses `re`.
         return f"the schema of {name} cannot use {unread.pattern!r} together with unevaluatedProperties"
     return error and f"{name}{error.json_path[1:]}: {shortened(error.message, 300)}"
+
+
+def mismatches(value: Any, schema: Schema) -> Iterator["ValidationError"]:
+    """Every way in which `value` departs from `schema`. A schema that cannot be used raises."""
+    from referencing import Registry
+
+    # An empty registry, so that a $ref is never fetched from the network.
+    validator = _with_javascript_patterns(_dialect(schema))(_without_dialects(schema), registry=Registry())
+    yield from validator.iter_errors(value)
 
 
 def mended(schema: Schema) -> tuple[Schema, list[str]]:

@@ -70,6 +70,27 @@ class Bulk:
         judged = _up_to_the_most(self._judge_resolve(each, answer) for each in found)
         return self._preview("resolve", answer, query, judged, oldest_last=False)
 
+    def preview_chosen(
+        self, kind: str, chosen: list[tuple[str | None, str]], query: Query, options: dict[str, Any]
+    ) -> BulkPreview:
+        """For items that a person has picked from a list, each by its tenant and id."""
+        judged: list[_Judged] = []
+        for tenant, id in chosen:
+            client = self.client_of(tenant)
+            if kind == "resolve":
+                judged.append(self._judge_resolve(client.escalation(id), checked(options, "The answer", MIB)))
+            elif kind == "cancel":
+                run = client.get(id)
+                ended = run.status in ENDED
+                judged.append(
+                    (_of_run(run, f"It has ended: {run.status}."), "") if ended else self._judge_cancel(run)
+                )
+            else:
+                run = client.get(id)
+                fits = run.status == "failed" or (run.status == "escalated" and options.get("latest"))
+                judged.append(self._judge_retry(run) if fits else (_of_run(run, "It has not failed."), ""))
+        return self._preview(kind, options, query, judged, oldest_last=kind != "resolve")
+
     def confirm(self, plan_id: str, all_tenants: bool, by: str | None) -> BulkResult:
         plan = read_plan(self.store.connection, self.keys, plan_id, all_tenants)
         done: list[BulkItem] = []

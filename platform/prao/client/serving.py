@@ -1,24 +1,28 @@
 """The client as a server needs it: for many tenants at once, and for many who wait."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from functools import cached_property
 from typing import Any
 
 from prao.base.errors import Conflict, NotFound
 from prao.client.attachments import Files, read_files
 from prao.client.client import Client
+from prao.run.bulk import BulkPreview
 from prao.run.deliveries import Delivery
 from prao.run.escalations import Escalation
 from prao.run.jobs import checked_job
-from prao.run.queries import escalation_query, run_query
+from prao.run.queries import Query, escalation_query, run_query
 from prao.run.signals import Emitted, Origin, Signal
 from prao.run.slack_buttons import Button, approver_name, buttons_for, standing_of
 from prao.run.views import ENDED, Run, TraceEntry
+from prao.store.holdups import Holdups, read_holdups
 from prao.store.pubsub import ChangeFeed
 from prao.store.readiness import why_refused
+from prao.store.runs.reader import states_at
 from prao.store.runs.streams import StreamReader
 from prao.store.sessions import Sessions
+from prao.store.tenants import every_tenant
 from prao.store.tokens import Tokens
 
 FROM_MCP = "mcp"
@@ -82,6 +86,37 @@ class ServingClient(Client):
         job = checked_job(self._store.registry.current(agent), signal, self.tenant, key=key, files=contents)
         return self.get(self._store.intake.submit(job))
 
+    def holdups(self) -> Holdups:
+        """Why runs are not moving, across all tenants."""
+        return read_holdups(self._store)
+
+    def tenants(self) -> list[str]:
+        """Those that have had runs."""
+        return [keys.tenant for keys in every_tenant(self._store.connection) if keys.tenant]
+
+    def tenant_that_has(self, run_id: str | None, escalation_id: str | None) -> str | None:
+        if not (run_id or escalation_id):
+            return None
+        connection = self._store.connection
+        homes = every_tenant(connection)
+        names = (keys.run(run_id) if run_id else keys.of("escalation", escalation_id) for keys in homes)
+        found = connection.batch([("EXISTS", name) for name in names])
+        return next((keys.tenant for keys, exists in zip(homes, found, strict=True) if exists), None)
+
+    def signals_of(self, escalations: Sequence[Escalation]) -> dict[str, Signal]:
+        """What each one's run was asked, by the escalation's id. A run that has expired is left out."""
+        connection = self._store.connection
+        runs = states_at(connection, [connection.keys(each.tenant).run(each.run_id) for each in escalations])
+        return {each.id: run.signal for each, run in zip(escalations, runs, strict=True) if run}
+
+    def preview_chosen(
+        self, kind: str, chosen: Sequence[tuple[str | None, str]], all_tenants: bool, **options: Any
+    ) -> BulkPreview:
+        """As `preview_retry`, `preview_cancel` or `preview_resolve`, for these tenants and ids alone."""
+        self._check_crossing(all_tenants)
+        own = [(tenant if all_tenants else self.tenant, id) for tenant, id in chosen]
+        return self._bulk.preview_chosen(kind, list(dict.fromkeys(own)), Query(all_tenants), options)
+
     def deliver(self, delivery: Delivery) -> Emitted:
         return self._store.intake.emit(delivery.event, self.tenant, delivery.key)
 
@@ -115,6 +150,13 @@ class ServingClient(Client):
         """The run's status, and its entries past the seq `after`."""
         key = self._locate(id)
         return self._status(key), self._store.run_data(key).trace(after)
+
+    def unfinished_text(self, id: str, after: int) -> str:
+        """What a model has written so far of a reply that follows the trace's entry `after`."""
+        text = ""
+        for piece in self._reader(id, after).read():
+            text = text[: piece.data["offset"]] + piece.data["text"] if piece.type == "text" else ""
+        return text
 
     async def settled(self, id: str, timeout: float) -> Run:
         """The run once it has ended or needs a person, or else as it is when the time is up."""

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from prao.agent.config import Trigger
 from prao.agent.definitions import Definition
 from prao.agent.schedules import next_by_cron, next_by_period
+from prao.base.durations import moment
 from prao.base.errors import NewerFormat, UnknownAgent, suggest
 from prao.base.values import encodable, fingerprint, shortened, validation_message
 from prao.store.connection import Connection, check_format
@@ -18,6 +19,7 @@ from prao.store.connection import Connection, check_format
 log = logging.getLogger(__name__)
 
 _SILENCE = 15
+_MISSED_FOR = 3_600
 
 
 def timers_of(definition: Definition) -> dict[str, Trigger]:
@@ -119,7 +121,7 @@ class Registry:
         self._connection.batch_over_limit(
             [
                 ("ZADD", workers, now, json.dumps(worker)),
-                ("ZREMRANGEBYSCORE", workers, "-inf", now - _SILENCE),
+                ("ZREMRANGEBYSCORE", workers, "-inf", now - _MISSED_FOR),
             ]
         )
 
@@ -130,3 +132,14 @@ class Registry:
         since = self._connection.now() - _SILENCE
         heard = self._connection.call("ZRANGEBYSCORE", self._keys.fleet("workers"), since, "+inf")
         return [json.loads(worker) for worker in heard]
+
+    def lost_workers(self) -> list[dict[str, Any]]:
+        """Those that fell silent in the last hour without signing off, each with when it was `last_heard`."""
+        now, up = self._connection.now(), {worker["name"] for worker in self.workers()}
+        span = (now - _MISSED_FOR, f"({now - _SILENCE}")
+        silent = self._connection.call("ZRANGEBYSCORE", self._keys.fleet("workers"), *span, "WITHSCORES")
+        workers = (
+            json.loads(each) | {"last_heard": moment(float(at))}
+            for each, at in zip(silent[::2], silent[1::2], strict=True)
+        )
+        return list({each["name"]: each for each in workers if each["name"] not in up}.values())

@@ -12,6 +12,17 @@ if TYPE_CHECKING:
 # Control codes, marks that reorder a line, and halves of characters.
 UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_FOR_A_TERMINAL = re.compile(
+    r"(?<=[.!?]) [^.!?`]{0,200}`prao [^`]*`[^.!?]*[.!?]"
+    r"|, then answer happened, or did_not_happen to have it made again"
+    r"| Retry it[^.;]*; finish it with a result of your own; or abort it\."
+)
+
+
+def for_a_page(message: str) -> str:
+    """One of prao's own messages, less its advice on what to type. A page has buttons for that."""
+    return _FOR_A_TERMINAL.sub("", message)
+
 
 def harmless(text: str) -> str:
     return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

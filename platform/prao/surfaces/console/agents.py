@@ -10,8 +10,8 @@ from prao.client.client import Client
 from prao.run.jobs import new_id
 from prao.surfaces.console.forms import ABSENT, Field, fields_for
 from prao.surfaces.console.plots import plots_of
-from prao.surfaces.console.rendering import url
 from prao.surfaces.console.routing import new_router
+from prao.surfaces.console.urls import url
 from prao.surfaces.console.visits import Reader, Submitter, Visit
 
 routes = new_router()
@@ -44,14 +44,15 @@ def job_form(visit: Submitter, name: str) -> Response:
 
 @routes.post("/agents/{name}/job")
 def submit(visit: Submitter, name: str) -> Response:
-    data = _fields(named(visit.client, name)).read(visit.form)
+    files = _uploads(visit)
+    data = _fields(named(visit.client, name)).read(visit.form, also={"files": list(files)} if files else None)
     run = visit.client.submit(
         name,
         visit.text("text"),
         data=None if data is ABSENT else data,
-        subject=visit.text("subject") or None,
+        subject=visit.text("subject").strip() or None,
         key=visit.text("key") or None,
-        files=_uploads(visit),
+        files=files,
     )
     return visit.redirect(url("runs", run.id))
 
@@ -67,7 +68,7 @@ def _fields(info: AgentInfo) -> Field:
     schema = {"type": "object"} | (info.config.get("input_schema") or {})
     fields = fields_for(schema, "Data")
     fields.required = bool(fields.parts)
-    fields.parts = [part for part in fields.parts if part.label != "files"]  # the uploads fill it in
+    fields.parts = [part for part in fields.parts if part.key != "files"]  # the uploads fill it in
     return fields
 
 

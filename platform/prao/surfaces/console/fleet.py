@@ -12,4 +12,9 @@ routes = new_router()
 def fleet(visit: Reader) -> Response:
     if visit.token.tenant:
         raise HTTPException(403, "The fleet serves every tenant. Use a token that has none.")
-    return visit.page("fleet.html", fleet=visit.client.fleet())
+    state = visit.client.fleet()
+    served = {queue for worker in state.workers for queue in worker["queues"]}
+    unserved = {
+        name: backlog for name, backlog in state.queues.items() if backlog.size and name not in served
+    }
+    return visit.page("fleet.html", fleet=state, unserved=unserved, holdups=visit.client.holdups())

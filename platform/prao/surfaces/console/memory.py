@@ -1,19 +1,22 @@
 """Memory: looking through what an agent has learned, and taking it back."""
 
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from prao.agent.definitions import AgentInfo
+from prao.base.values import as_json, as_text
 from prao.memory.records.procedures import ReviewDecision
+from prao.memory.records.questions import MOST_RESULTS
 from prao.surfaces.console.graph import graph_around
-from prao.surfaces.console.rendering import url
 from prao.surfaces.console.routing import new_router
+from prao.surfaces.console.urls import url
 from prao.surfaces.console.visits import Admin, Reader, Visit
 
 routes = new_router()
 
-_EPISODES, _FACTS, _ENTRIES = 30, 60, 200
+_LISTED, _ENTRIES, _NEAREST, _RANKED = 50, 200, 10, 500
+_Page = Annotated[int, Query(ge=0, le=MOST_RESULTS // _LISTED - 1)]
 
 
 @routes.get("/memory")
@@ -22,23 +25,29 @@ def choose(visit: Reader) -> Response:
 
 
 @routes.get("/memory/{agent}")
-def episodes(visit: Reader, agent: str, query: str = "", subject: str = "", forgot: bool = False) -> Response:
+def episodes(
+    visit: Reader, agent: str, query: str = "", subject: str = "", forgot: bool = False, page: _Page = 0
+) -> Response:
     memory, about = visit.client.memory(agent), subject.strip()
-    found = memory.recall(query, subject=about or None, limit=_EPISODES)
-    decisions = memory.decisions(about) if about else []
-    shown = {"episodes": found, "decisions": decisions, "forgot": forgot}
-    return _page(visit, agent, "episodes", query=query, subject=about, **shown)
+    found = memory.recall(query, subject=about or None, limit=_wanted(page, query))
+    texts = [
+        f"{each.text} {each.subject or ''} {each.outcome or ''} {as_json(each.fields)}" for each in found
+    ]
+    shown = {"decisions": memory.decisions(about) if about else [], "forgot": forgot, "subject": about}
+    return _page(visit, agent, "episodes", query=query, **shown, **_sorted_out(found, texts, query, page))
 
 
 @routes.get("/memory/{agent}/facts")
-def facts(visit: Reader, agent: str, entity: str = "", query: str = "") -> Response:
+def facts(visit: Reader, agent: str, entity: str = "", query: str = "", page: _Page = 0) -> Response:
     memory, entity = visit.client.memory(agent), entity.strip()
     if entity:
-        found = memory.facts(entity, hops=2, limit=_FACTS)
+        found, query = memory.facts(entity, hops=2, limit=_wanted(page, "")), ""
     else:
-        found = memory.facts(query=query.strip() or None, limit=_FACTS)
-    graph = graph_around(entity, found) if entity else None
-    return _page(visit, agent, "facts", facts=found, graph=graph, entity=entity, query=query)
+        found = memory.facts(query=query.strip() or None, limit=_wanted(page, query))
+    texts = [f"{each.entity} {each.predicate.replace('_', ' ')} {as_text(each.value)}" for each in found]
+    shown = _sorted_out(found, texts, query, page)
+    graph = graph_around(entity, found[:_LISTED]) if entity and not page else None
+    return _page(visit, agent, "facts", graph=graph, entity=entity, query=query, **shown)
 
 
 @routes.get("/memory/{agent}/procedures")
@@ -74,6 +83,28 @@ def unlearn(visit: Admin, agent: str) -> Response:
 def forget(visit: Admin, agent: str) -> Response:
     visit.client.memory(agent).forget(run_id=visit.text("run_id"))
     return visit.redirect(url("memory", agent, forgot=1))
+
+
+def _wanted(page: int, query: str) -> int:
+    """One more than is shown, to learn whether there are more. A search looks among its best few hundred."""
+    return min(MOST_RESULTS, (page + 1) * _LISTED + (_RANKED if query.strip() else 1))
+
+
+def _sorted_out(found: list[Any], texts: list[str], query: str, page: int) -> dict[str, Any]:
+    """Memory ranks all that it has, however far off. Only what has a word of the query is called a match."""
+    from prao.memory.episodes.words import words_in
+
+    asked, typed = words_in(query), query.strip().casefold()
+    matches: list[Any] = []
+    others: list[Any] = []
+    for each, text in zip(found, texts, strict=True):
+        has_a_word = typed in text.casefold() or not asked.isdisjoint(words_in(text[:100_000]))
+        (matches if has_a_word else others).append(each)
+    first, end = page * _LISTED, (page + 1) * _LISTED
+    more = len(matches) > end
+    nearest = [] if more else others[:_NEAREST]
+    shown = {"found": matches[first:end], "nearest": nearest, "first": first, "page": page}
+    return shown | {"more": more, "at_the_limit": len(found) == MOST_RESULTS and not more}
 
 
 def _page(visit: Visit, agent: str, tab: str, **context: Any) -> Response:

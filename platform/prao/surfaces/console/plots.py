@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from math import ceil, floor, log10
 
+from prao.run.calls import SUCCEEDED
 from prao.run.views import ENDED
 from prao.store.stats import AgentStats
 from prao.surfaces.wording import dollars
@@ -43,11 +44,16 @@ def plots_of(days: Mapping[date, AgentStats]) -> list[Plot]:
     return [
         plot("Outcomes", lambda day: {status: day.outcomes[status] for status in ENDED}),
         plot("Cost per resolved job", lambda day: {"cost": day.usd_per_resolved or 0}, money=True),
-        plot(
-            "Tool calls",
-            lambda day: {"worked": max(0, day.tool_calls - day.tool_errors), "failed": day.tool_errors},
-        ),
+        plot("Tool calls", _calls),
     ]
+
+
+def _calls(day: AgentStats) -> dict[str, float]:
+    """They add up to the day's calls. The others wait, are in doubt, or were counted by release 0.1."""
+    ended = day.tool_outcomes
+    amounts: dict[str, float] = {"worked": sum(ended.get(status, 0) for status in SUCCEEDED)}
+    amounts |= {status: ended.get(status, 0) for status in ("drafted", "denied", "failed")}
+    return amounts | {"other": max(0, day.tool_calls - sum(amounts.values()))}
 
 
 def _stacked(title: str, days: dict[date, Mapping[str, float]], *, money: bool) -> Plot:

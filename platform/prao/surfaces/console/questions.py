@@ -9,7 +9,8 @@ from prao.base.errors import InvalidInput
 from prao.base.values import MIB, checked, parse_json
 
 _LONGEST_TITLE = 140
-_FIRST_SENTENCE = re.compile(r".*?[?.:](?=\s|$)|.*")
+# A full stop does not end a title, since it may belong to "Dr." or "Inc.".
+_TITLE = re.compile(r".*?\?(?=\s|$)|.*")
 _NUMBER = re.compile(r"^(\d+)\. ", re.MULTILINE)
 
 
@@ -27,7 +28,7 @@ def question_in(text: str) -> Question:
     if before and last.startswith(("{", "[")):
         with suppress(ValueError, InvalidInput):  # a long one is cut short, and stays text
             material, asked = checked(parse_json(last), "The input", MIB), before
-    title = _FIRST_SENTENCE.findall(asked[: _LONGEST_TITLE + 1])[0]
+    title = _TITLE.findall(asked[: _LONGEST_TITLE + 1])[0]
     if len(title) > _LONGEST_TITLE:
         return Question(f"{title[:_LONGEST_TITLE]}…", asked, material)
     return Question(title, asked.removeprefix(title).strip(), material)

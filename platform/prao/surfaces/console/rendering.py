@@ -2,37 +2,30 @@
 
 from functools import cache
 from typing import Any
-from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import from_json, to_json
 
+from prao.base.durations import moment
 from prao.base.values import as_text, shortened
-from prao.run.views import ENDED, STATUSES
+from prao.run.views import ENDED, STATUSES, Run
 from prao.surfaces import trace_words, wording
+from prao.surfaces.console import values
 from prao.surfaces.console.questions import numbered_in, question_in
-
-_MOST_COLUMNS = 7
-
-
-def url(*parts: str, **query: Any) -> str:
-    given = {name: value for name, value in query.items() if value}
-    return "/" + "/".join(quote(part, safe="") for part in parts) + (f"?{urlencode(given)}" if given else "")
+from prao.surfaces.console.urls import url
 
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
-def _columns(records: list[Any]) -> list[str]:
-    """Those of a list of flat records, which reads best as a table. Otherwise none."""
-    flat = all(
-        isinstance(record, dict) and not any(isinstance(cell, dict | list) for cell in record.values())
-        for record in records
-    )
-    names = list(dict.fromkeys(name for record in records for name in record)) if flat else []
-    return names if len(records) > 1 and len(names) <= _MOST_COLUMNS else []
+def _standing(run: Run) -> str:
+    """Its status, or a truer word where that alone would mislead."""
+    if run.cancelling:
+        return "cancelling"
+    left = run.undo_of and run.status == "succeeded" and run.output and run.output.get("not_undone")
+    return "partly_undone" if left else run.status
 
 
 def _gist(head: str) -> str:
@@ -60,7 +53,14 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"url": url, "ENDED": ENDED, "STATUSES": STATUSES}
+    environment.globals |= {
+        "url": url,
+        "ENDED": ENDED,
+        "STATUSES": STATUSES,
+        "Place": values.Place,
+        "ROWS": values.ROWS,
+    }
+    environment.tests |= {"large": values.is_large, "markdown": values.is_markdown}
     environment.filters |= {
         "about": wording.about,
         "ago": wording.ago,
@@ -68,16 +68,20 @@ def _environment() -> Environment:
         "dollars": wording.dollars,
         "given_files": wording.given_files,
         "span": wording.span,
+        "moment": moment,
         "question": question_in,
         "numbered": numbered_in,
         "gist": _gist,
+        "standing": _standing,
         "elapsed": trace_words.elapsed,
         "step_words": trace_words.step_words,
         "went_wrong": trace_words.went_wrong,
         "text": as_text,
         "shortened": shortened,
         "json": lambda value: to_json(value, indent=2).decode(),
-        "columns": _columns,
+        "columns": values.columns_of,
+        "markdown": values.markdown,
+        "for_a_page": wording.for_a_page,
         "percent": "{:.0%}".format,
         "number": "{:,.0f}".format,
     }

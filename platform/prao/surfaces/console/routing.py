@@ -6,15 +6,17 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from prao.base.errors import PraoError
 from prao.base.values import shortened
-from prao.surfaces.console.rendering import render, url
+from prao.surfaces.console.field_errors import FormErrors
+from prao.surfaces.console.rendering import render
+from prao.surfaces.console.urls import url
 from prao.surfaces.http.problems import status_of
-from prao.surfaces.wording import harmless
+from prao.surfaces.wording import for_a_page, harmless
 
 UNCHANGED = 204
 """The status on which htmx leaves the page as it is."""
@@ -39,7 +41,7 @@ def new_router() -> APIRouter:
 
 
 def redirect(request: Request, to: str) -> Response:
-    if _by_htmx(request):
+    if by_htmx(request):
         return Response(status_code=UNCHANGED, headers={"HX-Redirect": to})
     return RedirectResponse(to, 303)
 
@@ -54,7 +56,10 @@ class _ConsoleRoute(APIRoute):
             except NotLoggedIn:
                 response = _to_login(request)
             except PraoError as error:
-                response = _problem(request, status_of(error), str(error))
+                if isinstance(error, FormErrors) and by_htmx(request):
+                    response = JSONResponse(error.by_field, 422)
+                else:
+                    response = _problem(request, status_of(error), str(error))
             except HTTPException as error:
                 response = _problem(request, error.status_code, error.detail)
             except RequestValidationError:
@@ -66,12 +71,12 @@ class _ConsoleRoute(APIRoute):
         return answer
 
 
-def _by_htmx(request: Request) -> bool:
+def by_htmx(request: Request) -> bool:
     return "hx-request" in request.headers
 
 
 def _to_login(request: Request) -> Response:
-    if _by_htmx(request):
+    if by_htmx(request):
         # The page itself asks again, and so is the one that a login leads back to.
         return PlainTextResponse("Log in again.", 401, {"HX-Refresh": "true"})
     here = f"{request.url.path}?{request.url.query}".removesuffix("?")
@@ -79,8 +84,8 @@ def _to_login(request: Request) -> Response:
 
 
 def _problem(request: Request, status: int, detail: str) -> Response:
-    detail = harmless(shortened(detail, 2_000))
-    if _by_htmx(request):
+    detail = harmless(for_a_page(shortened(detail, 2_000)))
+    if by_htmx(request):
         return PlainTextResponse(detail, status)
     visit = getattr(request.state, "visit", None)
     title = HTTPStatus(status).phrase.capitalize()

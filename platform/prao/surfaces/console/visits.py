@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request, Response
@@ -16,6 +17,7 @@ from prao.store.tokens import Right, Token, roles_with
 from prao.surfaces.console import routing
 from prao.surfaces.console.posted import proof_of, read_form, text_in
 from prao.surfaces.console.rendering import render
+from prao.surfaces.console.urls import Scope, scope
 from prao.surfaces.http.backend import backend_of
 
 SESSION_COOKIE = "prao_session"
@@ -27,7 +29,29 @@ class Visit:
     token: Token
     client: ServingClient
     """Within the visitor's tenant."""
+    may_cross: bool = False
+    """An admin with no tenant, who did not choose one when logging in."""
+    all_tenants: bool = False
+    """Lists cross tenants. `client` is then within the tenant of the run or the escalation in view."""
     form: FormData = field(default_factory=FormData)
+
+    @property
+    def lister(self) -> ServingClient:
+        """For lists and bulk actions, which are also to be given `all_tenants`."""
+        return backend_of(self.request).root if self.all_tenants else self.client
+
+    @cached_property
+    def tenants(self) -> list[str]:
+        return backend_of(self.request).root.tenants() if self.may_cross else []
+
+    def of(self, tenant: str | None) -> str | None:
+        """What a link to something of this tenant's must carry."""
+        return tenant if self.all_tenants else None
+
+    def turn_to(self, tenant: str | None) -> None:
+        if self.all_tenants:
+            self.client = backend_of(self.request).client(tenant)
+            scope.set(Scope(of=tenant))
 
     @property
     def session_id(self) -> str:
@@ -50,6 +74,12 @@ class Visit:
     def page(self, template: str, **context: Any) -> Response:
         return HTMLResponse(render(template, visit=self, **context))
 
+    def fragment(self, target: str, template: str, **context: Any) -> Response:
+        """In answer to a form: it takes the place of all that is in `target`."""
+        response = self.page(template, **context)
+        response.headers.update({"HX-Retarget": target, "HX-Reswap": "innerHTML"})
+        return response
+
     def redirect(self, to: str) -> Response:
         return routing.redirect(self.request, to)
 
@@ -69,12 +99,20 @@ def _visit_of(request: Request) -> Visit:
         token = backend.holder_of(session.token_digest) if session else None
     if not (session and token):
         raise routing.NotLoggedIn
-    return Visit(request, token, backend.client(session.tenant))
+    if session.tenant or not token.may("admin"):
+        return Visit(request, token, backend.client(session.tenant))
+    chosen, of = (request.query_params.get(name) or None for name in ("tenant", "of"))
+    ids = request.path_params
+    if not (chosen or of):  # a link from a notice, or from the terminal
+        of = backend.root.tenant_that_has(ids.get("run_id"), ids.get("escalation_id"))
+    return Visit(request, token, backend.client(chosen or of), may_cross=True, all_tenants=not chosen)
 
 
 def _needs(right: Right) -> Any:
     async def admit(request: Request) -> AsyncIterator[Visit]:
         visit = request.state.visit = await asyncio.to_thread(_visit_of, request)
+        own = visit.client.tenant if visit.may_cross else None
+        scope.set(Scope(of=own) if visit.all_tenants else Scope(tenant=own))
         if not visit.token.may(right):
             roles = " or ".join(roles_with(right))
             raise HTTPException(403, f"Your token has the role {visit.token.role}, and this needs {roles}.")
