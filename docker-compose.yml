@@ -14,6 +14,7 @@ x-prao: &prao
 x-settings: &settings
   PRAO_REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in .env}@redis:6379/0
   PRAO_BROKER_URL: ${PRAO_BROKER_URL:-}
+  PRAO_ARCHIVE_URL: ${PRAO_ARCHIVE_URL:-postgresql://prao:${POSTGRES_PASSWORD:?Set it in .env}@postgres:5432/prao}
   PRAO_NAMESPACE: ${PRAO_NAMESPACE:-prao}
   PRAO_API_TOKEN: ${PRAO_API_TOKEN:?Set it in .env}
   PRAO_HOME: /var/lib/prao
@@ -75,6 +76,21 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:7474/"]
       interval: 5s
       start_period: 3m
+
+  # The archive. No service waits for it, since runs go on while it is down.
+  postgres:
+    image: postgres:15.14-bookworm
+    restart: unless-stopped
+    logging: *logging
+    environment:
+      POSTGRES_USER: prao
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    stop_grace_period: 1m
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, prao]
+      interval: 5s
+      start_period: 2m
 
   worker:
     <<: *prao
@@ -180,6 +196,7 @@ volumes:
   redis:
   qdrant:
   neo4j:
+  postgres:
   home:
   no-agents:
   metrics-token:

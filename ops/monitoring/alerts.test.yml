@@ -43,3 +43,17 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 15m
         exp_samples: [{labels: '{alertname="PraoDown"}', value: 1}]
+  - name: the archive is down for half an hour, and then slow to catch up
+    interval: 5m
+    input_series:
+      - {series: prao_workers, values: 1x12}
+      - {series: prao_archive_up, values: 1 0x5 1x5}
+      - {series: prao_archive_oldest_seconds, values: 0+300x12}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 0m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{alertname="PraoArchiveDown"}', value: 1}]
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 50m
+        exp_samples: [{labels: '{alertname="PraoArchiveBehind"}', value: 1}]

@@ -52,6 +52,16 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "Memory is not reaching the store of {{ $labels.store }}. Run `prao doctor`."}
+      - alert: PraoArchiveDown
+        expr: max(prao_archive_up) == 0
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "The archive is down, so ended runs pile up in Redis. Run `prao doctor`."}
+      - alert: PraoArchiveBehind
+        expr: max(prao_archive_oldest_seconds) > 900 and max(prao_archive_up) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A run has waited over 15 minutes for the archive. Run `prao doctor`."}
       - alert: PraoDown
         expr: max(prao_workers) == 0 or absent(prao_workers)
         for: 2m

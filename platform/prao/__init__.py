@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from prao.agent.tools import tool
     from prao.client.asynchronous import AsyncClient
     from prao.client.client import Client
+    from prao.run.audit import Write
     from prao.run.bulk import BulkItem, BulkPreview, BulkResult
     from prao.run.calls import Call
     from prao.run.escalations import Escalation
@@ -57,6 +58,7 @@ __all__ = [
     "TraceEntry",
     "Unavailable",
     "UnknownAgent",
+    "Write",
     "tool",
 ]
 
@@ -75,6 +77,7 @@ _HOMES = {
     "Run": "run.views",
     "ToolContext": "agent.tool_context",
     "TraceEntry": "run.views",
+    "Write": "run.audit",
     "tool": "agent.tools",
 }
 

@@ -19,6 +19,7 @@ from tests.support.agents import write_agent
 from tests.support.compose import PlainStack, compose_config, from_conda, new_project
 from tests.support.needs import ROOT, program
 from tests.support.neo4j import neo4j  # noqa: F401
+from tests.support.postgres import postgres
 from tests.support.prometheus import prometheus_program
 from tests.support.waiting import until
 
@@ -60,7 +61,7 @@ def test_a_second_env_file_never_replaces_the_first(project):
 
 def test_images_are_pinned_ports_are_on_loopback_and_workers_can_be_scaled(services):
     images = [service["image"] for service in services.values() if "build" not in service]
-    assert all(re.search(r":v?\d+\.\d+\.\d+", image) for image in images)
+    assert all(re.search(r":v?\d+\.\d+\.\d+|^postgres:\d+\.\d+", image) for image in images)
     assert {port["host_ip"] for each in services.values() for port in each.get("ports", [])} == {"127.0.0.1"}
     assert not {"ports", "container_name"} & set(services["worker"])
     assert services["qdrant"]["image"] in (ROOT / ".github" / "workflows" / "stack.yml").read_text()
@@ -81,13 +82,16 @@ def test_the_workflows_are_valid():
 
 
 @pytest.fixture
-def stack(tmp_path, neo4j):
+def stack(tmp_path, neo4j, postgres):
     """Nothing listens where Qdrant should, so episodes wait in the outbox."""
     for needed in ("curl", "wget", "redis-server", "redis-cli"):
         program(needed)
     write_agent(tmp_path / "mine", "notes", NOTES, memory=True)
     variables = {"NEO4J_PASSWORD": neo4j.password, "AGENTS_FOLDER": "./mine"}
-    with closing(PlainStack(new_project(tmp_path), {7687: neo4j.port}, **variables)) as stack:
+    variables["POSTGRES_PASSWORD"] = postgres.password
+    with closing(
+        PlainStack(new_project(tmp_path), {7687: neo4j.port, 5432: postgres.port}, **variables)
+    ) as stack:
         stack.start("redis", more=["--bind", "127.0.0.1", "--port", str(stack.ports[6379])])
         stack.wait_until_healthy("redis")
         for name in ("worker", "api", "flower"):
@@ -135,6 +139,9 @@ def test_the_stack_runs_a_job_and_prometheus_sees_it_and_then_a_backlog(stack, m
         until(lambda: run["id"] in flower.get("/api/tasks").text)
 
         until(lambda: query(stack, 'prao_runs_total{agent="notes",status="succeeded"}') == [1], timeout=60)
+        assert stack.healthy("postgres")
+        until(lambda: query(stack, "prao_archive_up - prao_archive_waiting") == [1], timeout=60)
+        assert postgres.sql("prao", "SELECT status FROM prao_runs") == [("succeeded",)]
         scraper = Path(stack.local("/run/prao/token")).read_text().strip()
         refused = api.post("/v1/runs", json=job, headers={"Authorization": f"Bearer {scraper}"})
         assert refused.status_code == 403

@@ -16,6 +16,7 @@ ROLES = {
     "GET /v1/escalations": READ,
     "GET /v1/escalations/{id}": READ,
     "POST /v1/escalations/{id}/resolve": "approve admin",
+    "GET /v1/writes": READ,
     "POST /v1/bulk/retry": "approve admin",
     "POST /v1/bulk/cancel": "approve admin",
     "POST /v1/bulk/resolve": "approve admin",

@@ -3,12 +3,13 @@
 
 import asyncio
 from datetime import UTC, date, datetime, timedelta
+from itertools import islice
 
 import pytest
 
 from prao import AsyncClient, InvalidInput
 from prao.run.queries import Search, run_query
-from prao.store.search import Place, Scan, first_page
+from prao.store.search import Place, Scan
 from tests.support.http_api import REFUNDS, api_for, problem
 
 JOBS = {
@@ -182,7 +183,8 @@ def test_a_cursor_passes_through_ties_although_its_member_is_gone(harness, backw
     seen, cursor = [], ""
     while cursor is not None:
         places = Scan(key, backwards, Search(), list).places(connection, Place.of(cursor), 71)
-        found, cursor = first_page(places, 70)
+        found = list(islice(places, 70))
+        cursor = found[-1].cursor if next(places, None) else None
         seen += [place.member for place in found]
         connection.call("ZREM", key, seen[-1])
     assert seen == sorted(members, reverse=backwards)

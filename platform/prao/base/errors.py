@@ -32,6 +32,10 @@ class RedisUnavailable(Unavailable):
     """A step that meets this has learnt nothing about its run, and is left for another try."""
 
 
+class ArchiveUnavailable(Unavailable):
+    """Runs go on, and stay in Redis. Only those that have left Redis cannot be read."""
+
+
 class NewerFormat(Unavailable):
     """A record was written by a later release than this one."""
 

@@ -15,6 +15,7 @@ POINTS = (
     "act.after_call",
     "act.after_result",
     "notice.after_send",
+    "archive.after_copy",
 )
 
 armed: dict[str, Callable[[], None]] = {}

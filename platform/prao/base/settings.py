@@ -1,6 +1,7 @@
 """Settings, from the environment or `.env`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -18,6 +19,16 @@ def _has_both_rates(price: dict[str, float]) -> dict[str, float]:
     if not {"input", "output"} <= set(price):
         raise ValueError('a price needs "input" and "output", in dollars per million tokens')
     return price
+
+
+def _is_a_database(url: str) -> str:
+    file = re.fullmatch(r"sqlite:///(?!:memory:)[^?]*[^/?]", url)
+    server = re.fullmatch(r"postgres(ql)?(\+\w+)?://([^/?]*@)?(\[.*\]|[^/?:@]*)(:\d+)?([/?].*)?", url)
+    if not (file or server):
+        raise ValueError(
+            "write sqlite:////whole/path/archive.db, or postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
+        )
+    return url
 
 
 class Settings(BaseSettings):
@@ -67,6 +78,10 @@ class Settings(BaseSettings):
     """Keeps installations apart on shared servers, and names the default queue."""
     retention: Duration = 30 * 86_400
     """How long an ended run is kept."""
+    archive_url: Annotated[str, AfterValidator(_is_a_database)] | None = Field(default=None, repr=False)
+    """Where ended runs are kept after that: `sqlite:///FILE` or `postgresql://…`. By default, nowhere."""
+    archive_retention: Duration | None = None
+    """How long after its end a run is kept in the archive. By default, for ever."""
     conversation_timeout: Duration = 86_400
     """After this long with no message, a subject's next job begins a new conversation."""
     lease: Annotated[Duration, Field(ge=1)] = 10

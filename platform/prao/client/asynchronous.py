@@ -117,6 +117,7 @@ class AsyncClient:
     fleet = _awaitable(Client.fleet)
     close = _awaitable(Client.close)
     runs = _listing(Client.runs)
+    writes = _listing(Client.writes)
     escalations = _listing(Client.escalations)
 
     async def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:

@@ -43,7 +43,9 @@ class Bulk:
                 f"A run that is {query.statuses[0]} cannot be retried. With no status, failed runs are. "
                 "An escalated run can be started over with `latest`."
             )
-        found = self.store.history.runs(self.keys, replace(query, statuses=query.statuses or ("failed",)))
+        found = self.store.history.runs(
+            self.keys, replace(query, archived=False, statuses=query.statuses or ("failed",))
+        )
         judged = _up_to_the_most(self._judge_retry(run) for run in found)
         return self._preview("retry", options, query, judged, oldest_last=True)
 
@@ -52,7 +54,9 @@ class Bulk:
             raise InvalidInput(
                 f"A run that is {query.statuses[0]} has ended. Choose from: {', '.join(_LIVE)}."
             )
-        found = self.store.history.runs(self.keys, replace(query, statuses=query.statuses or _LIVE))
+        found = self.store.history.runs(
+            self.keys, replace(query, archived=False, statuses=query.statuses or _LIVE)
+        )
         judged = _up_to_the_most(self._judge_cancel(run) for run in found)
         return self._preview("cancel", {}, query, judged, oldest_last=True)
 

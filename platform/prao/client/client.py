@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from datetime import UTC, date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
@@ -11,16 +11,17 @@ from pydantic import ValidationError
 from prao.agent.agent import Agent, In
 from prao.agent.definitions import AgentInfo
 from prao.base.durations import parse_duration
-from prao.base.errors import Conflict, InvalidInput
+from prao.base.errors import ArchiveUnavailable, Conflict, InvalidInput
 from prao.base.settings import Settings
 from prao.base.values import MIB, checked, validation_message
-from prao.client import cancelling, following
+from prao.client import audit, cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
 from prao.client.bulk import Bulk, not_blank
 from prao.client.edits import check_edit
 from prao.client.typed_runs import typed_id, typed_run
 from prao.run import traceparents
+from prao.run.audit import Write
 from prao.run.bulk import BulkPreview, BulkResult
 from prao.run.chat import Prompt, Reply
 from prao.run.escalations import Escalation, Resolution
@@ -109,7 +110,7 @@ class Client:
 
     def get(self, id: RunId[Out] | str) -> Run[Out]:
         """Return the run with this `id`, as it is now."""
-        return typed_run(self._store.runs.get(self._keys, id), id)
+        return typed_run(self._store.history.get(self._keys, id), id)
 
     def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
         """Wait until the run `id` has ended or needs a person, and return it.
@@ -118,6 +119,8 @@ class Client:
         takes.
         """
         patience = None if timeout is None else _seconds(timeout)
+        if self._only_archived(id):
+            return self.get(id)
         if not following.wait_until_settled(self._store, self._keys, id, patience):
             run = self.get(id)
             waiting = f", waiting for {run.waiting_for}" if run.waiting_for else ""
@@ -164,7 +167,7 @@ class Client:
         """
         if follow:
             return (entry for entry in self.stream(id, after=after) if not entry.is_text)
-        return iter(self._store.run_data(self._locate(id)).trace(after))
+        return iter(self._store.history.run_data(self._keys, id).trace(after))
 
     def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
         """Follow the run `id` until it ends or needs a person, with the model's text as it is written.
@@ -173,19 +176,21 @@ class Client:
         piece in `data["text"]`. One of type `void` says that the text of the model's last reply does not
         count. `after` is the `seq` of the last entry that you already have.
         """
+        if self._only_archived(id):
+            return self.trace(id, after=after)
         return following.follow(self._store, self._reader(id, after))
 
     def prompts(self, id: str) -> list[Prompt]:
         """Return what the model was sent in the run `id`, call by call, less images and PDFs."""
-        return self._store.transcripts.prompts(self._keys, self._store.run_data(self._locate(id)))
+        return self._store.history.prompts(self._keys, id)
 
     def replies(self, id: str) -> list[Reply]:
         """Return the text and tool calls that the model answered with in the run `id`, call by call."""
-        return self._store.transcripts.replies(self._store.run_data(self._locate(id)))
+        return self._store.transcripts.replies(self._store.history.run_data(self._keys, id))
 
     def files(self, id: str) -> Mapping[str, bytes]:
         """Return the files of the run `id` by name: those of the job, and those that its tools attached."""
-        return self._store.run_data(self._locate(id)).files()
+        return self._store.history.run_data(self._keys, id).files()
 
     def cancel(self, id: str, *, by: str | None = None) -> Run:
         """Cancel the run `id` and its children, and return it. A run that has ended stays as it is.
@@ -207,6 +212,8 @@ class Client:
         its result when it is asked for again.
         """
         run = self.get(id)
+        if self._only_archived(run.id):
+            raise Conflict(f"Run {id} is only in the archive, and cannot go on from there. Submit it again.")
         if latest:
             self._store.registry.current(run.agent)  # raises UnknownAgent if there is none today
         if latest and run.signal.type == "undo":
@@ -359,7 +366,7 @@ class Client:
 
     def escalation(self, id: str) -> Escalation:
         """Return the escalation with this `id`, whether it is open or closed."""
-        return self._store.inbox.get(self._keys, id)
+        return self._store.history.escalation(self._keys, id)
 
     def resolve(
         self,
@@ -392,12 +399,11 @@ class Client:
             resolution = Resolution(at=datetime.now(UTC), revision=revision, **answer)
         except ValidationError as error:
             raise InvalidInput(f"The answer was refused. {validation_message(error)}") from None
-        if resolution.args:
-            escalation = self.escalation(id)
-            if escalation.status == "open":
-                escalation.check(resolution)
-                check_edit(self._store, escalation, resolution.args, self._send_edit_check)
-        return self._store.inbox.resolve(self._keys, id, resolution)
+        escalation = self.escalation(id)
+        if resolution.args and escalation.status == "open":
+            escalation.check(resolution)
+            check_edit(self._store, escalation, resolution.args, self._send_edit_check)
+        return self._store.inbox.resolve(self._keys, escalation, resolution)
 
     def preview_retry(
         self,
@@ -499,15 +505,32 @@ class Client:
         self._check_crossing(all_tenants)
         return self._bulk.confirm(preview, all_tenants, by)
 
+    def writes(
+        self,
+        *,
+        agent: str | None = None,
+        subject: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        all_tenants: bool = False,
+    ) -> Iterator[Write]:
+        """List the writes that runs have made or tried, each with who or what allowed it. Newest runs first.
+
+        `since` and `until` bound the time of the write. They, `agent`, `subject` and `all_tenants` are
+        otherwise as for `runs`.
+        """
+        query = self._query(run_query, all_tenants, agent=agent, subject=subject, since=since, until=until)
+        return audit.writes(self._store.history, self._keys, query)
+
     def erase(self, *, subject: str) -> int:
-        """Delete the runs, events, decisions and memory of `subject`, in every agent.
+        """Delete the runs, events, decisions and memory of `subject`, in every agent and in the archive.
 
         Its live runs are cancelled first. Returns how many runs were deleted.
         """
         from prao.memory.remote.access import erase_subject
 
         check_label(subject or "", "The subject")
-        ids = [run.id for run in self.runs(subject=subject)]
+        ids = [run.id for run in self._store.history.runs(self._keys, Query(subject=subject, archived=False))]
         for run_id in ids:
             cancelling.cancel(self._store, self._keys, run_id, "Its subject was erased.")
         for run_id in ids:
@@ -518,7 +541,13 @@ class Client:
                 )
         self._store.erase_traces_of(self._keys, subject)
         erase_subject(self._store.connection, self._way_to_memory, self.tenant, subject)
-        return len(ids)
+        try:
+            archived = self._store.history.erase_archived(self._keys, subject)
+        except ArchiveUnavailable as error:
+            raise ArchiveUnavailable(
+                f"The subject is erased from all but the archive, so erase it again. {error}"
+            ) from None
+        return len({*archived, *map(self._keys.run, ids)})
 
     def memory(self, agent: str) -> "Memory":
         """Return the memory of the agent named `agent`, to read and to write."""
@@ -565,6 +594,7 @@ class Client:
         """Close the client's connections. Leaving a `with` block does the same."""
         if "_store" in vars(self):
             self._store.connection.close()
+            self._store.archive.close()
         if "_broker" in vars(self):
             self._broker.close()
 
@@ -616,7 +646,10 @@ class Client:
     def _undos(self, run: Run) -> list[Run]:
         """The oldest first."""
         found: list[Run] = []
-        while undoing := self._store.runs.by_key(self._keys, run.agent, _undo_key(run.id, len(found) + 1)):
+        # An undo ends after its run, and so leaves Redis after it.
+        gone = bool(self._settings.archive_url) and not self._store.runs.existing(self._keys, [run.id])
+        by_key = partial(self._store.history.by_key, self._keys, run.agent, archived=gone)
+        while undoing := by_key(_undo_key(run.id, len(found) + 1)):
             found.append(undoing)
         return found
 
@@ -628,6 +661,9 @@ class Client:
 
     def _reader(self, run_id: str, after: int) -> StreamReader:
         return StreamReader(self._store.connection, self._locate(run_id), after)
+
+    def _only_archived(self, run_id: str) -> bool:
+        return self._store.history.only_archived(self._keys, run_id)
 
     def _locate(self, run_id: str) -> str:
         return self._store.runs.locate(self._keys, run_id)

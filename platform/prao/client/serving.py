@@ -148,6 +148,8 @@ class ServingClient(Client):
 
     def news(self, id: str, after: int) -> tuple[str, list[TraceEntry]]:
         """The run's status, and its entries past the seq `after`."""
+        if self._only_archived(id):
+            return self.get(id).status, list(self.trace(id, after=after))
         key = self._locate(id)
         return self._status(key), self._store.run_data(key).trace(after)
 
@@ -160,6 +162,8 @@ class ServingClient(Client):
 
     async def settled(self, id: str, timeout: float) -> Run:
         """The run once it has ended or needs a person, or else as it is when the time is up."""
+        if await self._is_archived(id):
+            return await asyncio.to_thread(self.get, id)
         key, clock = await asyncio.to_thread(self._locate, id), asyncio.get_running_loop().time
         deadline = clock() + timeout
         with self.changes.watching(key) as bell:
@@ -173,6 +177,9 @@ class ServingClient(Client):
         self, id: str, after: int = 0, *, text: bool = False
     ) -> AsyncGenerator[tuple[str, list[TraceEntry]], None]:
         """The run's status and its new entries, until it ends. In a quiet spell there are no entries."""
+        if await self._is_archived(id):
+            yield await asyncio.to_thread(self.news, id, after)
+            return
         key = await asyncio.to_thread(self._locate, id)
         reader = StreamReader(self._store.connection, key, after)
         with self.changes.watching(f"{key}:trace") as bell:
@@ -182,6 +189,11 @@ class ServingClient(Client):
                 if status in ENDED:
                     return
                 await bell.wait(_QUIET)
+
+    async def _is_archived(self, id: str) -> bool:
+        if not self._settings.archive_url:
+            return False
+        return await asyncio.to_thread(self._only_archived, id)
 
     def _status(self, key: str) -> str:
         """Read it before the trace, so that the entries which brought it about are not missed."""

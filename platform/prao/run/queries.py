@@ -95,6 +95,10 @@ class Query:
     id_start: str | None = None
     since: float | None = None
     until: float | None = None
+    archived: bool = True
+    """Whether the runs that are only in the archive are wanted too."""
+    wrote_since: float | None = None
+    """Runs that have made no write since then may be left out."""
 
     @property
     def run_search(self) -> Search:

@@ -16,9 +16,11 @@ from prao.run.chat import Prompt
 from prao.runtime.embedded import attached
 from prao.runtime.embedded.home import token_place
 from prao.runtime.embedded.ownership import Seat
+from prao.store.archive.link import ArchiveLink, read_state
 from prao.store.connection import Connection
 
 _NEARLY_FULL = 0.8
+_ARCHIVE_BEHIND = 900
 _SECRET = ("_key", "_password", "_secret", "_token")
 
 
@@ -38,6 +40,8 @@ def settings_in_force(settings: Settings) -> dict[str, Any]:
         elif value and name.endswith("_url"):
             shown[name] = _without_credentials(value)
     shown |= {"retention": format_duration(settings.retention), "lease": format_duration(settings.lease)}
+    if settings.archive_retention is not None:
+        shown["archive_retention"] = format_duration(settings.archive_retention)
     return {f"PRAO_{name.upper()}": value for name, value in shown.items()}
 
 
@@ -53,6 +57,7 @@ def examine(settings: Settings, only: Collection[str] = ()) -> Iterator[Finding]
     trials: dict[str, Callable[[Settings], Iterator[Finding]]] = {
         "redis": _redis,
         "broker": _broker,
+        "archive": _archive,
         "celery": _users_app,
         "episodes": _episodes,
         "facts": _facts,
@@ -138,6 +143,31 @@ def _broker(settings: Settings) -> Iterator[Finding]:
     with celery_app(settings).connection_for_write(connect_timeout=3) as broker:
         broker.ensure_connection(max_retries=0).channel()
     yield Finding("broker", "ok", _without_credentials(settings.broker_url))
+
+
+def _archive(settings: Settings) -> Iterator[Finding]:
+    with ExitStack() as stack:
+        settings = stack.enter_context(attached(settings, worker=False))
+        connection = stack.enter_context(closing(Connection(str(settings.redis_url), settings.namespace)))
+        link = stack.enter_context(closing(ArchiveLink(connection, settings.archive_url)))
+        archive, known = link.required(), read_state(connection)
+        if archive is None:
+            kept = format_duration(settings.retention)
+            yield Finding(
+                "archive", "ok", f"None, so a run is gone {kept} after its end. See PRAO_ARCHIVE_URL."
+            )
+            return
+        archive.check_writable()
+    yield Finding("archive", "ok", _without_credentials(str(settings.archive_url)))
+    if known is None:
+        yield Finding(
+            "archive", "warning", "No worker has started with PRAO_ARCHIVE_URL, so nothing is copied."
+        )
+        return
+    state, fault = known
+    if fault or (state.waiting and (not state.up or state.oldest_seconds > _ARCHIVE_BEHIND)):
+        why = f"A worker last said: {fault}" if fault else "Is a worker with PRAO_ARCHIVE_URL up?"
+        yield Finding("archive", "warning", f"Ended runs that wait for it: {state.waiting:,}. {why}")
 
 
 def _users_app(settings: Settings) -> Iterator[Finding]:

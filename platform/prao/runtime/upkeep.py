@@ -3,9 +3,12 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from prao.base.errors import Unavailable
 from prao.client.broker import Broker
+from prao.store.archive.link import NOT_SET
 from prao.store.scheduling.parking import Parked
 from prao.store.store import Store
 
@@ -13,6 +16,9 @@ log = logging.getLogger(__name__)
 
 _SWEEP_EVERY = 0.25
 _ANNOUNCE_EVERY = 5
+_ARCHIVE_EVERY = 1
+_LAST_COPY = 5
+"""How long a worker that stops waits for the archive."""
 
 
 class Upkeep:
@@ -20,9 +26,15 @@ class Upkeep:
         self._store, self._broker, self._notify = store, broker, notify
         self._stopping = threading.Event()
         self._standing: list[str] = []
+        self._archiving = threading.Thread(target=self._archive, name="prao-archive", daemon=True)
 
     def start_sweeping(self) -> None:
         """This needs no broker, which a worker cannot join while Redis is full. Only sweeping makes room."""
+        if self._store.archive.url:
+            self._store.archive.attach()  # before the first sweep, which would purge
+            self._archiving.start()
+        elif self._store.archive.is_attached():
+            log.warning("%s Runs stay in Redis until a worker that has it copies them.", NOT_SET)
         if self._store.capacity.is_short():
             self._store.sweeper.expire_sooner()
         self._begin(self._sweep, _SWEEP_EVERY)
@@ -39,6 +51,8 @@ class Upkeep:
 
     def stop(self) -> None:
         self._stopping.set()
+        if self._archiving.is_alive():
+            self._archiving.join(_LAST_COPY)
 
     def _repeat(self, chore: Callable[[], Any], period: float) -> None:
         while not self._stopping.wait(period):
@@ -50,6 +64,17 @@ class Upkeep:
     def _sweep(self) -> None:
         while self._store.sweeper.sweep(self._notify) and not self._stopping.is_set():
             pass
+
+    def _archive(self) -> None:
+        def catch_up() -> None:
+            while self._store.archiver.work() and not self._stopping.is_set():
+                pass
+
+        self._repeat(catch_up, _ARCHIVE_EVERY)
+        # The worker of a `prao run` stops as soon as its run has ended.
+        with suppress(Unavailable):
+            self._store.archiver.work()
+            self._store.archiver.give_up_turn()
 
     def _find_lost(self) -> None:
         depths = {queue: self._broker.depth(queue) for queue in self._standing}

@@ -7,6 +7,7 @@ from prao.base.records import Record
 from prao.memory.records.questions import LANES
 from prao.memory.redis.outbox import Outbox
 from prao.run.priority import LEVELS
+from prao.store.archive.link import ArchiveState, read_state
 from prao.store.connection import Connection
 from prao.store.registry import Registry
 
@@ -25,6 +26,8 @@ class Fleet(Record):
     """Memory on its way to each store, in batches."""
     totals: dict[str, dict[str, float]]
     """By agent, counts that only ever rise."""
+    archive: ArchiveState | None = None
+    """None if the installation has none."""
 
 
 _BOXES_SAMPLED = 100
@@ -42,12 +45,14 @@ def read_fleet(connection: Connection) -> Fleet:
         lanes = [keys.fleet("lane", queue, str(level)) for level in range(LEVELS)]
         return _backlog(connection, [keys.fleet("backlog", queue), *lanes], now)
 
+    archive = read_state(connection)
     return Fleet(
         workers=Registry(connection).workers(),
         queues={queue: standing(queue) for queue in queues},
         inbox=_backlog(connection, [keys.fleet("escalated")], now),
         outbox={lane: _undrained(Outbox(connection), lane, now) for lane in LANES},
         totals=totals,
+        archive=archive[0] if archive else None,
     )
 
 

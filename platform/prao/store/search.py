@@ -98,9 +98,3 @@ def merged(streams: Iterable[Iterable[Place]], *, backwards: bool) -> Iterator[P
 def batches(items: Iterable[_Item], size: int = _AT_ONCE) -> Iterator[list[_Item]]:
     rest = iter(items)
     return iter(lambda: list(islice(rest, size)), [])
-
-
-def first_page(places: Iterable[Place], limit: int) -> tuple[list[Place], str | None]:
-    """And the cursor of the next, if there is more."""
-    found = list(islice(places, limit + 1))
-    return found[:limit], found[limit - 1].cursor if len(found) > limit else None

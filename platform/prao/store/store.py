@@ -7,6 +7,8 @@ from typing import Any
 from prao.base.records import RUN_FORMAT
 from prao.base.settings import Settings
 from prao.run.escalations import Resolution
+from prao.store.archive.archiver import Archiver
+from prao.store.archive.link import ArchiveLink
 from prao.store.capacity import Capacity
 from prao.store.connection import Connection, unversioned
 from prao.store.history import History
@@ -41,7 +43,11 @@ class Store:
         self.leases = Leases(connection, settings.lease)
         self.ledger = Ledger(self._scheduler)
         self.inbox = Inbox(self._scheduler)
-        self.history = History(self.runs, self.inbox)
+        self.archive = ArchiveLink(connection, settings.archive_url)
+        self.history = History(self.runs, self.inbox, self.transcripts, self.archive, settings.retention)
+        self.archiver = Archiver(
+            self.archive, self.runs, self.inbox, settings.archive_retention, settings.lease
+        )
         self.edit_checks = EditChecks(connection)
         self.parking = Parking(self._scheduler, 6 * settings.lease)
         self.notices = Notices(connection)
@@ -65,7 +71,7 @@ class Store:
             resolution=resolution.model_dump_json(),
             format=RUN_FORMAT if resolution.latest else None,
         )
-        return str(verdict.decode())
+        return str(verdict.decode()) if verdict else "gone"
 
     def purge(self, key: str) -> bool:
         """Delete a run now. Returns False if it has not ended."""

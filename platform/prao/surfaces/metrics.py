@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from prao.run.escalations import REASONS
 from prao.run.views import ENDED
+from prao.store.archive.link import ArchiveState
 from prao.store.fleet import Backlog, Fleet
 
 _COUNTERS = {
@@ -40,6 +41,7 @@ class _Snapshot(Collector):
         yield from _gauges("outbox", "Batches of memory that wait for their store", "store", fleet.outbox)
         yield GaugeMetricFamily("prao_inbox", "Open escalations.", fleet.inbox.size)
         yield GaugeMetricFamily("prao_inbox_oldest_seconds", "The oldest's age.", fleet.inbox.oldest_seconds)
+        yield from _archive_gauges(fleet.archive)
         yield self._split("runs", "Runs that have ended.", "status", {each: each for each in ENDED})
         by_reason = {reason: f"escalated_{reason}" for reason in REASONS}
         yield self._split("escalations", "Escalations opened.", "reason", by_reason)
@@ -65,3 +67,19 @@ def _gauges(name: str, meaning: str, label: str, backlogs: Mapping[str, Backlog]
         size.add_metric([value], backlog.size)
         age.add_metric([value], backlog.oldest_seconds)
     yield from (size, age)
+
+
+def _archive_gauges(state: ArchiveState | None) -> Iterator[Metric]:
+    """With no archive, they have no samples."""
+    for name, meaning, value in (
+        (
+            "up",
+            "1 if a worker has reached the archive within a minute, and not failed since.",
+            state and state.up,
+        ),
+        ("waiting", "Ended runs that wait in Redis for the archive.", state and state.waiting),
+        ("oldest_seconds", "How long the oldest has waited.", state and state.oldest_seconds),
+    ):
+        yield GaugeMetricFamily(
+            f"prao_archive_{name}", meaning, value if isinstance(value, int | float) else None
+        )

@@ -17,7 +17,7 @@ from prao.agent.tool_context import ToolContext
 from prao.agent.tools import Tool
 from prao.base import fault_points
 from prao.base.durations import parse_duration
-from prao.base.errors import InvalidInput, suggest
+from prao.base.errors import InvalidInput, Unavailable, suggest
 from prao.base.settings import Settings
 from prao.client.client import Client
 from prao.engine.engine import Engine
@@ -121,7 +121,12 @@ class Harness(Client):
             home = Path(stack.enter_context(TemporaryDirectory(prefix="prao-")))
             if not settings.get("redis_url"):
                 settings["redis_url"] = stack.enter_context(RedisServer(home / "redis", appendfsync="no")).url
-            private: dict[str, Any] = {"home": home, "qdrant_url": None, "neo4j_url": None}
+            private: dict[str, Any] = {
+                "home": home,
+                "qdrant_url": None,
+                "neo4j_url": None,
+                "archive_url": None,
+            }
             private["model"] = model if isinstance(model, str | None) else SCRIPTED
             given = Settings(**private | settings)
             free = {SCRIPTED: {"input": 0, "output": 0}}  # so that an agent with a `usd` limit loads
@@ -132,6 +137,8 @@ class Harness(Client):
                 self._settings, self._store.connection, broker=None, chat=self._chat, embedded=True
             )
             stack.callback(self._memory.stop)
+            if self._settings.archive_url:
+                self._store.archive.attach()
             self.deploy(agents)
             self._stack = stack.pop_all()
 
@@ -181,6 +188,8 @@ class Harness(Client):
     def stream(self, id: str, *, after: int = 0) -> Iterator[TraceEntry]:
         """Take the run `id` as far as it can go. Return its trace after `after`, with the model's text."""
         self.wait(id)  # no other thread would take its steps
+        if self._only_archived(id):
+            return self.trace(id, after=after)
         return iter(self._reader(id, after).read())
 
     def advance(self, duration: float | str) -> None:
@@ -192,11 +201,14 @@ class Harness(Client):
         self._move_clock_to(end)
 
     def work(self) -> None:
-        """Take every step that is ready, and send the notices that are due."""
+        """Take every step that is ready, send the notices that are due, and archive what has ended."""
         while self.step():
             pass
         with suppress(_Crash):
             self._notifier.deliver_due()
+        with suppress(_Crash):
+            while self._settings.archive_url and self._store.archiver.work():
+                pass
 
     def step(self) -> bool:
         """Take one step, if one is ready."""
@@ -228,6 +240,9 @@ class Harness(Client):
         self._memory.drain()
 
     def close(self) -> None:
+        if self._settings.archive_url:
+            with suppress(Unavailable):
+                self._store.archiver.give_up_turn()
         super().close()
         if mcp := sys.modules.get("prao.runtime.tools.mcp_sessions"):  # loaded only if an agent has a server
             mcp.close_sessions()

@@ -18,6 +18,7 @@ from prao.base.records import Record
 from prao.memory.episodes import backend as episodes
 from prao.memory.facts import store as facts
 from prao.memory.records.questions import LANES
+from prao.store.archive import records as archived
 
 FORMATS = {
     "backup": 1,
@@ -27,7 +28,9 @@ FORMATS = {
     "facts": facts.FORMAT,
 }
 """Of the file itself, and of what it carries."""
-REDIS = "redis"
+REDIS, ARCHIVE = "redis", "archive"
+WITH_ARCHIVE = FORMATS | {ARCHIVE: archived.FORMAT}
+"""Stated only by a backup that holds the archive, which a release that would drop it then refuses."""
 
 _MANIFEST = "manifest.json"
 _CHUNK = 2**20
@@ -48,6 +51,8 @@ class Manifest(Record):
     """Those of the data folders, each with its permissions."""
     left_out: list[str] = []
     """What stood in the data folders and is no plain file, such as a link."""
+    archived: int | None = None
+    """How many runs the archive gave, if it is included."""
     sha256: dict[str, str] = {}
 
 
@@ -153,7 +158,7 @@ def verified(path: Path) -> Iterator[Backup]:
 def _manifest(path: Path, stated: Any) -> Manifest:
     # The formats come first: a later manifest may have other fields.
     for part, version in dict(stated["formats"]).items():
-        if version > FORMATS.get(part, 0):
+        if version > WITH_ARCHIVE.get(part, 0):
             raise NewerFormat(
                 f"{path} was written by a later prao ({part} in format {version}). Nothing was changed. "
                 "Upgrade prao to restore it."
@@ -165,7 +170,8 @@ def _check_members(archive: ZipFile, manifest: Manifest) -> None:
     for name in manifest.files:
         if {"", ".", ".."} & set(name.split("/")):
             raise ValueError(f"{name} would be outside the data folders")
-    for member in (*map(lines_member, (REDIS, *LANES)), *map(file_member, manifest.files)):
+    parts = (REDIS, *LANES, *([ARCHIVE] if ARCHIVE in manifest.formats else []))
+    for member in (*map(lines_member, parts), *map(file_member, manifest.files)):
         digest = hashlib.sha256()
         with archive.open(member) as file:
             for chunk in chunks(file):

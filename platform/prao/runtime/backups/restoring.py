@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
 
 from prao.base.errors import Conflict, InvalidInput, Unavailable
 from prao.base.settings import Settings
@@ -15,9 +14,11 @@ from prao.memory.service.local_stores import LocalStores
 from prao.memory.service.store_identity import store_identity
 from prao.models.embeddings import Embedder
 from prao.runtime.backups import data_folders
-from prao.runtime.backups.archive import REDIS, Backup, Manifest, verified
+from prao.runtime.backups.archive import ARCHIVE, REDIS, Backup, Manifest, verified
 from prao.runtime.backups.stores import exported, held
 from prao.runtime.embedded.temporary import attached
+from prao.store.archive.link import ArchiveLink
+from prao.store.archive.records import ArchivedRun
 from prao.store.backups.key_dump import Piece
 from prao.store.backups.restoring import Restoring
 from prao.store.connection import Connection
@@ -47,6 +48,9 @@ def restore(given: Settings, path: Path, *, source_stopped: bool = False) -> Man
         holder = stack.enter_context(held(settings, connection, embedder))
         if any(backup.manifest.memory.values()):
             embedder.embed(["ready?"])
+        link = stack.enter_context(closing(ArchiveLink(connection, settings.archive_url)))
+        if backup.manifest.archived is not None:
+            link.unchecked().check_writable()
         target = Restoring(connection, backup.manifest.id)
         if not target.was_begun():
             _require_empty(settings, target, holder)
@@ -54,6 +58,10 @@ def restore(given: Settings, path: Path, *, source_stopped: bool = False) -> Man
                 raise _occupied("runs or other data in Redis")
         try:
             _fill(settings, connection, target, holder, backup, went_on=not source_stopped)
+            if backup.manifest.archived is not None:
+                for lines in _batches(backup.lines(ARCHIVE)):
+                    link.unchecked().put([ArchivedRun.model_validate_json(line) for line in lines])
+                link.forget_identity()
         except Unavailable as error:
             raise Unavailable(
                 f"{error} The restore is unfinished: run it again once that is mended."
@@ -67,6 +75,11 @@ def _check_wish(settings: Settings, manifest: Manifest, source_stopped: bool) ->
         raise InvalidInput(
             f'The backup is of the namespace "{manifest.namespace}", and this is "{settings.namespace}". '
             f"Set PRAO_NAMESPACE={manifest.namespace}: a namespace cannot be renamed."
+        )
+    if manifest.archived is not None and not settings.archive_url:
+        raise InvalidInput(
+            f"The backup holds an archive, with {manifest.archived:,} runs. Nothing was changed. Set "
+            "PRAO_ARCHIVE_URL to the database that is to take them, such as sqlite:////data/archive.db."
         )
     if source_stopped and manifest.under_way:
         raise InvalidInput(
@@ -104,16 +117,16 @@ def _fill(
     """Every part is safe to do again."""
     for lane in LANES:
         Holders(connection).register(lane, store_identity(settings, lane), moved=settings.memory_moved)
-        for records in _batches(backup.lines(lane)):
-            holder.restore(lane, records)
+        for lines in _batches(backup.lines(lane)):
+            holder.restore(lane, [json.loads(line) for line in lines])
     data_folders.restore(data_folders.root_of(settings), backup)
     target.load(map(Piece.model_validate_json, backup.lines(REDIS)), went_on=went_on)
 
 
-def _batches(lines: Iterable[bytes]) -> Iterator[list[dict[str, Any]]]:
+def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
     batch, size = [], 0
     for line in lines:
-        batch.append(json.loads(line))
+        batch.append(line)
         size += len(line)
         if len(batch) == _RECORDS or size > _BYTES:
             yield batch

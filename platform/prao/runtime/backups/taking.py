@@ -8,20 +8,31 @@ from contextlib import closing
 from pathlib import Path
 
 from prao.base.durations import moment
-from prao.base.errors import InvalidInput
+from prao.base.errors import ArchiveUnavailable, InvalidInput
 from prao.base.settings import Settings
 from prao.memory.records.questions import LANES, Lane, Stores
 from prao.runtime.backups import data_folders
-from prao.runtime.backups.archive import REDIS, Manifest, Writer, lines_member, written
+from prao.runtime.backups.archive import (
+    ARCHIVE,
+    FORMATS,
+    REDIS,
+    WITH_ARCHIVE,
+    Manifest,
+    Writer,
+    lines_member,
+    written,
+)
 from prao.runtime.backups.stores import exported, reached
 from prao.runtime.embedded.temporary import attached
+from prao.store.archive.link import ArchiveLink
+from prao.store.archive.records import ArchivedRun
 from prao.store.backups.restoring import is_run
 from prao.store.backups.snapshots import snapshot
 from prao.store.connection import Connection
 from prao.store.registry import Registry
 
 
-def back_up(given: Settings, path: Path) -> Manifest:
+def back_up(given: Settings, path: Path, *, with_archive: bool = True) -> Manifest:
     root, path = data_folders.root_of(given), path.resolve()
     if path.is_relative_to(root.resolve()):
         raise InvalidInput(f"{path} is in the data folders, so it would hold itself. Choose another folder.")
@@ -29,7 +40,12 @@ def back_up(given: Settings, path: Path) -> Manifest:
         written(path) as writer,
         attached(given, worker=False) as settings,
         closing(Connection(str(settings.redis_url), settings.namespace)) as connection,
+        closing(ArchiveLink(connection, settings.archive_url)) as link,
     ):
+        try:
+            archive = link.required() if with_archive else None
+        except ArchiveUnavailable as error:
+            raise ArchiveUnavailable(f"{error} To back up all the rest, add --without-archive.") from None
         now, workers = connection.now(), Registry(connection).workers()
         # Redis comes first. A write to memory is then in its outbox, or else in the store by the time
         # that the store is read.
@@ -38,8 +54,12 @@ def back_up(given: Settings, path: Path) -> Manifest:
         for lane in LANES:
             with reached(settings, connection, lane) as stores:
                 memory[lane] = _save_memory(stores, lane, writer)
+        # After Redis too, so that a run that is purged meanwhile is in both and not in neither.
+        archived = _save_archive(archive.everything(), writer) if archive else None
         files, left_out = data_folders.save(root, writer)
         manifest = Manifest(
+            formats=WITH_ARCHIVE if archive else FORMATS,
+            archived=archived,
             id=secrets.token_hex(8),
             namespace=settings.namespace,
             taken_at=moment(now),
@@ -66,6 +86,19 @@ def _save_redis(connection: Connection, writer: Writer) -> Counter[str]:
     with snapshot(connection) as cut:
         writer.add(lines_member(REDIS), lines())
     return Counter(statuses.values())
+
+
+def _save_archive(runs: Iterator[ArchivedRun], writer: Writer) -> int:
+    count = 0
+
+    def lines() -> Iterator[bytes]:
+        nonlocal count
+        for archived in runs:
+            count += 1
+            yield archived.model_dump_json().encode() + b"\n"
+
+    writer.add(lines_member(ARCHIVE), lines())
+    return count
 
 
 def _save_memory(stores: Stores, lane: Lane, writer: Writer) -> int:

@@ -153,9 +153,8 @@ class Inbox:
                     connection.script("fill_in", at, over_limit=True, **given)
         connection.batch_over_limit([("SET", done, 1, "EX", LOOK_AGAIN)])
 
-    def resolve(self, keys: Keys, escalation_id: str, resolution: Resolution) -> Escalation:
-        escalation = self.get(keys, escalation_id)
-        won = False
+    def resolve(self, keys: Keys, escalation: Escalation, resolution: Resolution) -> Escalation:
+        escalation_id, won = escalation.id, False
         while escalation.status == "open" and not won:
             escalation.check(resolution)
             key = keys.of("escalation", escalation_id)
@@ -168,9 +167,8 @@ class Inbox:
                 )
         if won:
             return self.get(keys, escalation_id)
-        closed = self.get(keys, escalation_id)
-        first = closed.resolution
-        how = f"resolved with {first.action} by {first.by or 'someone else'}" if first else closed.status
+        first = escalation.resolution
+        how = f"resolved with {first.action} by {first.by or 'someone else'}" if first else escalation.status
         raise Conflict(
-            f"Escalation {escalation_id} is closed: it was {how}. See `prao show {closed.run_id}`."
+            f"Escalation {escalation_id} is closed: it was {how}. See `prao show {escalation.run_id}`."
         )

@@ -71,6 +71,7 @@ local function end_run()
   call('HDEL', run, 'cancel')
   call('ZADD', due, now + ending.keep, run)
   set_status(run, ending.status)
+  queue_for_archive(run)
   call_back('run.ended')
   release_continuations(run)
   if live then call('SREM', live, run) end

@@ -14,6 +14,7 @@ run_all(given.commands)
 for i, name in ipairs(given.files) do call('HSET', run .. ':files', name, ARGV[4 + i]) end
 
 if given.late or call('HGET', run, 'lease') ~= given.token then
+  amend(run)
   local id, home, status = unpack(call('HMGET', run, 'escalation', 'home', 'status'))
   local unforeseen = not given.awaited or ((id or has_ended(status)) and not string.find(given.call, ':'))
   if unforeseen then

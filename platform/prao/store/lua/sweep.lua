@@ -26,6 +26,8 @@ for _, run in ipairs(runs) do
     wake(run)
   elseif parent and call('EXISTS', parent) == 1 and not has_ended(call('HGET', parent, 'status')) then
     call('ZADD', due, now + 3600, run) -- its parent may not have read the result yet
+  elseif queue_for_archive(run) then
+    call('HSET', run, 'expired', call('HGET', run, 'ended')) -- it is purged once it is seen to be there
   else
     purge(run)
   end

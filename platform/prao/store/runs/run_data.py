@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from prao.base.durations import moment
 from prao.run.calls import CallRecord
@@ -22,6 +22,18 @@ def parse_trace(stored: Sequence[bytes], after: int) -> list[TraceEntry]:
         TraceEntry(seq=seq, at=moment(at), phase=phase, type=kind, data=data)
         for seq, (at, phase, kind, data) in enumerate(map(json.loads, stored), after + 1)
     ]
+
+
+class RunParts(Protocol):
+    """`RunData`, or the same from the archive."""
+
+    def calls(self) -> list[CallRecord]: ...
+
+    def values(self, names: Sequence[str]) -> list[Any]: ...
+
+    def trace(self, after: int = 0) -> list[TraceEntry]: ...
+
+    def files(self) -> Mapping[str, bytes]: ...
 
 
 @dataclass(frozen=True)

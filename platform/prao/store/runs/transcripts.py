@@ -2,14 +2,14 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from prao.run.chat import Prompt, Reply
 from prao.run.transcript import Entry, Span, joined, prompt_from
 from prao.store.connection import Connection
 from prao.store.keys import Keys
-from prao.store.runs.run_data import RunData
+from prao.store.runs.run_data import RunData, RunParts
 
 _CACHED_TOKENS = 10_000_000
 
@@ -58,25 +58,35 @@ class Transcripts:
                 self._cached_tokens -= self._cache.popitem(last=False)[1][1]
         return entries
 
-    def prompts(self, keys: Keys, run_data: RunData) -> list[Prompt]:
+    def prompts(
+        self, keys: Keys, run_data: RunParts, archived: Callable[[str], RunParts] | None = None
+    ) -> list[Prompt]:
+        """`archived` gives the parts of a run that has left Redis, by its id."""
+
+        def entries(spans: list[Span]) -> Iterator[Entry]:
+            places = ((run, index) for run, start, end in spans for index in range(start, end))
+            for (run, index), entry in zip(places, self.read(keys, spans), strict=True):
+                fields = archived(run).values([entry_name(index)])[0] if archived and not entry else None
+                yield from [entry] if entry else [Entry.model_validate(fields)] if fields else []
+
         calls = _model_calls(run_data)
         names = list({call["prefix"] for call in calls})
         prefixes = dict(zip(names, run_data.values(names), strict=True))
         return [
-            prompt_from(prefixes[call["prefix"]], list(filter(None, self.read(keys, _spans(call["spans"])))))
+            prompt_from(prefixes[call["prefix"]], list(entries(_spans(call["spans"]))))
             if "spans" in call
             else Prompt(user=call["user"], **prefixes[call["prefix"]])
             for call in calls
         ]
 
-    def replies(self, run_data: RunData) -> list[Reply]:
+    def replies(self, run_data: RunParts) -> list[Reply]:
         calls = _model_calls(run_data)
         entries = iter(run_data.values([entry_name(call["entry"]) for call in calls if "entry" in call]))
         said = (next(entries)["message"] if "entry" in call else call.get("reply", {}) for call in calls)
         return [Reply(text=each.get("text", ""), requests=each.get("requests", [])) for each in said]
 
 
-def _model_calls(run_data: RunData) -> list[dict[str, Any]]:
+def _model_calls(run_data: RunParts) -> list[dict[str, Any]]:
     return run_data.values([entry.data["prompt"] for entry in run_data.trace() if entry.type == "model_call"])
 
 

@@ -6,6 +6,7 @@ import typer
 
 from prao.surfaces.cli import (
     agents,
+    archive,
     backups,
     demo,
     doctor,
@@ -59,6 +60,7 @@ app = _root(
     demo.app,
     doctor.app,
     backups.app,
+    archive.app,
 )
 
 

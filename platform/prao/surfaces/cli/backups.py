@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The backup, such as prao.backup.")]
+WithoutArchive = Annotated[
+    bool, typer.Option("--without-archive", help="Leave the archive out, as when it has backups of its own.")
+]
 SourceStopped = Annotated[
     bool,
     typer.Option(
@@ -25,15 +28,15 @@ SourceStopped = Annotated[
 
 
 @app.command()
-def backup(file: File, json: options.Json = False) -> None:
-    """Write all runs, the inbox, memory and the data folders to one file.
+def backup(file: File, without_archive: WithoutArchive = False, json: options.Json = False) -> None:
+    """Write all runs, the inbox, memory, the archive and the data folders to one file.
 
     It holds every tenant of the namespace. Workers may go on meanwhile.
     """
     from prao.base.settings import Settings
     from prao.runtime.backups import back_up
 
-    manifest = back_up(Settings.load_for_worker(), file)
+    manifest = back_up(Settings.load_for_worker(), file, with_archive=not without_archive)
     for name in manifest.left_out:
         note(f"{name} in the data folders is left out: it is no plain file, or its name is not UTF-8.")
     _report(manifest, f"Wrote {file}", json)
@@ -69,4 +72,6 @@ def _report(manifest: "Manifest", done: str, json: bool) -> None:
         "fact": manifest.memory["facts"],
         "file": len(manifest.files),
     }
+    if manifest.archived is not None:
+        counts["archived run"] = manifest.archived
     say(f"{done}: {', '.join(counted(count, noun) for noun, count in counts.items())}.")

@@ -1,12 +1,13 @@
 """Looking at runs: runs, show, stats."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from prao.base.errors import InvalidInput
+from prao.base.errors import ArchiveUnavailable, InvalidInput
 from prao.surfaces.cli import options
 from prao.surfaces.cli.terminal import Piece, note, print_json, say, table, width
 
@@ -37,16 +38,28 @@ def runs(
 
     filters = {"agent": agent, "status": status, "subject": subject}
     filters |= {"search": search, "since": since, "until": until}
+    cut_short: list[ArchiveUnavailable] = []
+
+    def readable(listing: "Iterator[Run]") -> "Iterator[Run]":
+        try:
+            yield from listing
+        except ArchiveUnavailable as error:
+            cut_short.append(error)
+
     with session(tenant) as here:
-        found, more = options.first(here.client.runs(all_tenants=all_tenants, **filters), limit, json)
+        found, more = options.first(
+            readable(here.client.runs(all_tenants=all_tenants, **filters)), limit, json
+        )
     if json:
         print_json(found)
     elif found:
         _list_runs(found, all_tenants)
-    else:
+    elif not cut_short:
         say("No runs match." if any(filters.values()) else "No runs yet. Try `prao run AGENT --example`.")
     if more:
         note("There are more: --limit 0 lists all.")
+    if cut_short:
+        raise cut_short[0]
 
 
 def _list_runs(found: "list[Run]", with_tenants: bool) -> None:

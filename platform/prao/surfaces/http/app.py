@@ -21,6 +21,7 @@ from prao.surfaces.http import (
     runs,
     traces,
     webhooks,
+    writes,
 )
 from prao.surfaces.http.backend import Backend, Obstacle
 from prao.surfaces.http.problems import answer_with_problems
@@ -46,7 +47,7 @@ def create_app(settings: Settings, obstacle: Obstacle = lambda: None) -> FastAPI
     )
     app.state.backend = backend
     answer_with_problems(app)
-    for part in (jobs, runs, traces, escalations, bulk, events, fleet, memory, mcp, health, openapi):
+    for part in (jobs, runs, traces, escalations, bulk, writes, events, fleet, memory, mcp, health, openapi):
         app.include_router(part.routes)
     app.include_router(webhooks.installed_routes())
     app.include_router(console.routes)

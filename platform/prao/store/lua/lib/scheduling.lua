@@ -11,6 +11,22 @@ local function has_ended(status)
   return status == 'succeeded' or status == 'failed' or status == 'ignored' or status == 'cancelled'
 end
 
+local archive = fleet .. 'archive'
+
+-- Returns whether the installation has an archive.
+local function queue_for_archive(run)
+  if call('EXISTS', archive) == 0 then return false end
+  call('ZADD', archive .. ':queue', 'NX', stamp(now), run)
+  return true
+end
+
+-- For a change to a run that may have ended, and so may have been archived.
+local function amend(run)
+  if call('HEXISTS', run, 'ended') == 0 then return end
+  call('HINCRBY', run, 'amended', 1)
+  queue_for_archive(run)
+end
+
 local function set_status(run, status)
   local old, home, created = unpack(call('HMGET', run, 'status', 'home', 'created'))
   if old == status then return end

@@ -35,7 +35,10 @@ local function create(job, since)
     call('SADD', job.parent .. ':awaited', run)
     call('RPUSH', job.parent .. ':children', job.id)
   end
-  if job.undoes and call('EXISTS', job.undoes) == 1 then call('HSET', job.undoes, 'undone_by', job.id) end
+  if job.undoes and call('EXISTS', job.undoes) == 1 then
+    call('HSET', job.undoes, 'undone_by', job.id)
+    amend(job.undoes)
+  end
   call('SADD', fleet .. 'queues', job.queue)
   call('SADD', fleet .. 'tenants', job.home)
   note(run, 'submitted', job.summary)
