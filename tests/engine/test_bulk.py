@@ -81,6 +81,24 @@ def test_a_child_is_not_retried_beside_its_parent(shop, tmp_path, broken):
     assert h.wait(parent.id).status == "succeeded"
 
 
+def test_with_latest_runs_start_over_on_the_mended_definition(shop, tmp_path, effects):
+    h = shop()
+    failed, other, escalated = start(h, "ann", "bob", "boss")
+    write_agent(
+        tmp_path / "agents", "shop", SHOP.partition("    - {tool: get_order")[0].replace("'boss'", "'x'")
+    )
+    h.deploy(tmp_path / "agents")
+    with api_for(h) as api:
+        preview = api.post("/v1/bulk/retry", json={"search": "ann", "latest": True}).json()
+        assert h.confirm(preview["id"]).done[0].id == failed.id
+        assert api.post(f"/v1/runs/{other.id}/retry?latest=true").status_code == 200
+    assert h.confirm(h.preview_retry(status="escalated", latest=True)).done[0].id == escalated.id
+    assert h.preview_retry(status="queued", latest=True).count == 0
+    h.work()
+    assert [run.status for run in h.runs()] == ["succeeded"] * 3
+    assert effects.values("send", "to") == ["ann", "bob", "boss"]
+
+
 def test_an_approval_shows_its_calls_and_says_what_it_skipped(shop, effects):
     h = shop()
     first, second, third = start(h, "boss 1", "boss 2", "boss 3")
@@ -98,6 +116,24 @@ def test_an_approval_shows_its_calls_and_says_what_it_skipped(shop, effects):
     answer = h.escalation(first.escalation_id).resolution
     assert (answer.by, answer.note) == ("ann", "Checked.")
     assert "Choose from: approve" in h.preview_resolve("retry", reason="approval").skipped[0].why
+
+
+def test_where_two_must_approve_a_bulk_approval_counts_once_and_not_for_an_edited_call(harness, effects):
+    h = harness(SHOP.replace("name: send,", "name: send, approvers: 2,"))
+    plain, edited = start(h, "boss 1", "boss 2")
+    preview = h.preview_resolve("approve", note="Fine.")
+    h.resolve(edited.escalation_id, "approve", by="bob", args={"body": "Urgent"}, note="Reworded.")
+    result = h.confirm(preview, by="ann")
+    assert [(item.run_id, item.status) for item in result.done] == [(plain.id, "open")]
+    assert "approved already" in h.confirm(preview, by="ann").skipped[0].why
+    h.work()
+    assert effects.all("send") == []
+    assert len(h.confirm(h.preview_resolve("approve", note="Yes."), by="cy").done) == 2
+    h.work()
+    assert [(each.approvers, each.edited, each.note) for each in h.writes()] == [
+        (["bob", "cy"], ["body"], "Reworded.\nYes."),
+        (["ann", "cy"], [], "Fine.\nYes."),
+    ]
 
 
 def test_an_uncertain_write_is_never_settled_in_bulk(shop, tmp_path):
@@ -185,5 +221,5 @@ def test_the_commands_list_first_and_ask(shop, redis_url, namespace, tmp_path):
         (None, "cancelled"),
         ("acme", "cancelled"),
     ]
-    assert "Retried 1 run." in prao("retry --all --agent shop --yes").stdout
+    assert "Retried 1 run on today's definition." in prao("retry --all --agent shop --latest --yes").stdout
     assert "No run to retry." in prao("retry --all").stdout

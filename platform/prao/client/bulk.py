@@ -36,18 +36,16 @@ class Bulk:
     client_of: Callable[[str | None], "Client"]
     """By tenant."""
 
-    def preview_retry(self, query: Query, options: dict[str, Any]) -> BulkPreview:
-        allowed = ("failed", "escalated") if options.get("latest") else ("failed",)
-        if query.statuses and query.statuses[0] not in allowed:
+    def preview_retry(self, query: Query, latest: bool) -> BulkPreview:
+        (status,) = query.statuses or ("failed",)
+        if status != "failed" and (status in ENDED or not latest):
             raise InvalidInput(
-                f"A run that is {query.statuses[0]} cannot be retried. With no status, failed runs are. "
-                "An escalated run can be started over with `latest`."
+                f"A run that is {status} cannot be retried. With no status, failed runs are. "
+                "An escalated or parked run can start over, with `latest`."
             )
-        found = self.store.history.runs(
-            self.keys, replace(query, archived=False, statuses=query.statuses or ("failed",))
-        )
-        judged = _up_to_the_most(self._judge_retry(run) for run in found)
-        return self._preview("retry", options, query, judged, oldest_last=True)
+        found = self.store.history.runs(self.keys, replace(query, archived=False, statuses=(status,)))
+        judged = _up_to_the_most(self._judge_retry(run, latest) for run in found)
+        return self._preview("retry", {"latest": latest}, query, judged, oldest_last=True)
 
     def preview_cancel(self, query: Query) -> BulkPreview:
         if query.statuses and query.statuses[0] in ENDED:
@@ -112,24 +110,30 @@ class Bulk:
         """Each is judged again, since time has passed."""
         client, id = self.client_of(counted.item.tenant), counted.item.id
         if plan.kind == "resolve":
-            item, version = self._judge_resolve(client.escalation(id), plan.options)
+            escalation = client.escalation(id)
+            item, version = self._judge_resolve(escalation, plan.options)
+        elif plan.kind == "retry":
+            item, version = self._judge_retry(client.get(id), **plan.options)
         else:
-            judge = self._judge_retry if plan.kind == "retry" else self._judge_cancel
-            item, version = judge(client.get(id))
+            item, version = self._judge_cancel(client.get(id))
         if item.why or version != counted.version:
             return _skipped(item, item.why or _CHANGED)
         if plan.kind == "resolve":
-            status = client.resolve(id, by=by, **plan.options).status
+            status = client.resolve(id, by=by, revision=escalation.revision, **plan.options).status
         else:
             status = (
                 client.retry(id, **plan.options) if plan.kind == "retry" else client.cancel(id, by=by)
             ).status
         return item.model_copy(update={"status": status})
 
-    def _judge_retry(self, run: Run) -> _Judged:
-        why = None
-        if run.failure and run.failure.reason in ("invalid_input", "unknown_agent"):
-            why = "It was refused for its input, which a retry cannot change."
+    def _judge_retry(self, run: Run, latest: bool) -> _Judged:
+        why, key = None, self.store.connection.keys(run.tenant).run(run.id)
+        try:
+            self.client_of(run.tenant)._check_retry(run, latest)
+        except (Conflict, UnknownAgent) as error:
+            why = str(error).replace(f"Run {run.id}", "It")
+        if run.status not in ("failed", "escalated") and not (latest and self.store.runs.is_parked(key)):
+            why = f"It is {run.status}, and needs no retry."
         elif self._in_doubt(run):
             why = _IN_DOUBT
         # A run that has been retried and has failed again is not the run that was shown.
@@ -186,6 +190,7 @@ class Bulk:
             id=save_plan(connection, self.keys, plan, query.all_tenants),
             kind=kind,
             action=options.get("action"),
+            latest=options.get("latest", False),
             count=len(items),
             items=items,
             skipped=[item for item, _ in judged if item.why],
@@ -195,7 +200,7 @@ class Bulk:
         )
 
     def _without_children(self, judged: list[_Judged]) -> Iterator[_Judged]:
-        """A retried parent delegates again, so retrying its child as well would do the child's work twice."""
+        """A retried parent takes its child up or starts another, so the child is not retried beside it."""
         retried = {(item.tenant, item.id) for item, _ in judged if not item.why}
         for item, version in judged:
             if not item.why and any((item.tenant, each) in retried for each in self._ancestors(item)):

@@ -212,21 +212,7 @@ class Client:
         its result when it is asked for again.
         """
         run = self.get(id)
-        if self._only_archived(run.id):
-            raise Conflict(f"Run {id} is only in the archive, and cannot go on from there. Submit it again.")
-        if latest:
-            self._store.registry.current(run.agent)  # raises UnknownAgent if there is none today
-        if latest and run.signal.type == "undo":
-            raise Conflict(f"Run {id} is an undo, which cannot start over. Undo the original run again.")
-        refused = run.failure and run.failure.reason in ("invalid_input", "unknown_agent")
-        if refused and not (latest and run.agent_version):
-            raise Conflict(
-                f"Run {id} was refused for its input, which a retry cannot change. Submit it again."
-            )
-        if run.undo_of and run.output:
-            raise Conflict(f"Run {id} is an undo. To try what is left, undo run {run.undo_of} again.")
-        if any(map(stops_retry, self._undos(run))):
-            raise Conflict(f"Run {id} has been undone, so it cannot go on from its writes. Submit it again.")
+        self._check_retry(run, latest)
         verdict = self._store.retry(
             self._keys.run(run.id), Resolution(action="retry", at=datetime.now(UTC), latest=latest)
         )
@@ -420,7 +406,7 @@ class Client:
         """Count and list the failed runs that match, for `confirm` to retry. This changes nothing.
 
         `agent`, `status`, `subject`, `search`, `since`, `until` and `all_tenants` are as for `runs`.
-        With `latest`, each starts over as for `retry`, and `status` may be `escalated`.
+        `latest` is as for `retry`. With it, `status` may also name runs that are escalated or parked.
         """
         query = self._query(
             run_query,
@@ -432,7 +418,7 @@ class Client:
             since=since,
             until=until,
         )
-        return self._bulk.preview_retry(query, {"latest": True} if latest else {})
+        return self._bulk.preview_retry(query, latest)
 
     def preview_cancel(
         self,
@@ -642,6 +628,24 @@ class Client:
         self._check_crossing(all_tenants)
         timed = filters.get("since") is not None or filters.get("until") is not None
         return make(self._store.connection.now() if timed else 0, all_tenants=all_tenants, **filters)
+
+    def _check_retry(self, run: Run, latest: bool) -> None:
+        id = run.id
+        if self._only_archived(run.id):
+            raise Conflict(f"Run {id} is only in the archive, and cannot go on from there. Submit it again.")
+        if latest:
+            self._store.registry.current(run.agent)  # raises UnknownAgent if there is none today
+        if latest and run.signal.type == "undo":
+            raise Conflict(f"Run {id} is an undo, which cannot start over. Undo the original run again.")
+        refused = run.failure and run.failure.reason in ("invalid_input", "unknown_agent")
+        if refused and not (latest and run.agent_version):
+            raise Conflict(
+                f"Run {id} was refused for its input, which a retry cannot change. Submit it again."
+            )
+        if run.undo_of and run.output:
+            raise Conflict(f"Run {id} is an undo. To try what is left, undo run {run.undo_of} again.")
+        if any(map(stops_retry, self._undos(run))):
+            raise Conflict(f"Run {id} has been undone, so it cannot go on from its writes. Submit it again.")
 
     def _undos(self, run: Run) -> list[Run]:
         """The oldest first."""

@@ -43,18 +43,23 @@ def writes_of(run: Run, trace: Iterable[TraceEntry]) -> list[Write]:
     """Oldest first. Tries of one call on one authority are one write."""
     statuses = {call.id: call.status for call in run.calls}
     writes: dict[tuple[str, str], Write] = {}
-    approval: dict[str, Any] = {}
+    approvals: list[dict[str, Any]] = []
+    """Of the latest escalation. The last holds every edit."""
     for entry in trace:
         data = entry.data
-        if entry.type == "resolved" and data.get("action") == "approve":
-            approval = data
+        if entry.type == "escalated":
+            approvals = []
+        elif entry.type == "approved" or (entry.type == "resolved" and data.get("action") == "approve"):
+            approvals.append(data)
         if entry.type != "write":
             continue
         authority, which = data["authority"], (data["call"], data["authority"])
         if which in writes:
             writes[which] = writes[which].model_copy(update={"attempts": writes[which].attempts + 1})
             continue
+        # Release 0.1 named its one approver only in words.
         named = [authority.removeprefix(_APPROVED)] if authority.startswith(_APPROVED) else []
+        given = approvals if named else []
         writes[which] = Write(
             at=entry.at,
             tenant=run.tenant,
@@ -68,7 +73,7 @@ def writes_of(run: Run, trace: Iterable[TraceEntry]) -> list[Write]:
             status=statuses.get(data["call"], "unfinished"),
             approvers=data.get("approvers") or named,
             authority=authority,
-            edited=list(approval.get("args") or []) if named else [],
-            note=approval.get("note") if named else None,
+            edited=list(given[-1].get("args") or []) if given else [],
+            note="\n".join(each["note"] for each in given if each.get("note")) or None,
         )
     return list(writes.values())

@@ -35,6 +35,7 @@ class BulkPreview(Record):
 
     - `id` names it until `expires_at`.
     - `kind` is `retry`, `cancel` or `resolve`, and `action` is the answer that `resolve` would give.
+      `latest` is true if a retry would start each run over, on today's definition.
     - `items` would be acted on, and `count` is how many they are. Nothing else will be.
     - `skipped` match too, but would be left alone. Each says `why`.
     - `more` is true if even more match than the 10,000 that one preview holds.
@@ -44,6 +45,7 @@ class BulkPreview(Record):
     id: str
     kind: str
     action: str | None = None
+    latest: bool = False
     count: int
     items: list[BulkItem]
     skipped: list[BulkItem]

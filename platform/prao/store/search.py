@@ -15,7 +15,7 @@ from prao.store.connection import Connection
 
 _Item = TypeVar("_Item")
 
-_AT_ONCE = 100
+_AT_ONCE, _COUNTED_AT_ONCE = 100, 400
 
 
 class Place(NamedTuple):
@@ -57,6 +57,18 @@ class Scan:
     high: float | None = None
 
     def places(self, connection: Connection, after: Place | None, at_once: int) -> Iterator[Place]:
+        for places, _ in self._stretches(connection, after, most=at_once):
+            yield from places
+
+    def count(self, connection: Connection) -> int:
+        if not (self.search or self.statuses or self.also) and self.low is self.high is None:
+            return int(connection.call("ZCARD", self.index))
+        stretches = self._stretches(connection, None, most=_COUNTED_AT_ONCE, counting=True)
+        return sum(len(places) + more for places, more in stretches)
+
+    def _stretches(
+        self, connection: Connection, after: Place | None, **how: Any
+    ) -> Iterator[tuple[list[Place], int]]:
         given: dict[str, Any] = {
             "index": self.index,
             "backwards": self.backwards,
@@ -71,13 +83,13 @@ class Scan:
         }
         while True:
             past = after and {"score": repr(after.score), "member": after.member}
-            found, *last = connection.script("search", for_backups=True, after=past, most=at_once, **given)
+            found, counted, *last = connection.script("search", for_backups=True, after=past, **how, **given)
             unjudged = [self.prefix + member.decode() for member, _, no_text in found if no_text]
             refused = self._refused(connection, unjudged) if unjudged else ()
-            for member, score, _ in found:
-                key = self.prefix + member.decode()
-                if key not in refused:
-                    yield Place(float(score), member.decode(), key)
+            places = (
+                Place(float(score), name.decode(), self.prefix + name.decode()) for name, score, _ in found
+            )
+            yield [place for place in places if place.key not in refused], counted
             if not last:
                 return
             after = Place(float(last[1]), last[0].decode())

@@ -19,7 +19,6 @@ from prao.store.search import Place, Scan, batches, merged
 from prao.store.tenants import LOOK_AGAIN, every_tenant, keys_like, keys_of
 
 _FIELDS = ("format", "record", "status", "resolution", "notified", "closed", "approvals")
-_COUNTED_AT_ONCE = 400
 
 
 def rank(escalation: Escalation) -> str:
@@ -106,13 +105,7 @@ class Inbox:
         return merged(streams, backwards=query.statuses != ("open",))
 
     def count(self, keys: Keys, query: Query) -> int:
-        connection, total = self.scheduler.connection, 0
-        for scan in self._scans(keys, query):
-            if scan.search or scan.statuses:
-                total += sum(1 for _ in scan.places(connection, None, _COUNTED_AT_ONCE))
-            else:
-                total += connection.call("ZCARD", scan.index)
-        return total
+        return sum(scan.count(self.scheduler.connection) for scan in self._scans(keys, query))
 
     def _scans(self, keys: Keys, query: Query) -> Iterator[Scan]:
         closed = query.statuses != ("open",)

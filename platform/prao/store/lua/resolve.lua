@@ -10,6 +10,7 @@ if given.approvals then
   if approvals == given.approvals then return { to_publish, 1 } end
   if (count or '0 0') ~= table.concat(given.counted, ' ') then return { to_publish, 0 } end
   call('HSET', given.escalation, 'approvals', given.approvals, 'count', table.concat(given.count, ' '))
+  call('HDEL', given.escalation, 'search') -- its arguments may have been edited
   if not given.resolution then
     note(run, 'approved', given.trace)
     return { to_publish, 1 }

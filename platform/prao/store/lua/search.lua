@@ -1,9 +1,9 @@
 -- Looks through the next stretch of an index. It stops after a fixed amount of work, so that Redis is never held long.
 -- given: for_backups, index, backwards, after {score, member}, low and high (the scores to keep within),
---        most (how many to find), prefix (a member's hash is at prefix .. member), also (indexes that must have it),
+--        most (how many to find), counting, prefix (a member's hash is at prefix .. member), also (indexes that must have it),
 --        statuses (a set), search {words, id, tags, since, until}, which run/queries.py describes
 -- reply: for each that was found, its member, its score and 1 if it has no search text yet to judge it by;
---        then, unless the index is at its end, the last member that was looked at and its score
+--        with `counting`, how many more matched; then, unless the index is at its end, the last member that was looked at and its score
 local index, backwards, search = given.index, given.backwards, given.search
 local WORK, BYTES_AS_WORK = 400, 1000
 
@@ -38,28 +38,33 @@ if given.after then
   first = math.max(first, low)
 end
 
+local find, tags, words, since, before = string.find, nil, nil, nil, nil
+if search then tags, words, since, before = search.tags, search.words, search.since, search['until'] end
+
+-- A tag or an id begins with a tab, which no word has.
 local function matches(text)
-  local split = text:find('\n', 1, true)
-  for _, tag in ipairs(search.tags) do
-    if not text:sub(1, split):find(tag, 1, true) then return false end
+  for place = 1, #tags do
+    if not find(text, tags[place], 1, true) then return false end
   end
-  if search.since or search['until'] then
+  if since or before then
     local created = tonumber(text:match('^[^\t]+'))
-    if created < (search.since or -math.huge) or created >= (search['until'] or math.huge) then return false end
+    if created < (since or -math.huge) or created >= (before or math.huge) then return false end
   end
-  for _, word in ipairs(search.words) do
-    if not text:find(word, split, true) then return (text:find(search.id, 1, true) or split) < split end
+  local split = words[1] and find(text, '\n', 1, true)
+  for place = 1, #words do
+    if not find(text, words[place], split, true) then return find(text, search.id, 1, true) end
   end
   return true
 end
 
-local found, work = {}, 0
+local found, counted, work = {}, 0, 0
+local also, prefix, statuses = given.also, given.prefix, given.statuses
 local function look_at(member)
-  for _, other in ipairs(given.also) do
-    if not call('ZSCORE', other, member) then return end
+  for place = 1, #also do
+    if not call('ZSCORE', also[place], member) then return end
   end
-  local key, text = given.prefix .. member, nil
-  if given.statuses and not given.statuses[call('HGET', key, 'status')] then return end
+  local key, text = prefix == '' and member or prefix .. member, nil
+  if statuses and not statuses[call('HGET', key, 'status')] then return end
   if search then
     text = call('HGET', key, 'search')
     if text then
@@ -67,17 +72,22 @@ local function look_at(member)
       if not matches(text) then return end
     end
   end
-  found[#found + 1] = { member, call('ZSCORE', index, member), search and not text and 1 or 0 }
+  local unjudged = search and not text
+  if given.counting and not unjudged then
+    counted = counted + 1
+  else
+    found[#found + 1] = { member, call('ZSCORE', index, member), unjudged and 1 or 0 }
+  end
 end
 
-if first >= stop then return { found } end
-local filtered = search or given.statuses or #given.also > 0
+if first >= stop then return { found, counted } end
+local filtered = search or statuses or #also > 0
 local members = at(first, math.min(stop, first + (filtered and WORK or math.min(given.most, WORK))) - 1)
 for place, member in ipairs(members) do
   look_at(member)
   work = work + 1
-  if first + place == stop then return { found } end
+  if first + place == stop then return { found, counted } end
   if work >= WORK or #found == given.most or place == #members then
-    return { found, member, call('ZSCORE', index, member) }
+    return { found, counted, member, call('ZSCORE', index, member) }
   end
 end

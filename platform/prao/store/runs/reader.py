@@ -74,6 +74,10 @@ class Runs:
         status = self.connection.call("HGET", key, "status")
         return str(status.decode()) if status else None
 
+    def is_parked(self, key: str) -> bool:
+        """Whether it waits for a worker that has what it needs."""
+        return bool(self.connection.call("HEXISTS", key, "need"))
+
     def places(self, keys: Keys, query: Query, after: Place | None, at_once: int) -> Iterator[Place]:
         """Of the runs that match, newest first."""
         scans = (

@@ -39,7 +39,7 @@ def confirm(here: "Session", preview: "BulkPreview", *, yes: bool, json: bool, b
     _show_skipped(preview.skipped, noun, aside=json)
     if preview.more:
         note(f"These are the first {preview.count:,}, and more match. Run the command again for the rest.")
-    how = f" with {preview.action}" if preview.action else ""
+    how = f" with {preview.action}" if preview.action else " on today's definition" * preview.latest
     question = f"{preview.kind.capitalize()} {counted(preview.count, noun)}{how}?"
     if preview.count and not (yes or _agrees(question)):
         say("Nothing was changed.", aside=json)

@@ -1,7 +1,7 @@
 """Changing a run's course: cancel, retry, undo."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -61,6 +61,9 @@ def cancel(
 @app.command()
 def retry(
     run_id: options.OneRun = None,
+    latest: Annotated[
+        bool, typer.Option("--latest", help="Start over on today's definition. No write is made twice.")
+    ] = False,
     follow: options.Follow = None,
     timeout: options.Timeout = None,
     every: options.All = False,
@@ -85,12 +88,12 @@ def retry(
     run_id = bulk.one_or_all(run_id, every, filters, "a run's id")
     if run_id is None:
         with session(tenant) as here:
-            bulk.confirm(here, here.client.preview_retry(**filters), yes=yes, json=json)
+            bulk.confirm(here, here.client.preview_retry(latest=latest, **filters), yes=yes, json=json)
         return
     limit = patience(timeout)
     with session(tenant) as here:
         seen = len(list(here.client.trace(run_id)))
-        run = here.client.retry(run_id)
+        run = here.client.retry(run_id, latest=latest)
         say(f"Retrying run {run.id}.", aside=json)
         raise typer.Exit(carry_on(here, run.id, follow, json=json, after=seen, limit=limit))
 

@@ -26,6 +26,11 @@ class RunFilters(Filters):
     subject: str | None = None
 
 
+class BulkRetry(RunFilters):
+    latest: bool = False
+    """Start each over on today's definition."""
+
+
 class BulkAnswer(Filters):
     action: str
     """The answer to give each."""
@@ -35,10 +40,10 @@ class BulkAnswer(Filters):
     """Only the escalations with this reason."""
 
 
-@routes.post("/retry", openapi_extra=bodies.documented(RunFilters))
+@routes.post("/retry", openapi_extra=bodies.documented(BulkRetry))
 async def preview_retry(request: Request, caller: BulkActor) -> BulkPreview:
     """Count and list the failed runs that match. Nothing is retried until this is confirmed."""
-    given = dict(await bodies.read_as(RunFilters, request))
+    given = dict(await bodies.read_as(BulkRetry, request))
     return await asyncio.to_thread(caller.client.preview_retry, all_tenants=caller.all_tenants, **given)
 
 

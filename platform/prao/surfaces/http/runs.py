@@ -73,9 +73,9 @@ def cancel(caller: Steerer, id: str) -> Run:
 
 
 @routes.post("/{id}/retry")
-def retry(caller: Steerer, id: str) -> Run:
-    """Resume a failed run where it stopped."""
-    return caller.client.retry(id)
+def retry(caller: Steerer, id: str, latest: bool = False) -> Run:
+    """Resume a failed run where it stopped or, with `latest`, start it over on today's definition."""
+    return caller.client.retry(id, latest=latest)
 
 
 @routes.post("/{id}/undo")
