@@ -411,3 +411,28 @@ def test_a_breakpoint_stops_in_the_playbook_on_the_tests_own_thread(harness_for,
 
     assert go(harness_for(agent(handle))).output == "DE1"
     assert [(thread, seen["order"].iban) for thread, seen in stops] == [(threading.current_thread(), "DE1")]
+
+
+def test_it_reads_the_decisions_of_its_subject_and_gets_the_same_after_a_wait(agent, harness_for):
+    async def handle(run):
+        await run.decide(run.signal.text, "yes")
+        keys = sorted(each["key"] for each in await run.decisions())
+        await run.sleep("1h")
+        return keys
+
+    h = harness_for(agent(handle))
+    runs = [h.wait(h.submit("payables", key, subject="acme").id) for key in "ab"]
+    h.advance("2h")
+    assert [h.get(run.id).output for run in runs] == [["a"], ["a", "b"]]
+
+
+@pytest.mark.parametrize("numbers", [[1], [1, 2, 3]])
+def test_with_no_model_a_gather_of_one_question_is_asked_once(agent, harness_for, numbers):
+    async def handle(run):
+        return await run.gather(*(run.judge("Is it odd?", number, output=bool) for number in numbers))
+
+    h = harness_for(agent(handle))
+    run = h.wait(h.submit("payables").id)
+    odd = [number % 2 == 1 for number in numbers]
+    h.resolve(run.escalation_id, "answer", value=odd, by="ann")
+    assert h.wait(run.id).output == odd

@@ -121,6 +121,10 @@ class Round(list[Request[Any]]):
     """The calls that a playbook waits for together."""
 
 
+class Gathered(Round):
+    """A round that comes from a `gather`, however few its calls."""
+
+
 @dataclass
 class Gathering:
     """Takes several awaitables forward side by side, always in the same order."""
@@ -154,7 +158,7 @@ class Gathering:
                 raise PlaybookError(ONLY_FLOW)
             try:
                 given = iter(
-                    (yield Round(call for each in rounds.values() for call in each)) if rounds else ()
+                    (yield Gathered(call for each in rounds.values() for call in each)) if rounds else ()
                 )
             except GeneratorExit:
                 for branch in branches.values():

@@ -276,6 +276,10 @@ class Flow:
         """
         return self._request("decide", _given(key=key, ruling=ruling, reason=reason, overrule=overrule))
 
+    def decisions(self) -> Awaitable[list[dict[str, str]]]:
+        """Return the rulings of this run and its subject. Each has a `key`, `ruling` and `reason`."""
+        return self._request("read_decisions", {})
+
     def escalate(self, summary: str, *, reply: str | None = None) -> Awaitable[NoReturn]:
         """Hand the job to a person, who reads `summary`. `reply` is what the sender gets meanwhile."""
         return self._request("escalate", _given(summary=summary, reply=reply))

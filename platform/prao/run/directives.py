@@ -50,6 +50,11 @@ class Once:
 
 
 @dataclass(frozen=True)
+class ReadDecisions:
+    pass
+
+
+@dataclass(frozen=True)
 class HandOver:
     summary: str
     reply: str | None
@@ -103,6 +108,7 @@ Directive = (
     | Ask
     | Solve
     | Once
+    | ReadDecisions
     | HandOver
     | Finish
     | Delegate

@@ -92,6 +92,12 @@ def once(function: str) -> directives.Once:
 
 
 @meta
+def read_decisions() -> directives.ReadDecisions:
+    """Give the decision log. Only `Flow.decisions` calls this."""
+    return directives.ReadDecisions()
+
+
+@meta
 def ask_human(
     question: str, choices: list[Any] | None = None, schema: Schema | None = None
 ) -> directives.Ask:
@@ -167,6 +173,13 @@ DIRECTING: dict[str, Tool[..., Any]] = {
     name: each for name, each in globals().items() if isinstance(each, Tool)
 }
 
-FOR_PLAYBOOKS = (*(name for name in DIRECTING if name != "once"), "remember", "recall", "learn_procedure")
+FOR_FLOW = ("once", "read_decisions")
+"""The tools that only the methods of `Flow` call."""
+FOR_PLAYBOOKS = (
+    *(name for name in DIRECTING if name not in FOR_FLOW),
+    "remember",
+    "recall",
+    "learn_procedure",
+)
 """The tools that a playbook may call without listing them."""
 IN_ANY_SOLVE = ("finish", "escalate", "read_result")

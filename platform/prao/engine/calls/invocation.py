@@ -26,7 +26,7 @@ from prao.memory.api.memory import MemoryWrite
 from prao.run import undo
 from prao.run.calls import CallStatus, Pending, ToolResult
 from prao.run.jobs import new_id
-from prao.run.meta_tools import once
+from prao.run.meta_tools import DIRECTING, FOR_FLOW
 from prao.run.transitions import Go
 
 _TIME_TO_KILL = 5
@@ -99,8 +99,8 @@ def tool_for(context: StepContext, name: str) -> Tool[..., Any]:
 
 def find_tool(toolbox: Toolbox, definition: Definition, name: str) -> Tool[..., Any]:
     """Raises MissingTool."""
-    if name == once.name and name not in definition.tools:
-        return once
+    if name in FOR_FLOW and name not in definition.tools:
+        return DIRECTING[name]
     original = toolbox.tool(definition, name.removeprefix(undo.PREFIX))
     if not name.startswith(undo.PREFIX):
         return original

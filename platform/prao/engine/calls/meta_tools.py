@@ -64,6 +64,8 @@ def _follow_one(context: StepContext, call: ValidCall, directive: directives.Dir
             return questions.judge_by_person(context, [question], pending.model_copy(update={"item": None}))
         case directives.Once():
             result = _once(context, call)
+        case directives.ReadDecisions():
+            result = [each.model_dump(include={"key", "ruling", "reason"}) for each in run.decisions]
         case directives.HandOver(summary=summary) if run.solving:
             return solving.fail(context, f"The model gave up: {summary}")
         case directives.Finish(output=output):
@@ -91,9 +93,8 @@ def _follow_one(context: StepContext, call: ValidCall, directive: directives.Dir
             if not low <= threshold <= high:
                 raise ToolError(f"The threshold must stay between {low:g} and {high:g} (perceive.bounds).")
             context.changes.threshold = threshold
-    context.record_outcome(
-        pending, "done", result, from_model=isinstance(directive, directives.ReadResult), files=files
-    )
+    from_model = isinstance(directive, directives.ReadResult | directives.ReadDecisions)
+    context.record_outcome(pending, "done", result, from_model=from_model, files=files)
     return None
 
 

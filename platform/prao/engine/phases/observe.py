@@ -10,7 +10,7 @@ from prao.memory.api.engine_port import Action
 from prao.run.calls import SUCCEEDED, Outcome, Pending
 from prao.run.transitions import Go, Next
 
-_ONLY_THINK = ("judge", "solve", "recall", "read_result")
+_ONLY_THINK = ("judge", "solve", "recall", "read_result", "read_decisions")
 
 
 def observe(context: StepContext) -> Next:

@@ -12,7 +12,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
-from prao.agent.awaits import ONLY_FLOW, Answer, Request, Round, is_users
+from prao.agent.awaits import ONLY_FLOW, Answer, Gathered, Request, Round, is_users
 from prao.agent.flow import Flow
 from prao.agent.tools import inside_playbook
 from prao.base.errors import PlaybookError, PraoError
@@ -56,6 +56,8 @@ class Execution:
         self.waiting: deque[Request[Any]] = deque()
         self.together = False
         """What it waits for was asked for in one `gather`."""
+        self.gathered = False
+        """The same, but also where that is a single call."""
         self.ending: Returned | Raised | None = None
         self._answers: list[Answer] = []
         self._coroutine: Coroutine[Any, Any, Any] | None = None
@@ -102,6 +104,7 @@ class Execution:
         else:
             if isinstance(awaited, Round):
                 self.waiting, self.together = deque(awaited), len(awaited) > 1
+                self.gathered = isinstance(awaited, Gathered)
             else:
                 self.ending = Raised(PlaybookError(ONLY_FLOW), self._line())
                 self.close()

@@ -56,7 +56,9 @@ class FunctionPlanner:
                 return execution.waiting[0]
             # Python cannot tell which values came from a model, so once one had a hand, all count.
             by_model = self._state.by_model or run.model_had_a_hand
-            for request in self._next_requests(execution, room):
+            one_question = not self._context.model and _asks_one_thing_of_each(execution)
+            requests = execution.waiting if one_question else self._next_requests(execution, room)
+            for item, request in enumerate(requests):
                 pending = Pending(
                     number=run.next_number(),
                     tool=request.tool,
@@ -65,6 +67,7 @@ class FunctionPlanner:
                     tolerant=True,  # the function decides what a failure means
                     chosen=list(request.args) if by_model else [],
                     by_model=request.by_model,
+                    item=item if one_question else None,
                 )
                 if request.tool == "wait" and execution.together:
                     pending.since = execution.flow.now.timestamp()
@@ -216,6 +219,14 @@ class FunctionPlanner:
         return list(
             map(Awaited.model_validate, self._context.values([_name(each) for each in range(start, end)]))
         )
+
+
+def _asks_one_thing_of_each(execution: Execution) -> bool:
+    """A person gets these as one question, as for a `for_each`."""
+    first = execution.waiting[0]
+    return execution.gathered and all(
+        each.tool == "judge" and each.args["question"] == first.args["question"] for each in execution.waiting
+    )
 
 
 def _name(position: int) -> str:
