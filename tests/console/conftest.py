@@ -51,6 +51,10 @@ AGENTS = {
             - tool: transfer
               args: {order: "${signal.data.order}", amount: 25.5, fee: "1.00", to: ann@example.com}
         """,
+    "treasury": """
+        tools: [{name: refund, approvers: {count: 2, from: [ann, bob]}, deny_when: args.cents > 9000}]
+        playbook: {steps: [{tool: refund, args: {order_id: "${signal.text}", cents: 2500}}]}
+        """,
     "receipts": """
         tools: [echo, {name: send, needs_approval: false}]
         playbook:

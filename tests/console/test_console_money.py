@@ -118,3 +118,35 @@ def test_enter_adds_no_line_break_and_all_errors_stand_beside_their_fields(page,
     assert transfer.paid() == []
     approve_edit(page)
     assert [each["order"] for each in transfer.paid()] == [f"{transfer.order}-X29"]
+
+
+def test_two_people_approve_the_same_arguments(page, page_for, console, client, settled):
+    run = settled("treasury", client.tenant)
+    ann, bob = (page_for(console.token("approve", client.tenant, name)) for name in ("ann", "bob"))
+    page.reload()
+    expect(page.locator("#outcome")).to_contain_text("0 of 2 approvals. Only these may approve: ann, bob.")
+    expect(button(page, "Approve")).to_have_count(0)
+
+    bob.route("**/inbox/changes*", lambda route: route.abort())  # so that his page goes stale
+    press(ann, "Edit")
+    ann.get_by_label("cents").fill("9999")
+    press(ann, "Review the changes")
+    press(ann, "Approve with these changes")
+    expect(ann.locator("#review .problem")).to_contain_text("forbids this call")
+    ann.get_by_label("cents").fill("3000")
+    press(ann, "Review the changes")
+    approve_edit(ann)
+    expect(ann.locator("#receipt")).to_contain_text("1 of 2 approvals (ann), so it stays open")
+    expect(button(ann, "Approve")).to_have_count(0)
+    expect(page.locator("#outcome")).to_contain_text("Someone has changed the arguments.")
+
+    press(bob, "Approve")
+    expect(bob.get_by_text("The arguments have changed since this page was drawn.")).to_be_visible()
+    bob.reload()
+    expect(bob.locator("#outcome tbody :is(th, td)")).to_have_text(["cents", "2500", "3000"])
+    press(bob, "Approve")
+    expect(bob.locator("#receipt")).to_contain_text("Approved with changes by ann and bob")
+    client.wait(run.id, 60)
+    assert [each["cents"] for each in console.effects.all("refund") if each["order_id"] == client.tenant] == [
+        3000
+    ]

@@ -92,6 +92,8 @@ class Escalation(Record):
     """The names of those who may. If it is empty, anyone may."""
     approvals: list[Resolution] = []
     """Those given so far to the arguments that `call` now has."""
+    proposed: dict[str, Any] | None = None
+    """While it is open after an approver's edit: the arguments as the agent first proposed them."""
     revision: int = 0
     """How often the arguments have been edited while it was open."""
     reads_notes: bool = True

@@ -21,7 +21,9 @@ _FOR_A_TERMINAL = re.compile(
 
 def for_a_page(message: str) -> str:
     """One of prao's own messages, less its advice on what to type. A page has buttons for that."""
-    return _FOR_A_TERMINAL.sub("", message)
+    return re.sub(
+        r"^Escalation \w+ (\(\w+\) )?is still open", "It is still open", _FOR_A_TERMINAL.sub("", message)
+    )
 
 
 def harmless(text: str) -> str:

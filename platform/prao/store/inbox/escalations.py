@@ -49,6 +49,7 @@ def _parse(
     given = [Resolution.model_validate_json(line) for line in (approvals or b"").splitlines()]
     counted: dict[str, Any] = {"approvals": given, "revision": (given and given[-1].revision) or 0}
     if given and escalation.call and status == b"open":
+        counted["proposed"] = escalation.call.args if given[-1].args else None
         counted["call"] = escalation.call.model_copy(
             update={"args": escalation.call.args | (given[-1].args or {})}
         )

@@ -76,7 +76,7 @@ def resolve(visit: Approver, escalation_id: str, seen: str = "") -> Response:
     if action == "review" and escalation.call:
         return _review(visit, escalation, url("inbox", escalation.id, seen=seen, **listing.view))
     if action == "approve":
-        answer["args"] = _reviewed_edits(visit)
+        answer |= {"args": _reviewed_edits(visit), "revision": escalation.revision}
     elif action in ("answer", "finish", "happened"):
         value = _fields(escalation).read(visit.form)
         answer["value"] = None if value is ABSENT else value
@@ -97,7 +97,7 @@ def _review(visit: Visit, escalation: Escalation, to: str) -> Response:
     if not edits:
         raise InvalidInput("Nothing has been changed. To approve the call as it is, close this panel.")
     shown = {"proposed": proposed, "edits": edits, "encoded": json.dumps(edits)}
-    return visit.fragment("#review", "review.html", to=to, **shown)
+    return visit.fragment("#review", "review.html", to=to, restarts=bool(escalation.approvals), **shown)
 
 
 def _reviewed_edits(visit: Visit) -> Any:

@@ -9,6 +9,8 @@ from pydantic_core import from_json, to_json
 
 from prao.base.durations import moment
 from prao.base.values import as_text, shortened
+from prao.run.approvals import Terms, has_approved
+from prao.run.escalations import Escalation
 from prao.run.views import ENDED, STATUSES, Run
 from prao.surfaces import trace_words, wording
 from prao.surfaces.console import values
@@ -18,6 +20,10 @@ from prao.surfaces.console.urls import url
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
+
+
+def _is_open_to(escalation: Escalation, name: str) -> bool:
+    return Terms(names=escalation.approvers).allows(name)
 
 
 def _standing(run: Run) -> str:
@@ -61,6 +67,7 @@ def _environment() -> Environment:
         "ROWS": values.ROWS,
     }
     environment.tests |= {"large": values.is_large, "markdown": values.is_markdown}
+    environment.tests |= {"approved_by": has_approved, "open_to": _is_open_to}
     environment.filters |= {
         "about": wording.about,
         "ago": wording.ago,
