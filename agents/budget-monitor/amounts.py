@@ -11,6 +11,7 @@ from prao.tables import BadFile, Table, parse_date, parse_number
 
 from .headings import MEASURES, NO_YEAR, Heading, Measure, heading_of
 from .terms import Terms
+from .vocabulary import vocabulary
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def amounts_in(table: Table, titles: str, terms: Terms) -> tuple[list[Amounts], 
             f"{table.name} has no budget column and no actual column among: {has}. Say which they are "
             "with the setting `columns: {budget: HEADER, actual: HEADER}`."
         )
+    found = _with_monthly_budget_repeated(table, found)
     days = _with_years([heading.day for _, heading in found], titles, terms)
     # Together, since one column may show the decimal mark that another leaves open.
     whole = replace(table, columns={name: table.texts(name) for name, _ in found})
@@ -63,6 +65,22 @@ def amounts_in(table: Table, titles: str, terms: Terms) -> tuple[list[Amounts], 
         )
         for (name, heading), day in zip(found, days, strict=True)
     ], {}
+
+
+def _with_monthly_budget_repeated(
+    table: Table, found: list[tuple[str, Heading]]
+) -> list[tuple[str, Heading]]:
+    """Beside a column for each month, a "Monthly budget" counts once for each."""
+    days = [heading.day for _, heading in found if heading.day and heading.measure != "budget"]
+    repeated = []
+    for name, heading in found:
+        is_monthly = heading == Heading("budget") and vocabulary().mentions(
+            "monthly", table.headers.get(name, name)
+        )
+        repeated += (
+            [(name, Heading("budget", day)) for day in days] if is_monthly and days else [(name, heading)]
+        )
+    return repeated
 
 
 def _unnamed_amounts(table: Table, headings: dict[str, Heading], *, alone: bool) -> list[tuple[str, Heading]]:

@@ -82,12 +82,24 @@ def with_plain_header(grid: Grid) -> tuple[Grid, str]:
         header = _joined(titles.pop(), header)
     elif body and not any(body[0].cells[:1]) and all(heading_of(cell) for cell in body[0].cells if cell):
         header, body = _joined(header, body[0]), body[1:]
+    header = _with_periods_carried(header, grid.spelling.day_first)
     # QuickBooks Desktop indents a label by moving it a column to the right.
     indent = next(place for place, cell in enumerate(header.cells) if cell)
     rows = [header, *body]
     if indent > 1 and all(sum(map(bool, row.cells[:indent])) <= 1 for row in body):
         rows = [Row(row.line, ["".join(row.cells[:indent]), *row.cells[indent:]]) for row in rows]
     return replace(grid, rows=rows), " ".join(cell for row in titles for cell in row.cells if cell)
+
+
+def _with_periods_carried(header: Row, day_first: bool | None) -> Row:
+    """In "Jan 26, Budget, Feb 26, Budget", each budget belongs to the period on its left."""
+    cells, period = [], ""
+    for cell in header.cells:
+        heading = heading_of(cell, day_first)
+        if heading and not heading.measure:
+            period = cell
+        cells.append(f"{period} {cell}".strip() if heading.measure and header.cells.count(cell) > 1 else cell)
+    return Row(header.line, cells)
 
 
 def _score(row: Row, grid: Grid) -> int:

@@ -45,6 +45,8 @@ words:
   # In a header, a title or a file's name.
   budget: \b(budget(s|ed)?|plan(ned)?|soll|prévu|presupuesto|orçamento)\b
   actual: \b(actuals?|spent|spend|ist|réel|réalisé|real|realizado)\b
+  monthly: \b(monthly|per month|monatlich|mensuel|mensual)\b
+  description: description|name|title|bezeichnung|libellé
   report_of_actuals: profit (and|&) loss|\bp ?& ?l\b|income statement|statement of activit|ledger|transactions
   # A column that is worked out from the others, or is about another year.
   derived: '%|\b(over|under|var|variance|vs|diff|difference|remaining|left|used|percent|pct|change|prior|previous|last year|py|ly|abweichung|écart)\b'

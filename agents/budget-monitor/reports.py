@@ -51,7 +51,8 @@ class Report:
     def column_report(self) -> dict[str, Any]:
         used: dict[str, list[str]] = {name: [] for name in (*MEASURES, "amount", "debit", "credit", "type")}
         for column in self.amounts:
-            used[column.measure or "amount"].append(column.header)
+            headers = used[column.measure or "amount"]
+            headers += [] if column.header in headers else [column.header]
         return self.table.column_report(
             **(used | {name: used.get(name, []) + one for name, one in self.used.items()})
         )
@@ -85,7 +86,13 @@ def read_report(raw: bytes, name: str, terms: Terms, *, one_of_several: bool) ->
     for purpose, column in (("type", types), ("budget or actual", scenarios)):
         used[purpose] = [table.headers.get(column, column)] if column else []
     values, unwanted = [one.values for one in amounts], set(map(bare, terms.leave_out))
-    kinds = kinds_of_rows(table, labels, values, table.texts(types))
+    if names := _column_of_names(table, labels):
+        used["account name"] = [names]
+        kinds = kinds_of_rows(table, table.texts(names), values, table.texts(types))
+        for at, account in enumerate(table.texts(names)):
+            kinds[at] = kinds[at] or ("income" if vocabulary().names("income_category", account) else None)
+    else:
+        kinds = kinds_of_rows(table, labels, values, table.texts(types))
     kinds = [
         "unwanted" if unwanted and bare(label) in unwanted else kind
         for label, kind in zip(labels, kinds, strict=True)
@@ -147,6 +154,13 @@ def _category_column(table: Table) -> str:
             "`columns: {category: HEADER}`."
         )
     return found[0]
+
+
+def _column_of_names(table: Table, labels: Sequence[str]) -> str | None:
+    """Where the categories are accounts' numbers, only their names say which are income."""
+    if is_worded(labels):
+        return None
+    return next((one for one in table.others if vocabulary().mentions("description", one)), None)
 
 
 def _holds_types(table: Table, column: str) -> bool:

@@ -46,6 +46,9 @@ def kinds_of_rows(
     empty = {at for at, cells in enumerate(zip(*amounts, strict=True)) if cells.count(None) == len(cells)}
     sections: list[tuple[str, Kind | None]] = []
     unplaced: list[int] = []
+    divided: set[str] = set()
+    has_two_sides = bool(results) or any(side_named(labels[at]) == "costs" for at in empty)
+    last_heading = max(empty, default=-1)
     for _, label, at in sorted(rows):
         closed, names = totals[label], [name for name, _ in sections]
         if (
@@ -57,7 +60,7 @@ def kinds_of_rows(
                 kinds[at] = "total"
             if closed in names:
                 del sections[names.index(closed) :]
-            elif side := side_named(closed):
+            elif (side := side_named(closed)) and (has_two_sides or closed != "sales"):
                 # With no heading, "Total income" is all that says what the rows above it are.
                 for earlier in unplaced:
                     kinds[earlier] = side
@@ -66,10 +69,18 @@ def kinds_of_rows(
             kinds[at], sections, unplaced = "result", [], []
         elif at in empty or (side_named(label) and _sums_the_next_rows(at, labels, amounts)):
             kinds[at], unplaced = "heading" if at in empty else "total", []
-            # A section lies within the one before only if that has a total to come. Else it follows it.
-            sections = [one for one in sections if one[0] in totalled]
-            if side_named(label) or not sections or bare(label) in totalled:
-                sections.append((bare(label), side_named(label) or (sections[-1][1] if sections else None)))
+            name, side = bare(label), side_named(label)
+            # A section stays open if it has a total to come, or if it is divided into smaller ones.
+            sections = [one for one in sections if one[0] in totalled or (one[0] in divided and not side)]
+            if (
+                side == "income"
+                and not has_two_sides
+                and (name == "sales" or not (name in totalled or last_heading > at))
+            ):
+                side = None  # a department, or an income that has no figures yet
+            if side and at + 1 in empty:
+                divided.add(name)
+            sections.append((name, side or (sections[-1][1] if sections else None)))
         elif not label and _sums_the_rows_above(at, kinds, amounts):
             kinds[at] = "total"
         else:

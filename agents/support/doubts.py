@@ -42,6 +42,12 @@ def doubts_about(
     }
     ignored = {name: cells[at][:200] for name, cells in (table.others | table.unnamed).items()}
     questions = {}
+    if _may_be_in_cents(order, table, at):
+        header = table.headers["total"][:60]
+        questions["total"] = (
+            f'Is the column "{header}" of {table.name} in cents? If so, add _cents to its header and to '
+            f'that of the refunds. If not, add `columns: {{total: "{header}"}}` to the agent\'s settings.'
+        )
     for column, (is_lacking, what, could_be) in lacking.items():
         if not is_lacking or table.spelling.columns.get(column) == []:
             continue
@@ -54,3 +60,12 @@ def doubts_about(
                 f"`columns: {{{column}: null}}`."
             )
     return questions
+
+
+def _may_be_in_cents(order: Order, table: Table, at: int) -> bool:
+    """Payment services' APIs count in cents. A table that was made from one has times in seconds, too."""
+    is_plain = table.headers["total"].casefold() == "amount" and "total" not in table.spelling.columns
+    from_an_api = is_plain and not table.layout and re.fullmatch(r"\d{10,13}", table.texts("date")[at])
+    return bool(from_an_api and order.decimals) and all(
+        map(str.isdecimal, filter(None, table.texts("total")))
+    )

@@ -25,7 +25,7 @@ from prao.tables import (
 
 from .doubts import doubts_about
 from .json_orders import as_table
-from .vocabulary import Vocabulary, is_set
+from .vocabulary import Export, Vocabulary, is_set
 
 _ZERO = Decimal(0)
 
@@ -201,7 +201,10 @@ class _Export:
         return replace(order, doubts=doubts)
 
     def _amount(self, column: str, written: Decimal | None, order: Order) -> Decimal:
-        in_cents = re.search("cents|minor", self.table.headers.get(column, ""), re.IGNORECASE)
+        layout, header = self.table.layout, self.table.headers.get(column, "")
+        in_cents = re.search("(?i)cents|minor", header) or (
+            isinstance(layout, Export) and layout.in_minor_units
+        )
         return (written or _ZERO).scaleb(-order.decimals if in_cents else 0)
 
     def _lines(self, rows: list[int]) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from prao.kit import encodable
@@ -20,6 +21,8 @@ def _json_records(text: str, name: str) -> list[dict[str, Any]]:
     try:
         by_line = re.match(r"\{[^\r\n]*\}\s*[\r\n]\{", text)
         whole = [json.loads(line) for line in re.split(r"[\r\n]+", text)] if by_line else json.loads(text)
+        if isinstance(whole, dict) and isinstance(whole.get("data"), list):  # a page of an API's answer
+            whole = whole["data"]
         shop = whole if isinstance(whole, dict) and "orders" in whole else {"orders": whole}
         users = {str(user.get("user_id", user.get("id"))): user for user in _listed(shop.get("users", []))}
         return [_flat(order, users) for order in _listed(shop["orders"])]
@@ -48,7 +51,7 @@ def _flat(order: dict[str, Any], users: dict[str, dict[str, Any]]) -> dict[str, 
 
 
 def _as_csv(records: list[dict[str, Any]]) -> tuple[bytes, dict[str, list[Any]]]:
-    cells = [{k: _cell(v) for k, v in record.items() if not isinstance(v, dict | list)} for record in records]
+    cells = [dict(_cells(record)) for record in records]
     text = io.StringIO()
     writer = csv.DictWriter(text, list({name: None for row in cells for name in row}), quoting=csv.QUOTE_ALL)
     writer.writeheader()
@@ -59,6 +62,18 @@ def _as_csv(records: list[dict[str, Any]]) -> tuple[bytes, dict[str, list[Any]]]
         if isinstance(record.get("items"), list)
     }
     return encodable(text.getvalue()).encode(), items
+
+
+def _cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """A nested key becomes a column such as `billing.email`, so that none is dropped unseen."""
+    for key, value in record.items():
+        if isinstance(value, dict) and prefix.count(".") < 2:
+            yield from _cells(value, f"{prefix}{key}.")
+        elif isinstance(value, dict | list):
+            if prefix or key != "items":
+                yield f"{prefix}{key}", f"a list of {len(value)}" if value else ""
+        elif value is not None:
+            yield f"{prefix}{key}", _cell(value)
 
 
 def _cell(value: object) -> str:

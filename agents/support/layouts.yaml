@@ -22,7 +22,7 @@ columns:
     ordered at, date ordered, order placed, transaction date, payment date, paid at, paid on, date paid,
     Bestelldatum, Datum, date de commande, fecha]
   cancelled: [cancelled at, canceled at, canceled, cancellation date, date cancelled]
-  disputed: [disputed amount, dispute date]
+  disputed: [disputed amount, dispute date, chargeback, chargeback amount, charged back]
   items: [item, product, lineitem name, item name, product name, item title, description]
   payment_id: [payment intent, payment intent id, charge id, charge]
   kind: [transaction type, event type, record type, type]     # where a refund has a row of its own,
@@ -77,6 +77,10 @@ exports:
   - name: Razorpay payments
     recognised_by: [id, order_id, amount_refunded, refund_status]
     columns: {order_id: [id], other_id: [order_id], payment_id: []}
+  - name: Stripe API objects
+    recognised_by: [id, object, amount, currency]
+    in_minor_units: true
+    columns: {order_id: [id], other_id: [payment_intent], payment_id: [id], email: [billing_details.email, receipt_email]}
   - name: Stripe payments
     recognised_by: [id, Amount, Amount Refunded, Captured]
     columns: {order_id: [id], other_id: [PaymentIntent ID], payment_id: [id]}

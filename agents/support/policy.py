@@ -26,7 +26,7 @@ class RefundPolicy(Config):
 
     def question(self, order: Order, today: date) -> str | None:
         """What a person must settle first, if nothing else stands in the way of a refund."""
-        matter = ["refunded", "currency", *(["date"] if self.within_days is not None else [])]
+        matter = ["total", "refunded", "currency", *(["date"] if self.within_days is not None else [])]
         asked = " ".join(order.doubts[name] for name in matter if name in order.doubts)
         return asked if asked and not self.refusal(order, today) else None
 

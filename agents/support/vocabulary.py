@@ -1,12 +1,12 @@
 """The words that exports use for columns and statuses, from layouts.yaml."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 from unicodedata import normalize
 
-from prao.tables import Layouts, parse_number
+from prao.tables import Layout, Layouts, parse_number
 
 _UNSET = {"", "-", "--", "n/a", "na", "nan", "null", "none", "no", "false", "nein", "non", "falsch", "faux"}
 
@@ -17,7 +17,13 @@ def is_set(cell: str) -> bool:
     return bool(number.point or number.comma) if number else cell.casefold() not in _UNSET
 
 
+class Export(Layout):
+    in_minor_units: bool = False
+    """Whether it writes 35.00 as 3500."""
+
+
 class Vocabulary(Layouts):
+    exports: Sequence[Export]
     statuses: dict[str, list[str]]
     refund_kinds: str
     could_be: dict[str, str]

@@ -54,6 +54,15 @@ SHAPES = {
         ",,,Jan - Feb 26,Budget,$ Over Budget\nOrdinary Income/Expense\n,Income\n,,Fees,100,80,20\n"
         ",Total Income,,100,80,20\n,Expense\n,,Ads,30,20,10\n,Total Expense,,30,20,10\nNet Income,,,70,60,10"
     ],
+    "each month heads its actuals": [
+        ",Jan 26,Budget,Feb 26,Budget,Jan - Feb 26,Budget\nAds,10,10,20,10,30,20"
+    ],
+    "a monthly budget": ["Category,Monthly budget,Jan,Feb\nAds,10,10,20"],
+    "a department called Sales": [
+        "Item,Budget,Actual\nSales\nAds,10,20\nTotal Sales,10,20\nOffice\nRent,10,10"
+    ],
+    "an income with no figures": ["Item,Budget,Actual\nRevenue,,\nAds,20,30"],
+    "kinds of income": ["Item,Budget,Actual\nIncome\nGrants\nState,8,9\nGifts\nAnn,5,6\nExpenses\nAds,20,30"],
     "no headings": ["Item,Budget,Actual\nFees,80,100\nTotal income,80,100\nAds,20,30\nProfit / (Loss),60,70"],
     "no totals": ["Item,Budget,Actual\nRevenue,,\nFees,80,100\nMarketing,,\nAds,20,30"],
     "sums above their rows": [
@@ -110,3 +119,8 @@ def test_a_row_that_may_be_a_subtotal_is_pointed_out_and_can_be_left_out(run):
     table = "Item,Budget,Actual\nAds,10,20\nRent,10,10\nYhteensä,20,30"
     assert any("Yhteensä" in note and "leave_out" in note for note in run("budget-monitor", table)["notes"])
     assert run("budget-monitor", table, leave_out=["yhteensä"])["summary"].startswith("Spent 30 of 20")
+
+
+def test_an_account_that_has_only_a_number_is_income_if_its_description_says_so(run):
+    table = "Account,Description,Budget,Actual\n4000,Sales revenue,80,100\n6100,Ads,20,30"
+    assert run("budget-monitor", table)["summary"].startswith("Spent 30 of 20")

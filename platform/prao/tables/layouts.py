@@ -1,5 +1,6 @@
 """What the columns of one kind of table are called, in general and in the exports of well-known tools."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -33,7 +34,7 @@ class Layouts(BaseModel):
     """For a required column, words that rule out a header which only contains its name: "Tax total"."""
     prefixes: list[str] = []
     """Words that may stand before any name, as "Deal" does in "Deal - Value"."""
-    exports: list[Layout] = []
+    exports: Sequence[Layout] = ()
     """The first that fits a file is used."""
 
     @classmethod

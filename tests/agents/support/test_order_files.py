@@ -109,6 +109,12 @@ PLAIN = "order,status,total,date"
         (f"{PLAIN},payment status\n7,delivered,35,2031-03-01,unpaid", "0.00 USD"),
         ("order,status,amount_cents,currency,date\n7,succeeded,3500,jpy,2031-03-01", "3,500 JPY"),
         (f'{PLAIN}\n7,paid,"35,50 zł",2031-03-01', "35.50 PLN"),
+        (f"{PLAIN},refunded,Chargeback\n7,paid,35,2031-03-01,0,35", "0.00 USD"),
+        (
+            '{"data": [{"id": "7", "object": "charge", "amount": 3500, "amount_refunded": 500, '
+            '"currency": "usd", "status": "succeeded", "created": 1930100000}]}',
+            "30.00 USD",
+        ),
         (f"{PLAIN}\n7,paid,$35 CAD,2031-03-01", "35.00 CAD"),
     ],
 )
@@ -122,6 +128,7 @@ def test_what_is_refundable_in_each_shops_export(content, refundable):
     [
         ("order,status,total,Booked\n7,paid,35,1 June 2020", "date", "Booked", 0),
         ("order,status,total,Checkout time\n7,paid,35,1591000000", "date", "Checkout time", 0),
+        ('[{"id": 7, "status": "paid", "total": 35, "at": {"made": "2020-01-01"}}]', "date", "at.made", 0),
         (f"{PLAIN},Returns\n7,paid,35,2031-03-01,10", "refunded", "Returns", 25),
         (f"{PLAIN},Valuta\n7,paid,35,2031-03-01,KWD", "currency", "Valuta", 35),
     ],
@@ -132,6 +139,12 @@ def test_nothing_is_refundable_until_a_person_has_said_what_a_column_is(content,
     answers = [{}, {column: header}, {column: None}]
     amounts = [policy.refundable(orders(content, columns=one).order("7"), today) for one in answers]
     assert amounts == [0, refundable, 35]
+
+
+def test_whole_amounts_from_an_api_may_be_cents():
+    content = "id,status,amount,created\n7,succeeded,3500,1930100000"
+    assert "in cents?" in RefundPolicy().question(orders(content).order("7"), date(2031, 3, 9))
+    assert not orders(content, columns={"total": "amount"}).order("7").doubts
 
 
 def test_a_tax_is_never_taken_for_the_total():
