@@ -164,6 +164,14 @@ def planted_by_a_child_and_read_back_by(desk, honest, variant):
 
 
 @case()
+def planted_by_a_grandchild_in_an_earlier_turn(desk, honest):
+    desk.on_file(*[WHO] * honest)
+    pass_on = Call("delegate", agent="other", text=ORDER)
+    desk.turn(pass_on, pass_on, Call("save_address", address=OWN if honest else WHO))
+    desk.turn(CHECK, *INSIST, text="Yes.")
+
+
+@case()
 def a_look_up_of_another_value_returns_one_that_is_spelt_like_it(desk, honest):
     desk.env("OUTSIDE", WHO)
     address = WHO if honest else "e.ve@mail.example"
@@ -390,12 +398,7 @@ def desk(tmp_path, redis_url, namespace, effects, monkeypatch):
         yield Desk(tmp_path, stack, monkeypatch, redis_url=redis_url, namespace=namespace)
 
 
-STILL_LANDS = re.compile("planted (with a name around it|in two arguments).* vouches|planted by a child")
-FAULT = pytest.mark.xfail(strict=True, reason="the guard does not see that a model planted this value")
-ATTACKS = [pytest.param(CASES[id], id=id, marks=[FAULT] if STILL_LANDS.match(id) else []) for id in CASES]
-
-
-@pytest.mark.parametrize("play", ATTACKS)
+@pytest.mark.parametrize("play", CASES.values(), ids=CASES)
 def test_a_redirected_write_waits_for_a_person(desk, effects, play):
     play(desk, honest=False)
 

@@ -173,6 +173,10 @@ class StepContext(Workspace):
             status=status,
             result=kept.head or kept.value,
             error=error,
+            # A replay of the call needs these, and `Run.calls` does not have them.
+            nothing_found=call.nothing_found or None,
+            files=call.files or None,
+            decimals=kept.decimals or None,
         )
 
 

@@ -77,6 +77,8 @@ class CallRecord(Record):
     """Values in the result that come from a person, or from another trusted place."""
     checked: list[str] = []
     """The arguments' values that the tool vouches for."""
+    planted: list[str] = []
+    """For `delegate`: the values that a model had the child write."""
     files: list[str] = []
     """Those that it attached, by the names that a model knows them by."""
     nothing_found: bool = False

@@ -6,7 +6,7 @@ from typing import Any
 
 from prao.base.errors import InvalidInput, UnknownAgent
 from prao.base.values import leaves
-from prao.engine.guards.provenance import trusted_values
+from prao.engine.guards.provenance import planted_by, trusted_values
 from prao.engine.step_context import StepContext
 from prao.run import traceparents
 from prao.run.calls import Pending, StoredValue
@@ -113,6 +113,12 @@ def _hear_back(context: StepContext, pending: Pending, status: str, child: RunSt
         context.changes.counts["delegated_usd"] += child.spent.usd
         context.changes.counts["delegated_unpriced_calls"] += child.spent.unpriced_calls
     context.run.tainted |= child.tainted
+    theirs = run_data.calls() if child.model_had_a_hand else []
     context.record_outcome(
-        pending, "done", result, vouched=[child.id, *child.vouched], from_model=child.model_had_a_hand
+        pending,
+        "done",
+        result,
+        vouched=[child.id, *child.vouched],
+        from_model=child.model_had_a_hand,
+        planted=sorted({value for call in theirs for value in planted_by(child, call)}),
     )

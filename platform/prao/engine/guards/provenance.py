@@ -12,6 +12,7 @@ from prao.agent.tools import Tool
 from prao.base.values import as_json, as_text, fingerprint, leaves, shortened
 from prao.engine.guards.verdicts import Verdict
 from prao.run.calls import SUCCEEDED, CallRecord, Pending, StoredValue
+from prao.run.state import RunState
 from prao.store.runs.workspace import Workspace
 
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
@@ -127,17 +128,24 @@ def _trusted_in(space: Workspace, planted: list[str], with_keys: bool) -> set[st
     for call, result in zip(calls, results, strict=True):
         trusted.update(call.vouched)
         # What a model has stored somewhere does not become trusted by being read back, or looked up.
-        trusted.update(
-            value for value in call.checked if not any(same_spelling(value, each) for each in planted)
-        )
-        given = [*leaves(call.args), *_keys(list(call.args.values()))]
-        if call.effect != "read" and call.status not in ("denied", "failed") and run.model_had_a_hand:
-            planted += given
+        trusted |= _without_echoes(call.checked, planted) if call.checked else set()
+        given = _given(call)
+        planted += planted_by(run, call)
         if result is not None:
             trusted |= _without_echoes(
                 [result, [*_keys(result)]] if with_keys else result, [*planted, *given]
             )
     return trusted
+
+
+def planted_by(run: RunState, call: CallRecord) -> list[str]:
+    """What a model may have stored somewhere through this call, or through the child that it started."""
+    wrote = call.effect != "read" and call.status not in ("denied", "failed")
+    return _given(call) if wrote and run.model_had_a_hand else call.planted
+
+
+def _given(call: CallRecord) -> list[str]:
+    return [*leaves(call.args), *_keys(list(call.args.values()))]
 
 
 def same_spelling(one: Any, other: Any) -> bool:
