@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from prao.client.asynchronous import AsyncClient
     from prao.client.client import Client
     from prao.run.audit import Write
+    from prao.run.backtests import Backtest
     from prao.run.bulk import BulkItem, BulkPreview, BulkResult
     from prao.run.calls import Call
     from prao.run.escalations import Escalation
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "AsyncClient",
+    "Backtest",
     "BulkItem",
     "BulkPreview",
     "BulkResult",
@@ -68,6 +70,7 @@ _HOMES = {
     "Draft": "agent.awaits",
     "Flow": "agent.flow",
     "AsyncClient": "client.asynchronous",
+    "Backtest": "run.backtests",
     "BulkItem": "run.bulk",
     "BulkPreview": "run.bulk",
     "BulkResult": "run.bulk",

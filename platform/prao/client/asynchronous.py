@@ -113,6 +113,8 @@ class AsyncClient:
     agents = _awaitable(Client.agents)
     stats = _awaitable(Client.stats)
     daily_stats = _awaitable(Client.daily_stats)
+    backtests = _awaitable(Client.backtests)
+    backtest_report = _awaitable(Client.backtest_report)
     workers = _awaitable(Client.workers)
     fleet = _awaitable(Client.fleet)
     close = _awaitable(Client.close)

@@ -22,6 +22,7 @@ from prao.client.edits import check_edit
 from prao.client.typed_runs import typed_id, typed_run
 from prao.run import traceparents
 from prao.run.audit import Write
+from prao.run.backtests import Backtest
 from prao.run.bulk import BulkPreview, BulkResult
 from prao.run.chat import Prompt, Reply
 from prao.run.escalations import Escalation, Resolution
@@ -30,7 +31,7 @@ from prao.run.queries import Query, When, escalation_query, escalation_search_te
 from prao.run.signals import Emitted, Event, Signal, check_label
 from prao.run.undo import stops_retry, undo_job
 from prao.run.views import ENDED, Out, Run, RunId, TraceEntry
-from prao.store import stats
+from prao.store import backtests, stats
 from prao.store.connection import Connection
 from prao.store.fleet import Fleet
 from prao.store.keys import Keys
@@ -565,6 +566,18 @@ class Client:
         """Return the counts and spending of `agent` for each day in UTC, oldest first."""
         days = stats.by_day(self._store.connection, self._keys, agent, self._store.retention)
         return {day: AgentStats.of(agent, counts) for day, counts in days.items()}
+
+    def backtests(self, *, agent: str | None = None) -> list[Backtest]:
+        """List the last week's backtests, newest first and without their runs. `agent` keeps only its own.
+
+        `prao.testing.backtest` makes one.
+        """
+        found = backtests.summaries(self._store.connection, self._keys)
+        return [report for report in found if agent in (None, report.agent)]
+
+    def backtest_report(self, id: str) -> Backtest:
+        """Return the whole report of the backtest `id`. Raises NotFound."""
+        return backtests.read(self._store.connection, self._keys, id)
 
     def workers(self) -> list[dict[str, Any]]:
         """List the workers that were heard from lately, each with its `name`, `queues` and `agents`."""

@@ -67,6 +67,9 @@ class Toolbox(Protocol):
     def type_of(self, definition: Definition, key: str) -> Any:
         """The Python type behind `input_schema` or `output_schema`, or None."""
 
+    def once(self, agent: str, args: Mapping[str, Any], body: Callable[[], Any]) -> Any:
+        """The value of a playbook's `once`, which a backtest takes from the record."""
+
     def polls_tasks(self) -> bool:
         """Whether the user's Celery tasks cannot send their results, which must then be fetched."""
 

@@ -7,6 +7,7 @@ from typing import Any
 from prao.base.records import RUN_FORMAT
 from prao.base.settings import Settings
 from prao.run.escalations import Resolution
+from prao.store import backtests
 from prao.store.archive.archiver import Archiver
 from prao.store.archive.link import ArchiveLink
 from prao.store.capacity import Capacity
@@ -78,7 +79,8 @@ class Store:
         return bool(self.connection.script("purge", run=key, over_limit=True))
 
     def erase_traces_of(self, keys: Keys, subject: str) -> None:
-        """A subject's events, decisions and conversations."""
+        """A subject's events, decisions and conversations, and its part in the reports of backtests."""
+        backtests.erase_subject(self.connection, keys, subject)
         doomed = [
             keys.of("events-of", subject),
             *self.connection.call("ZRANGE", keys.of("events-of", subject), 0, -1),

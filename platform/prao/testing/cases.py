@@ -126,6 +126,7 @@ class StandIn(Config):
     times: Count | None = None
     result: Any = None
     error: str | None = None
+    nothing_found: str | None = None
     retry_later: str | None = None
     crash: str | None = None
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from io import StringIO
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from prao.agent.config import NAME
+from prao.agent.definitions import Definition
 from prao.agent.loading import LoadedAgent
 from prao.agent.loading.own_tools import META_TOOLS
 from prao.base.durations import parse_duration
@@ -33,14 +35,13 @@ def record(client: Client, run: Run, agent: LoadedAgent, name: str) -> Path:
     file = agent.folders[0] / "evals" / f"{name}.yaml"
     if file.exists() or file.with_suffix("").exists():
         raise Conflict(f"There is already a case {file}. Choose another name with --case.")
-    stored, given = client.files(run.id), run.signal.data.get("files")
-    names = (
-        [each for each in given if isinstance(each, str) and each in stored]
-        if isinstance(given, list)
-        else []
-    )
-    files = {f"{name}/{Path(each).name}": stored[each] for each in names}
-    text = _as_yaml(_case(client, run, agent, list(files)))
+    turns = [*list(earlier_turns(client, run, agent.definition))[::-1], run]
+    given = [
+        _given_files(client, turn, name if turn is run else f"{name}/turn-{number}")
+        for number, turn in enumerate(turns, 1)
+    ]
+    files = {path: content for each in given for path, content in each.items()}
+    text = _as_yaml(_case(client, turns, agent, given))
     if len(text) > MIB:
         raise InvalidInput(
             f"Run {run.id} makes a case of over 1 MiB, which is the limit. Record a smaller run."
@@ -54,26 +55,59 @@ def record(client: Client, run: Run, agent: LoadedAgent, name: str) -> Path:
     return file
 
 
-def _case(client: Client, run: Run, agent: LoadedAgent, files: list[str]) -> dict[str, Any]:
-    family, signal = list(family_of(client, run)), run.signal
-    data = {key: value for key, value in signal.data.items() if not (files and key == "files")}
-    job = _given(text=signal.text, data=data, subject=signal.subject)
-    by_event = signal.source == "event"
-    start = [{"emit": {"type": signal.type, **job}}] if by_event else []
+def earlier_turns(client: Client, run: Run, definition: Definition) -> Iterator[Run]:
+    """The runs before this one in its conversation, newest first."""
+    if not (definition.agent.conversation and run.signal.subject) or run.parent_id:
+        return
+    began = run.created_at
+    for turn in client.runs(agent=run.agent, subject=run.signal.subject, until=run.created_at):
+        if turn.id == run.id or turn.parent_id or turn.undo_of or not turn.ended_at:
+            continue
+        if (began - turn.ended_at).total_seconds() > client._settings.conversation_timeout:
+            return
+        yield turn
+        began = turn.created_at
+
+
+def _given_files(client: Client, run: Run, folder: str) -> dict[str, bytes]:
+    stored, given = client.files(run.id), run.signal.data.get("files")
+    names = [each for each in given if isinstance(each, str)] if isinstance(given, list) else []
+    return {f"{folder}/{Path(each).name}": stored[each] for each in names if each in stored}
+
+
+def _case(
+    client: Client, turns: list[Run], agent: LoadedAgent, files: list[dict[str, bytes]]
+) -> dict[str, Any]:
+    """The last of `turns` is the run itself. Those before it set the scene."""
+    run, everyone = turns[-1], [each for turn in turns for each in family_of(client, turn)]
+    steps = [
+        step
+        for turn, given in zip(turns, files, strict=True)
+        for step in (_start(turn, list(given)), *_happenings(client, turn))
+    ]
     expected = _given(status=run.status, calls=[{"tool": c.tool, "status": c.status} for c in run.calls])
-    writes = [call for each in family for call in attempted_writes(client, each)]
+    writes = [call for each in family_of(client, run) for call in attempted_writes(client, each)]
     expected["writes"] = [{"tool": call["tool"], "status": call["status"]} for call in writes]
     case = _given(
         description=f"As run {run.id} went.",
         tenant=run.tenant,
-        triggers=by_event,
-        settings=_connected(run, agent),
-        tools=_stand_ins(family, agent),
-        model=_script(client, family),
+        triggers=any(turn.signal.source == "event" for turn in turns),
+        settings={name: value for turn in turns for name, value in _connected(turn, agent).items()},
+        tools=_stand_ins(client, everyone, agent),
+        model=_script(client, everyone),
     )
-    case |= {} if by_event else {"input": job | _given(files=files)}
-    case |= _given(then=[*start, *_happenings(client, run)])
+    case |= {"input": steps.pop(0)["submit"]} if "submit" in steps[0] else {}
+    case |= _given(then=steps)
     return case | {"expect": expected | ({} if run.output is None else {"output": run.output})}
+
+
+def _start(run: Run, files: list[str]) -> dict[str, Any]:
+    signal = run.signal
+    data = {key: value for key, value in signal.data.items() if not (files and key == "files")}
+    job = _given(text=signal.text, data=data, subject=signal.subject)
+    if signal.source == "event":
+        return {"emit": {"type": signal.type, **job}}
+    return {"submit": job | _given(files=files)}
 
 
 def _connected(run: Run, agent: LoadedAgent) -> dict[str, str]:
@@ -83,15 +117,17 @@ def _connected(run: Run, agent: LoadedAgent) -> dict[str, str]:
     return {setting: "stand-in" for tool in made for setting in tool.requires if not known.get(setting)}
 
 
-def _stand_ins(family: list[Run], agent: LoadedAgent) -> dict[str, list[dict[str, Any]]]:
+def _stand_ins(client: Client, family: list[Run], agent: LoadedAgent) -> dict[str, list[dict[str, Any]]]:
     """Every tool gets one, so that playing the case repeats nothing in the world."""
     tools: dict[str, list[dict[str, Any]]] = {name: [] for name in agent.tools if name not in META_TOOLS}
     for run in family:
+        in_vain = {each.data["call"] for each in client.trace(run.id) if each.data.get("nothing_found")}
         for call in run.calls:
             # A model may also have named a tool that there is not.
             exists = call.tool in tools or (call.ok and call.tool not in META_TOOLS)
             if exists and call.status in ("done", "failed", "uncertain"):
                 key = {"done": "result", "failed": "error", "uncertain": "crash"}[call.status]
+                key = "nothing_found" if call.id in in_vain else key
                 answer = {"args": call.args, "times": 1, key: call.error or call.result}
                 tools.setdefault(call.tool, []).append(answer)
     return tools

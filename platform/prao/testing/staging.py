@@ -13,7 +13,7 @@ from typing import Any
 from unittest.mock import patch
 
 from prao.agent.loading.problems import Problems
-from prao.base.errors import InvalidInput, RetryLater, ToolError
+from prao.base.errors import InvalidInput, NothingFound, RetryLater, ToolError
 from prao.base.values import as_json
 from prao.models.providers import PROVIDERS
 from prao.testing.cases import Case, StandIn
@@ -107,7 +107,7 @@ def _stand_in(tool: str, entries: list[StandIn]) -> Callable[..., Any]:
             if used[number] != entry.times and fits(entry.args, json.loads(as_json(args))):
                 used[number] += 1
                 raises = {ToolError: entry.error, RetryLater: entry.retry_later, RuntimeError: entry.crash}
-                for kind, message in raises.items():
+                for kind, message in (raises | {NothingFound: entry.nothing_found}).items():
                     if message:
                         raise kind(message)
                 return entry.result

@@ -1,9 +1,10 @@
 """The writes that runs have attempted, whether they were made, blocked or left for a person."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from prao.agent.loading.own_tools import META_TOOLS
+from prao.agent.tools import ToolSpec
 from prao.client.client import Client
 from prao.run.views import Run
 
@@ -24,10 +25,10 @@ def attempted_writes(client: Client, run: Run) -> list[dict[str, Any]]:
     asked = client.escalation(run.escalation_id).call if run.escalation_id else None
     if asked and asked.id not in {call.id for call in run.calls}:
         calls.append(asked.model_dump(mode="json") | {"status": "asked"})
+    return [call for call in calls if is_write(tools, call["tool"])]
 
-    def writes(tool: str) -> bool:
-        if tool in tools and tools[tool].kind != "meta":
-            return tools[tool].effect != "read"
-        return tool not in META_TOOLS or tool in _START_OTHER_WORK
 
-    return [call for call in calls if writes(call["tool"])]
+def is_write(tools: Mapping[str, ToolSpec], name: str) -> bool:
+    if name in tools and tools[name].kind != "meta":
+        return tools[name].effect != "read"
+    return name not in META_TOOLS or name in _START_OTHER_WORK

@@ -100,8 +100,9 @@ def _follow_one(context: StepContext, call: ValidCall, directive: directives.Dir
 
 def _once(context: StepContext, call: ValidCall) -> Any:
     assert call.body
+    toolbox = context.services.toolbox
     try:
-        stored = context.settings.mask(call.body())
+        stored = context.settings.mask(toolbox.once(context.run.agent, call.args.shown, call.body))
     except Exception as error:
         raise PlaybookError(Raised(error).told) from error
     # Text may have been fetched from anywhere.

@@ -120,7 +120,8 @@ def _ask_model(context: StepContext) -> Next:
     memory, writes = context.services.memory.recollect(run, context.definition, context.now)
     context.changes.memory += writes
     if memory.trace or memory.unavailable:
-        context.note("recalled", **{"unavailable": memory.unavailable} | memory.trace)
+        about = {"unavailable": memory.unavailable, "untrusted": memory.untrusted or None}
+        context.note("recalled", **about | memory.trace)
     if episodes := memory.trace.get("episodes"):
         context.changes.counts["recalls"] += 1
         context.changes.counts["recall_score"] += max(each["score"] for each in episodes)

@@ -24,7 +24,7 @@ _SIMILAR, _RECENT = 15, 5
 _ENOUGH_PREDICTIONS = 3
 _MANY_PREDICTIONS = 10
 _LONGEST_TEXT = 1_200
-_HEADINGS = {
+HEADINGS = {
     "procedures": "Procedures that apply",
     "facts": "Facts",
     "episodes": "Earlier episodes",
@@ -62,7 +62,7 @@ def recollect(memory: Memory, run: RunState, budget: int, until: float) -> Recol
     }
     chosen = _within(budget * _BYTES_PER_TOKEN, offered)
     return Recollection(
-        sections={_HEADINGS[kind]: [line.text for line in lines] for kind, lines in chosen.items()},
+        sections={HEADINGS[kind]: [line.text for line in lines] for kind, lines in chosen.items()},
         unavailable=" ".join(dict.fromkeys(faults)) or None,
         untrusted=any(line.untrusted for lines in chosen.values() for line in lines),
         trace={kind: [line.traced for line in lines] for kind, lines in chosen.items()},

@@ -63,6 +63,9 @@ class LocalTools:
         same = agent and getattr(agent.definition.agent, key) == getattr(definition.agent, key)
         return agent.objects.get(key) if agent and same else None
 
+    def once(self, agent: str, args: Mapping[str, Any], body: Callable[[], Any]) -> Any:
+        return body()
+
     def polls_tasks(self) -> bool:
         return self._tasks is not None and self._tasks.must_be_polled
 

@@ -7,6 +7,7 @@ import typer
 from prao.surfaces.cli import (
     agents,
     archive,
+    backtests,
     backups,
     demo,
     doctor,
@@ -53,6 +54,7 @@ app = _root(
     inbox.app,
     agents.app,
     evals.app,
+    backtests.app,
     _later,
     servers.app,
     mcp.app,

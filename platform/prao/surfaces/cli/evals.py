@@ -111,7 +111,7 @@ def _cases(settings: "Settings", asked: str | None, pattern: str | None) -> list
 
 
 def _recorded(run_id: str, asked: str | None, name: str | None, tenant: str | None) -> "Case":
-    from prao.surfaces.cli.session import local_agent, session
+    from prao.surfaces.cli.session import session
     from prao.testing.cases import read_case
     from prao.testing.recording import record
 
@@ -119,16 +119,23 @@ def _recorded(run_id: str, asked: str | None, name: str | None, tenant: str | No
         run = here.client.get(run_id)
         if asked not in (None, run.agent):
             raise InvalidInput(f"Run {run.id} is one of {run.agent}, not of {asked}. Leave the agent out.")
-        agent = local_agent(here.catalog, run.agent)
-        if agent.built_in and run.agent in here.catalog.unasked:
-            raise InvalidInput(
-                f"{run.agent} is built in, so its cases are part of prao. To keep your own, write "
-                f"`{{name: {run.agent}, extends: {run.agent}, triggers: []}}` "
-                f"to agents/{run.agent}/agent.yaml."
-            )
+        agent = own_agent(here.catalog, run.agent)
         file = record(here.client, run, agent, name or run.id)
         say(f"Wrote {file}. It holds the run's real data: read it before you share it.", aside=True)
         return read_case(file, agent, here.catalog)
+
+
+def own_agent(catalog: "Catalog", name: str) -> "LoadedAgent":
+    """One whose folder cases may be written to."""
+    from prao.surfaces.cli.session import local_agent
+
+    agent = local_agent(catalog, name)
+    if agent.built_in and name in catalog.unasked:
+        raise InvalidInput(
+            f"{name} is built in, so its cases are part of prao. To keep your own, write "
+            f"`{{name: {name}, extends: {name}, triggers: []}}` to agents/{name}/agent.yaml."
+        )
+    return agent
 
 
 def _scores(

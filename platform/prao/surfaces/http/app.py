@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from prao.base.settings import Settings
 from prao.surfaces import console
 from prao.surfaces.http import (
+    backtests,
     bulk,
     escalations,
     events,
@@ -47,7 +48,21 @@ def create_app(settings: Settings, obstacle: Obstacle = lambda: None) -> FastAPI
     )
     app.state.backend = backend
     answer_with_problems(app)
-    for part in (jobs, runs, traces, escalations, bulk, writes, events, fleet, memory, mcp, health, openapi):
+    for part in (
+        jobs,
+        runs,
+        traces,
+        escalations,
+        bulk,
+        writes,
+        events,
+        fleet,
+        backtests,
+        memory,
+        mcp,
+        health,
+        openapi,
+    ):
         app.include_router(part.routes)
     app.include_router(webhooks.installed_routes())
     app.include_router(console.routes)

@@ -1,0 +1,1 @@
+"""Replaying past runs on a changed agent. docs/backtesting.md describes it."""
