@@ -2,11 +2,14 @@
 
 import asyncio
 
+import pydantic_ai
 import pytest
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
 
-from prao import AsyncClient, InvalidInput, NotFound, UnknownAgent
+from prao import Agent, AsyncClient, InvalidInput, NotFound, UnknownAgent
 from prao.agent.loading import load_catalog
-from prao.testing import Call, Finish, backtest
+from prao.testing import Call, Finish, Harness, backtest
 from prao.testing.cases import read_case
 from prao.testing.playing import attempt
 from prao.testing.recording import record
@@ -66,6 +69,17 @@ def server():
         yield server
 
 
+@pytest.fixture
+def as_a_case(tmp_path, redis_url):
+    def record_and_play(h, run):
+        catalog = load_catalog(h._settings, [tmp_path / "agents"])
+        agent = catalog.agents["shop"]
+        case = read_case(record(h, h.get(run.id), agent, "recorded"), agent, catalog)
+        return attempt(case, redis_url=redis_url)
+
+    return record_and_play
+
+
 def verdicts(report):
     return [(each.verdict, *each.differences) for each in report.runs]
 
@@ -120,6 +134,24 @@ def test_a_changed_rule_or_playbook_shows_where_each_run_first_departs(harness, 
     )
     assert verdicts(curious) == [("unjudged", "calls")]
     assert "echo(value=None), which the real run did not read" in curious.runs[0].stopped
+
+
+def test_approvals_by_several_people_and_an_edit_that_is_now_forbidden(harness, retest, as_a_case):
+    def needing(count):
+        return REFUNDS.replace("needs_approval", f"approvers: {count}, needs_approval")
+
+    h = harness(needing(2))
+    done, half_done = (play(h, data={"order": order, "cents": 500}) for order in "12")
+    for run in (done, half_done):
+        answer(h, run, "approve", args={"cents": 300})
+    assert answer(h, done, "approve", by="bob").status == "succeeded"
+    assert verdicts(retest(h, needing(2))) == [("same",)] * 2
+    assert as_a_case(h, done).broken == []
+    assert verdicts(retest(h, needing(3))) == [("different", "approvals")] * 2
+    assert verdicts(retest(h, needing(1)))[0] == ("different", "approvals")
+    forbidding = retest(h, needing("2, deny_when: args.cents == 300"))
+    assert verdicts(forbidding)[0] == ("different", "approvals")
+    assert "would be refused" in forbidding.runs[0].stopped
 
 
 def test_the_fix_of_a_bad_deploy_goes_on_where_the_real_runs_failed(harness, retest):
@@ -237,7 +269,8 @@ tools: [check_order]
 playbook:
   steps:
     - {tool: check_order, args: {order_id: "7"}, expect: result.total > 10}
-    - {tool: judge, args: {question: "Whose?", input: "${{'a': 1, 'b': 2, 'c': 3, 'd': 4, 'e': 'label.png'}}", choices: [Ann, Bob]}}
+    - tool: judge
+      args: {question: "Whose?", input: "${{'a': 1, 'b': 2, 'c': 3, 'd': 'label.png'}}", choices: [Ann, Bob]}
 """
     h, prompts = harness(config, code=TOOLS, model=["Ann"]), []
     assert play(h).status == "succeeded"
@@ -295,7 +328,30 @@ def test_another_model_is_asked_until_the_cap_is_reached(harness, retest, server
     assert len(server.requests) == 2
 
 
-def talk(harness):
+def test_a_pydantic_ai_agent_s_own_model_is_held_to_the_cap_and_its_tools_are_not_called(
+    redis_url, namespace
+):
+    asked, paid = [], []
+
+    def reply(messages, _):
+        asked.append(messages)
+        return ModelResponse(parts=[TextPart("Paid.") if len(messages) > 1 else ToolCallPart("pay", {})])
+
+    clerk = pydantic_ai.Agent(FunctionModel(reply, model_name="clerk"))
+    clerk.tool_plain(name="pay")(lambda: paid.append(1))
+    shop = Agent.from_pydantic_ai("shop", clerk, reversible=["pay"])
+    prices = PRICES | {"function:clerk": {"input": 1, "output": 1}}
+    with Harness(shop, redis_url=redis_url, namespace=namespace, prices=prices) as h:
+        assert play(h, "Pay.").output == "Paid."
+        assert backtest(h, "shop", agents=shop, max_usd=0).capped
+        assert "keeps its own model" in backtest(h, "shop", agents=shop, model="openai:m").runs[0].stopped
+        assert len(asked) == 2
+        report = backtest(h, "shop", agents=shop)
+    assert (verdicts(report), len(asked), paid) == ([("same",)], 4, [1])
+    assert report.usd_spent > 0
+
+
+def talk(harness, **settings):
     """The look-up in the first turn is what lets the second refund with no person."""
     h = harness(
         f"{PLANNED}conversation: true\nlimits: {{replans: 0}}",
@@ -304,13 +360,12 @@ def talk(harness):
             *(Call("check_order", order_id="8"), Call("check_order", order_id="7"), "Shall I?"),
             *(Call("refund", order_id="7"), "Done."),
         ],
+        **settings,
     )
     return h, [play(h, text, subject="ann") for text in ("Refund order 7.", "Yes.")]
 
 
-def test_a_turn_is_replayed_after_those_before_it_and_becomes_a_case_with_them(
-    harness, retest, tmp_path, redis_url
-):
+def test_a_turn_is_replayed_after_those_before_it_and_becomes_a_case_with_them(harness, retest, as_a_case):
     h, turns = talk(harness)
     config = f"{PLANNED}conversation: true\nlimits: {{replans: 0}}"
     assert verdicts(retest(h, config)) == [("same",)] * 2
@@ -326,9 +381,14 @@ def test_a_turn_is_replayed_after_those_before_it_and_becomes_a_case_with_them(
         ("same", True),
     ]
 
-    catalog = load_catalog(h._settings, [tmp_path / "agents"])
-    case = read_case(record(h, turns[1], catalog.agents["shop"], "yes"), catalog.agents["shop"], catalog)
-    assert attempt(case, redis_url=redis_url).broken == []
+    assert as_a_case(h, turns[1]).broken == []
+
+
+def test_runs_that_only_the_archive_has_are_replayed_too(harness, retest, tmp_path):
+    h, turns = talk(harness, archive_url=f"sqlite:///{tmp_path}/archive.db", retention="1h")
+    h.advance("2h")
+    assert not h._store.runs.existing(h._keys, [turn.id for turn in turns])
+    assert verdicts(retest(h, f"{PLANNED}conversation: true\nlimits: {{replans: 0}}")) == [("same",)] * 2
 
 
 def test_messages_come_at_the_point_where_they_really_did(harness, retest):

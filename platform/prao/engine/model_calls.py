@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 from prao.base import backoff
@@ -95,7 +96,9 @@ def _ask(context: StepContext, model: str, prompt: Prompt, purpose: Purpose, ask
     timeout = min(max(1, budget.time_left(context)), settings.timeout)
     try:
         if asking:
-            reply = asking(timeout, context.services.settings.prices)
+            reply = context.services.ask_own_model(
+                model, partial(asking, timeout, context.services.settings.prices)
+            )
         else:
             reply = context.services.chat.ask(
                 model, prompt, timeout=timeout, settings=settings, on_text=stream.write

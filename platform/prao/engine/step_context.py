@@ -21,7 +21,7 @@ from prao.engine.planners.executions import Executions, Function
 from prao.engine.writes import states
 from prao.memory.api.engine_port import Remembering
 from prao.run.calls import CallStatus, Outcome, Pending, StoredValue
-from prao.run.chat import Chat
+from prao.run.chat import Chat, Reply
 from prao.store.runs.streams import StreamWriter
 from prao.store.runs.workspace import Workspace
 from prao.store.scheduling.leases import Claim
@@ -99,6 +99,8 @@ class Services:
     chat: Chat
     memory: Remembering
     executions: Executions = field(default_factory=Executions)
+    ask_own_model: Callable[[str, Callable[[], Reply]], Reply] = lambda model, ask: ask()
+    """Makes a request to a model that prao did not connect. A backtest holds it to its cap."""
 
 
 class StepContext(Workspace):

@@ -156,7 +156,11 @@ def _happenings(client: Client, run: Run) -> list[dict[str, Any]]:
     for entry in client.trace(run.id):
         if entry.type == "resolved":
             answer = {key: entry.data.get(key) for key in ("action", "note", "args", "value")}
-            timed.append((entry.at, {"resolve": {k: v for k, v in answer.items() if v is not None}}))
+            # Where several people approved, the first made any edit. A list of approvers needs their names.
+            for by in [*entry.data.get("others", []), entry.data.get("by")]:
+                given = {k: v for k, v in (answer | {"by": by}).items() if v is not None}
+                timed.append((entry.at, {"resolve": given}))
+                answer["args"] = None
         elif entry.type == "called" and (wait := waits.get(entry.data["call"])):
             if event := wait.result["event"]:
                 sent = _given(**{key: event.get(key) for key in ("type", "text", "data", "subject")})

@@ -24,7 +24,7 @@ from prao.run.views import Run
 from prao.store import backtests
 from prao.testing.backtesting.comparing import differences
 from prao.testing.backtesting.histories import History
-from prao.testing.backtesting.recorded_model import OLDER_MESSAGES, Allowance, unpriced
+from prao.testing.backtesting.recorded_model import OLDER_MESSAGES, Allowance, RealModel, unpriced
 from prao.testing.backtesting.replaying import Replay, Replayer, old_definition, with_agent
 from prao.testing.harness import SCRIPTED, Agents
 from prao.testing.recording import earlier_turns
@@ -96,7 +96,8 @@ def backtest(
     default_model = settings.model or named or _model_last_used(client, chosen)
     allowance = Allowance(max_usd)
     done: list[Comparison] = []
-    with Replayer(client, catalog, definitions, chat, default_model, allowance) as replayer:
+    real = RealModel(chat, default_model, replaced=named is not None, allowance=allowance)
+    with Replayer(client, catalog, definitions, real) as replayer:
         judge = _Judge(client, replayer, definitions, agent, allowance, reuse=model is None)
         try:
             for each in chosen:
@@ -198,6 +199,8 @@ class _Judge:
         replay = self._replay(past, talk, reuse=reuse, rehearsing=False)
         found = differences(past, replay.history, self._is_write(old), stopped=bool(replay.stopped))
         aspects, departure, stopped, now = found.aspects, found.first, replay.stopped, replay.history.run
+        if replay.answer_refused:
+            aspects.add("approvals")
         if not stopped and (replay.asked_the_model or aspects) and _costs_differ(run, now):
             aspects.add("cost")
             was, becomes = (f"cost ${each.usage.usd:.4f}" for each in (run, now))

@@ -143,11 +143,16 @@ def _call(call: Call, writes: bool, at: datetime) -> _Step:
 def _escalation(asked: Escalation, at: datetime) -> _Step:
     call = asked.call if asked.reason == "approval" else None
     if call:
-        words = f"asked for approval of {spelled(call.tool, call.args, 100_000)}"
+        several = f"{asked.approvals_needed} approvals" if asked.approvals_needed > 1 else "approval"
+        words = f"asked for {several} of {spelled(call.tool, call.args, 100_000)}"
     else:
         words = f"went to a person ({asked.reason}): {asked.question or asked.need}"
     return _Step(
-        "approvals", [asked.reason, asked.question, call and [call.tool, call.args]], words, at, call
+        "approvals",
+        [asked.reason, asked.question, asked.approvals_needed, call and [call.tool, call.args]],
+        words,
+        at,
+        call,
     )
 
 

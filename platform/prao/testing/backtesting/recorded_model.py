@@ -2,7 +2,9 @@
 
 import time
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -28,6 +30,18 @@ class Allowance:
     max_usd: float
     spent: float = 0
     capped: bool = False
+
+
+@dataclass(frozen=True)
+class RealModel:
+    """Who answers where the record cannot."""
+
+    chat: Chat
+    default: str | None
+    """The model of an agent that names none."""
+    replaced: bool
+    """Another model is being tried in place of the agent's own."""
+    allowance: Allowance
 
 
 def _question(prompt: Prompt) -> str:
@@ -60,8 +74,9 @@ def _as_received(history: History, entry: TraceEntry, reply: Reply) -> Reply:
 
 
 class RecordedModel:
-    def __init__(self, real: Chat, prices: Prices, allowance: Allowance, stop: Stop) -> None:
-        self._real, self._prices, self._allowance, self._stop = real, prices, allowance, stop
+    def __init__(self, real: RealModel, prices: Prices, stop: Stop) -> None:
+        self._real, self._allowance, self._replaced = real.chat, real.allowance, real.replaced
+        self._prices, self._stop = prices, stop
         self._replies: defaultdict[str, deque[tuple[str | None, Reply]]] = defaultdict(deque)
         self._rehearsing = self._departed = self.asked = False
 
@@ -84,23 +99,29 @@ class RecordedModel:
         if recorded and recorded[0][0] in (None, model) and (prompt.answer_schema or not self._departed):
             return recorded.popleft()[1]
         self._departed |= not prompt.answer_schema
+        return self._pay_for(model, partial(self._real.ask, model, prompt, **how))
+
+    def ask_own(self, model: str, ask: Callable[[], Reply]) -> Reply:
+        """For a Pydantic AI agent's own model. Its recorded replies lack what the agent needs to go on."""
+        if self._replaced:
+            self._stop("A Pydantic AI agent keeps its own model. To try another, change the agent's code.")
+        return self._pay_for(model, ask)
+
+    def _pay_for(self, model: str, ask: Callable[[], Reply]) -> Reply:
         try:
-            return self._ask_patiently(model, prompt, how)
+            for tried in range(1, _TRIES):
+                try:
+                    return self._ask_once(model, ask)
+                except ModelBusy as busy:
+                    time.sleep(min(backoff.delay(tried, busy.after), _LONGEST_PAUSE))
+            return self._ask_once(model, ask)
         except PromptTooLong:
             raise  # the engine shortens it
         except ModelError as error:
             self._stop(f"It needs a new reply from {model}. {error}")
             raise ModelRefused("The backtest has stopped this run.") from None
 
-    def _ask_patiently(self, model: str, prompt: Prompt, how: dict[str, Any]) -> Reply:
-        for tried in range(1, _TRIES):
-            try:
-                return self._ask_once(model, prompt, how)
-            except ModelBusy as busy:
-                time.sleep(min(backoff.delay(tried, busy.after), _LONGEST_PAUSE))
-        return self._ask_once(model, prompt, how)
-
-    def _ask_once(self, model: str, prompt: Prompt, how: dict[str, Any]) -> Reply:
+    def _ask_once(self, model: str, ask: Callable[[], Reply]) -> Reply:
         allowance = self._allowance
         if self._rehearsing or self._stop.why:
             raise ModelRefused("This turn is replayed only for the sake of a later one.")
@@ -110,7 +131,7 @@ class RecordedModel:
         if not is_priced(model, self._prices):
             raise ModelRefused(unpriced(model))
         try:
-            reply = self._real.ask(model, prompt, **how)
+            reply = ask()
         except ModelError as error:
             allowance.spent += (error.partial and error.partial.usd) or 0
             raise

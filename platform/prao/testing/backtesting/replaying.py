@@ -17,7 +17,6 @@ from prao.client.client import Client
 from prao.engine.engine import Engine
 from prao.engine.step_context import Services
 from prao.run.calls import spelled
-from prao.run.chat import Chat
 from prao.run.escalations import Escalation, Resolution
 from prao.run.jobs import Job, job_for
 from prao.run.signals import Event, Message, Signal
@@ -25,7 +24,7 @@ from prao.run.views import ENDED, TraceEntry
 from prao.store import backtests
 from prao.testing.backtesting.histories import History, Stop
 from prao.testing.backtesting.recorded_memory import RecordedMemory
-from prao.testing.backtesting.recorded_model import Allowance, RecordedModel
+from prao.testing.backtesting.recorded_model import RealModel, RecordedModel
 from prao.testing.backtesting.recorded_tools import RecordedTools
 from prao.testing.harness import Harness
 
@@ -43,6 +42,8 @@ class Replay:
     history: History
     stopped: str | None
     asked_the_model: bool
+    answer_refused: bool
+    """What a person did in the real run would no longer be accepted."""
 
 
 def old_definition(client: Client, version: str | None) -> Definition | None:
@@ -72,12 +73,9 @@ class Replayer(Harness):
         source: Client,
         catalog: Catalog,
         definitions: Mapping[str, Definition],
-        chat: Chat,
-        default_model: str | None,
-        allowance: Allowance,
+        real: RealModel,
     ) -> None:
-        self._catalog, self._definitions, self._real = catalog, definitions, chat
-        self._default_model, self._allowance = default_model, allowance
+        self._catalog, self._definitions, self._real = catalog, definitions, real
         self._stop = Stop()
         self.replayed: set[str] = set()
         theirs: Settings = source._settings
@@ -92,12 +90,14 @@ class Replayer(Harness):
             agent = agent.model_copy(update={"triggers": [], "escalation": silent})
             self._store.registry.publish(with_agent(definition, agent), promote=True)
         self._tools = RecordedTools(self._catalog, self._stop)
-        self._model = RecordedModel(self._real, self._settings.prices, self._allowance, self._stop)
+        self._model = RecordedModel(self._real, self._settings.prices, self._stop)
         self._recalls = RecordedMemory(self._memory.remembering, self._stop)
         tools: Any = _Midway(self._tools, "start", self._pass_on_messages)
         chat: Any = _Midway(self._model, "ask", self._pass_on_messages)
-        settings = self._settings.model_copy(update={"model": self._default_model})
-        self._engine = Engine(Services(settings, self._store, tools, chat, self._recalls))
+        settings = self._settings.model_copy(update={"model": self._real.default})
+        self._engine = Engine(
+            Services(settings, self._store, tools, chat, self._recalls, ask_own_model=self._model.ask_own)
+        )
 
     def work(self) -> None:
         while not self._stop.why and self.step():
@@ -113,6 +113,7 @@ class Replayer(Harness):
         self._events = deque(sorted(_events(past), key=lambda event: event.at or past.run.created_at))
         self._answers = [each for one in past.family() for each in one.escalations.values()]
         self._matched: dict[str, Escalation | None] = {}
+        self._answer_refused = False
         self._retries = deque(past.entries("retried"))
         self._begin()
         try:
@@ -123,7 +124,7 @@ class Replayer(Harness):
             stopped = self._stop.why
             self._clear_away()
         self.replayed.update(each.run.id for each in past.family())
-        return Replay(history, stopped, self._model.asked)
+        return Replay(history, stopped, self._model.asked, self._answer_refused)
 
     def _begin(self) -> None:
         past, run = self._past, self._past.run
@@ -197,21 +198,32 @@ class Replayer(Harness):
             real = self._matched[asked.id]
             if real is None:
                 self._stop(_unanswered(asked))
-            elif real.resolution and real.status == "resolved":
-                yield _time(real.resolution.at), partial(self._resolve, asked, real.resolution)
+            elif real.status == "resolved" or real.approvals[len(asked.approvals) :]:
+                answers = _answers_to(real)[len(asked.approvals) :]
+                if answers:
+                    yield _time(answers[0].at), partial(self._resolve, asked, answers[0])
+                else:
+                    self._stop(f"It would need more approvals: it has {asked.tally}.")
 
     def _take_answer_to(self, asked: Escalation) -> Escalation | None:
-        def about(each: Escalation) -> list[Any]:
-            return [each.agent, each.reason, each.question, each.call and [each.call.tool, each.call.args]]
+        def fits(real: Escalation) -> bool:
+            # One that is still open shows its arguments as they have since been edited.
+            fields = {"tool"} if real.status == "open" and real.revision else {"tool", "args"}
+            about = [
+                [each.agent, each.reason, each.question, each.call and each.call.model_dump(include=fields)]
+                for each in (real, asked)
+            ]
+            return self._past.alike(*about)
 
-        real = next((each for each in self._answers if self._past.alike(about(each), about(asked))), None)
+        real = next(filter(fits, self._answers), None)
         if real:
             self._answers.remove(real)
         return real
 
     def _resolve(self, asked: Escalation, answer: Resolution) -> None:
-        self._matched[asked.id] = None  # if it stays open, nobody else is known to have answered
         given = answer.model_dump(include={"action", "by", "note", "args", "value"})
+        if asked.approvals:  # the first has made the edit, if there was one
+            given["args"] = None
         self._answer(partial(self.resolve, asked.id, **given), answer.at)
 
     def _answer(self, give: Callable[[], object], at: datetime) -> None:
@@ -219,6 +231,7 @@ class Replayer(Harness):
         try:
             give()
         except (Conflict, InvalidInput) as refusal:
+            self._answer_refused = True
             self._stop(f"What a person did in the real run would be refused. {refusal}")
 
     def _pass_on_messages(self) -> None:
@@ -267,6 +280,12 @@ def _events(past: History) -> Iterator[Event]:
         for call in each.run.calls:
             if call.tool == "wait" and call.ok and call.result["event"]:
                 yield Event(**call.result["event"])
+
+
+def _answers_to(real: Escalation) -> list[Resolution]:
+    """In the order that they were given, where it took several people."""
+    last = real.resolution
+    return real.approvals if last is None or (last.action == "approve" and real.approvals) else [last]
 
 
 def _unanswered(asked: Escalation) -> str:
