@@ -27,6 +27,8 @@ ROLES = {
     "POST /v1/webhooks/slack": "",
     "GET /v1/agents": READ,
     "GET /v1/stats": READ,
+    "GET /v1/backtests": READ,
+    "GET /v1/backtests/{id}": READ,
     "GET /v1/memory/{agent}/episodes": READ,
     "POST /v1/memory/{agent}/episodes": "admin",
     "GET /v1/memory/{agent}/facts": READ,
