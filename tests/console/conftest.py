@@ -213,12 +213,12 @@ def browser():
 
 
 @pytest.fixture
-def page_for(browser, console):
+def page_for(browser):
     """Logs in with a token. It fails a test in which a script throws, or the security policy is broken."""
     faults = []
     with ExitStack() as stack:
 
-        def log_in(token, url=console.url):
+        def log_in(token, url):
             context = browser.new_context(base_url=url, reduced_motion="reduce", viewport=WINDOW)
             stack.enter_context(context).set_default_timeout(25_000)
             page = context.new_page()
@@ -238,4 +238,4 @@ def page_for(browser, console):
 @pytest.fixture
 def page(page_for, console, client):
     """An admin of the test's tenant, who is named after it."""
-    return page_for(console.token("admin", client.tenant, client.tenant))
+    return page_for(console.token("admin", client.tenant, client.tenant), console.url)

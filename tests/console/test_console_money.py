@@ -122,7 +122,9 @@ def test_enter_adds_no_line_break_and_all_errors_stand_beside_their_fields(page,
 
 def test_two_people_approve_the_same_arguments(page, page_for, console, client, settled):
     run = settled("treasury", client.tenant)
-    ann, bob = (page_for(console.token("approve", client.tenant, name)) for name in ("ann", "bob"))
+    ann, bob = (
+        page_for(console.token("approve", client.tenant, name), console.url) for name in ("ann", "bob")
+    )
     page.reload()
     expect(page.locator("#outcome")).to_contain_text("0 of 2 approvals. Only these may approve: ann, bob.")
     expect(button(page, "Approve")).to_have_count(0)

@@ -114,7 +114,7 @@ def test_an_admin_with_no_tenant_sees_and_answers_all_tenants(page_for, console,
     other = console.backend.client(f"{client.tenant}/b")
     mine = asking(client.tenant)
     theirs = other.wait(other.submit("refunds", client.tenant, data={"order_id": "b", "cents": 1}).id, 60)
-    page = page_for(console.token("admin"))
+    page = page_for(console.token("admin"), console.url)
     page.goto(f"/?search={client.tenant}")
     expect(page.locator("[data-row]")).to_contain_text([client.tenant, other.tenant])
     press(page, "Approve")
@@ -193,7 +193,7 @@ def test_the_fleet_explains_a_limit_a_lost_worker_and_its_queue(page_for, consol
     worker.kill()
     runs = [client.submit(agent) for agent in ["nightly", *["slow"] * 12]]
     try:
-        page = page_for(console.token("admin"))
+        page = page_for(console.token("admin"), console.url)
         page.keyboard.press("Shift+F")
         expect(page.locator(".wait", has_text="slow works on at most 1")).to_contain_text("11 runs")
         expect(page.locator(".wait", has_text="No worker serves the queue")).to_contain_text("night")

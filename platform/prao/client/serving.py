@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from prao.base.errors import Conflict, NotFound
+from prao.base.errors import ArchiveUnavailable, Conflict, NotFound
 from prao.client.attachments import Files, read_files
 from prao.client.client import Client
 from prao.run.bulk import BulkPreview
@@ -101,13 +102,32 @@ class ServingClient(Client):
         homes = every_tenant(connection)
         names = (keys.run(run_id) if run_id else keys.of("escalation", escalation_id) for keys in homes)
         found = connection.batch([("EXISTS", name) for name in names])
-        return next((keys.tenant for keys, exists in zip(homes, found, strict=True) if exists), None)
+        in_redis = [keys for keys, exists in zip(homes, found, strict=True) if exists]
+        history = self._store.history
+        for keys in in_redis or (homes if self._settings.archive_url else []):
+            with suppress(NotFound):
+                if not in_redis:
+                    history.run_data(keys, run_id) if run_id else history.escalation(
+                        keys, escalation_id or ""
+                    )
+                return keys.tenant
+        return None
+
+    def is_archived(self, id: str) -> bool:
+        """Whether the run has left Redis, and only the archive has it."""
+        return self._only_archived(id)
 
     def signals_of(self, escalations: Sequence[Escalation]) -> dict[str, Signal]:
-        """What each one's run was asked, by the escalation's id. A run that has expired is left out."""
+        """What each one's run was asked, by the escalation's id. A run that is gone is left out."""
         connection = self._store.connection
-        runs = states_at(connection, [connection.keys(each.tenant).run(each.run_id) for each in escalations])
-        return {each.id: run.signal for each, run in zip(escalations, runs, strict=True) if run}
+        keys = {each.id: connection.keys(each.tenant).run(each.run_id) for each in escalations}
+        states = zip(keys.values(), states_at(connection, list(keys.values())), strict=True)
+        signals = {key: run.signal for key, run in states if run}
+        missing = list(set(keys.values()) - set(signals))
+        if missing and self._settings.archive_url:
+            with suppress(ArchiveUnavailable):
+                signals |= {key: run.signal for key, run in self._store.archive.open().runs(missing).items()}
+        return {id: signals[key] for id, key in keys.items() if key in signals}
 
     def preview_chosen(
         self, kind: str, chosen: Sequence[tuple[str | None, str]], all_tenants: bool, **options: Any

@@ -118,15 +118,20 @@ class Registry:
 
     def announce(self, worker: dict[str, Any]) -> None:
         now, workers = self._connection.now(), self._keys.fleet("workers")
+        heard = self._keys.fleet("workers", "heard")
         self._connection.batch_over_limit(
             [
                 ("ZADD", workers, now, json.dumps(worker)),
-                ("ZREMRANGEBYSCORE", workers, "-inf", now - _MISSED_FOR),
+                ("ZREMRANGEBYSCORE", workers, "-inf", now - _SILENCE),
+                ("ZADD", heard, now, json.dumps(worker)),
+                ("ZREMRANGEBYSCORE", heard, "-inf", now - _MISSED_FOR),
+                ("EXPIRE", heard, _MISSED_FOR),
             ]
         )
 
     def withdraw(self, worker: dict[str, Any]) -> None:
-        self._connection.call("ZREM", self._keys.fleet("workers"), json.dumps(worker))
+        lists = (self._keys.fleet("workers"), self._keys.fleet("workers", "heard"))
+        self._connection.batch([("ZREM", each, json.dumps(worker)) for each in lists])
 
     def workers(self) -> list[dict[str, Any]]:
         since = self._connection.now() - _SILENCE
@@ -137,7 +142,9 @@ class Registry:
         """Those that fell silent in the last hour without signing off, each with when it was `last_heard`."""
         now, up = self._connection.now(), {worker["name"] for worker in self.workers()}
         span = (now - _MISSED_FOR, f"({now - _SILENCE}")
-        silent = self._connection.call("ZRANGEBYSCORE", self._keys.fleet("workers"), *span, "WITHSCORES")
+        silent = self._connection.call(
+            "ZRANGEBYSCORE", self._keys.fleet("workers", "heard"), *span, "WITHSCORES"
+        )
         workers = (
             json.loads(each) | {"last_heard": moment(float(at))}
             for each, at in zip(silent[::2], silent[1::2], strict=True)

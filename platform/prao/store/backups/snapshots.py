@@ -25,7 +25,7 @@ _KEYS, _MEMBERS, _BYTES = 200, 500, 250_000
 _NO_KEY = -2
 # What describes the processes and stores of one installation, and means nothing in another.
 _LOCAL = re.compile(
-    rb"(workers|memory-stores|sweeps|claimed|marks|backup|archive:turn)$|(backup|bell|suspect|outbox:lock):"
+    rb"(workers|workers:heard|memory-stores|sweeps|claimed|marks|backup|archive:turn)$|(backup|bell|suspect|outbox:lock):"
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import Response
 
-from prao.base.errors import Conflict, InvalidInput, NotFound
+from prao.base.errors import ArchiveUnavailable, Conflict, InvalidInput, NotFound
 from prao.base.values import fingerprint, parse_json
 from prao.client.client import Client
 from prao.run.escalations import REASONS, Escalation
@@ -139,9 +139,11 @@ def _queue(visit: Visit) -> dict[str, Any]:
     }
     try:
         listed, onward = client.escalations_page(listing.cursor, _LISTED, **listing.filters)
-    except InvalidInput as error:
+    except (InvalidInput, ArchiveUnavailable) as error:
         return queue | {"fault": str(error), "signals": {}}
-    total = client.count_escalations(**listing.filters) if onward or listing.cursor else len(listed)
+    total = 0  # which is not shown
+    with suppress(ArchiveUnavailable):
+        total = client.count_escalations(**listing.filters) if onward or listing.cursor else len(listed)
     return queue | {"listed": listed, "onward": onward, "total": total, "signals": client.signals_of(listed)}
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from fastapi import Query, Response
 from pydantic_core import to_json
 
-from prao.base.errors import InvalidInput, NotFound
+from prao.base.errors import ArchiveUnavailable, InvalidInput, NotFound
 from prao.base.values import fingerprint
 from prao.client.client import Client
 from prao.run.undo import stops_retry
@@ -36,7 +36,7 @@ def runs(visit: Reader) -> Response:
     listing, fault = Listing.of(visit, *FILTERS), None
     try:
         found, older = visit.lister.runs_page(listing.cursor, _PAGE, **listing.filters)
-    except InvalidInput as error:
+    except (InvalidInput, ArchiveUnavailable) as error:
         found, older, fault = [], None, str(error)
     agents = [each.name for each in visit.client.agents()]
     return visit.page("runs.html", runs=found, listing=listing, agents=agents, older=older, fault=fault)
@@ -113,6 +113,7 @@ def _state(visit: Visit, run_id: str, after: int) -> dict[str, Any]:
     spoke = any(entry.type == "model_call" for entry in entries)
     writing = client.unfinished_text(run.id, until) if run.status == "running" and not more else ""
     children, undo = _children(client, run), _gotten(client, run.undone_by)
+    archived = run.status in ENDED and client.is_archived(run.id)
     drafts = [call.id for call in run.calls if call.status == "drafted"]
     standing = (run.status, run.waiting_for, run.cancelling, run.escalation_id, undo and undo.status)
     results = (run.ended_at, run.reply, run.files, drafts, run.decisions, [each.status for each in children])
@@ -128,9 +129,10 @@ def _state(visit: Visit, run_id: str, after: int) -> dict[str, Any]:
         "undo": undo,
         "ending": trace[-1].data.get("message") if trace and trace[-1].type == "ended" else None,
         "may_undo": run.status in ENDED and _has_writes_left(client, run, undo),
-        **_retries(client, run, undo),
+        "archived": archived,
+        **_retries(client, run, undo, archived),
         "version": ".".join(fingerprint(repr(part))[:12] for part in parts),
-        "flower_link": visit.flower_url and _in_flower(visit.flower_url, run.id),
+        "flower_link": not archived and visit.flower_url and _in_flower(visit.flower_url, run.id),
     }
 
 
@@ -172,10 +174,10 @@ def _has_writes_left(client: Client, run: Run, undo: Run | None) -> bool:
     )
 
 
-def _retries(client: Client, run: Run, undo: Run | None) -> dict[str, bool]:
+def _retries(client: Client, run: Run, undo: Run | None, archived: bool) -> dict[str, bool]:
     """Which kinds of retry could work."""
     reversed_some = undo and (stops_retry(undo) or (undo.output and undo.output["undone"]))
-    if run.status not in ("failed", "escalated") or reversed_some:
+    if run.status not in ("failed", "escalated") or reversed_some or archived:
         return {"may_retry": False, "may_start_over": False}
     hopeless = run.failure and run.failure.reason in ("invalid_input", "unknown_agent", "not_undone")
     today = next((each.version for each in client.agents() if each.name == run.agent), None)
@@ -186,7 +188,7 @@ def _retries(client: Client, run: Run, undo: Run | None) -> dict[str, bool]:
 
 
 def _gotten(client: Client, run_id: str | None) -> Run | None:
-    with suppress(NotFound):  # runs expire one by one
+    with suppress(NotFound, ArchiveUnavailable):  # runs expire one by one
         return client.get(run_id) if run_id else None
     return None
 

@@ -1,0 +1,91 @@
+"""The console after a deploy, in an outage, and months later. A Harness moves the runs and the clock."""
+
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect
+
+from prao import Agent
+from tests.console.browsing import button, press, serious_findings
+from tests.support.agents import write_agent
+from tests.support.http_api import ADMIN, api_for
+from tests.support.runs import answer, play
+
+REFUND = """
+    tools: [refund]
+    playbook: {steps: [{tool: refund, args: {order_id: "${signal.text}"}}], output: Refunded}
+"""
+
+
+@pytest.fixture
+def page_on(page_for):
+    """The admin's page on a console of a Harness's runs."""
+    with ExitStack() as stack:
+        yield lambda h: page_for(ADMIN, str(stack.enter_context(api_for(h)).base_url))
+
+
+def test_archived_runs_and_their_escalations_are_found_and_read(harness, page_on, tmp_path):
+    h = harness(REFUND, archive_url=f"sqlite:///{tmp_path}/archive.db", retention="1d", tenant="acme")
+    done = answer(h, play(h, "1042", subject="ann@example.com"), "approve", args={"cents": 7})
+    failed = answer(h, play(h, "1043"), "abort")
+    h.advance("3d")
+    page = page_on(h)
+    page.keyboard.press("y")
+    page.locator("[data-row]", has_text="ann@example.com").click()
+    expect(page.locator("#outcome")).to_contain_text("Approved with changes by ann")
+    page.goto("/runs?search=ANN@")
+    page.locator("[data-row]").click()
+    expect(page.get_by_text("This run comes from the archive.")).to_be_visible()
+    expect(page.locator("#results")).to_contain_text("Refunded")
+    page.locator("[data-type=called] summary").click()
+    expect(page.locator("[data-type=called] .inset")).to_contain_text("refunded")
+    assert done.id in page.url
+
+    page.goto(f"/runs/{failed.id}")
+    expect(page.get_by_text("It cannot be retried from there")).to_be_visible()
+    expect(page.locator("#standing button")).to_have_count(0)
+
+
+def test_a_run_whose_playbook_changed_starts_over(harness_for, page_on):
+    def agent(playbook):
+        made = Agent("shop", memory=False)
+        made.playbook(playbook)
+        return made
+
+    async def before(run):
+        await run.ask("Go on?", bool)
+
+    async def after(run):
+        await run.sleep("1s")
+        return "New"
+
+    h = harness_for(agent(before))
+    run = play(h)
+    h.deploy(agent(after))
+    answer(h, run, "answer", value=True)
+    page = page_on(h)
+    expect(page.locator("#headline")).to_have_text("Its playbook has changed under it")
+    press(page, "Start over on today's definition")
+    expect(page.locator("#receipt")).to_be_visible()
+    h.advance("1m")
+    assert h.get(run.id).output == "New"
+
+
+def test_runs_that_no_worker_can_take_are_one_entry_and_are_on_the_fleet_page(harness, page_on, tmp_path):
+    h = harness(REFUND)
+    runs = [h.submit("shop", subject="ann") for _ in range(3)]
+    h.deploy(write_agent(tmp_path / "later", "other", tools=None))
+    h.advance("1h")
+    page = page_on(h)
+    expect(page.locator("#headline")).to_have_text("No worker can take its runs")
+    expect(page.locator(".inbox")).not_to_contain_text("for ann")
+    expect(page.get_by_label("Guidance").or_(button(page, "Finish it myself"))).to_have_count(0)
+    page.get_by_role("link", name="The fleet").click()
+    expect(page.locator(".wait", has_text="parked")).to_contain_text("3 runs")
+    expect(page.locator(".wait", has_text="parked")).to_contain_text("refund")
+    assert not serious_findings(page)
+    page.go_back()
+    press(page, "Cancel these runs")
+    expect(page.locator("#receipt")).to_contain_text("Aborted by admin")
+    h.advance("1m")
+    assert {h.get(run.id).status for run in runs} == {"cancelled"}
