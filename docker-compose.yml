@@ -12,7 +12,8 @@ x-prao: &prao
     redis: {condition: service_healthy}
 
 x-settings: &settings
-  PRAO_REDIS_URL: redis://:${REDIS_PASSWORD:?Set it in .env}@redis:6379/0
+  PRAO_REDIS_URL: ${SENTINEL_URL:-redis://:${REDIS_PASSWORD:?Set it in .env}@redis:6379/0}
+  PRAO_MIN_REPLICAS: ${PRAO_MIN_REPLICAS:-0}
   PRAO_BROKER_URL: ${PRAO_BROKER_URL:-}
   PRAO_ARCHIVE_URL: ${PRAO_ARCHIVE_URL:-postgresql://prao:${POSTGRES_PASSWORD:?Set it in .env}@postgres:5432/prao}
   PRAO_NAMESPACE: ${PRAO_NAMESPACE:-prao}
@@ -20,9 +21,63 @@ x-settings: &settings
   PRAO_HOME: /var/lib/prao
   PRAO_LOG_FORMAT: json
 
+# Redis and Sentinel write their role into their configuration file, so that is made once, in their volume.
+x-replica: &replica
+  image: &redis-image redis:8.2.3-alpine
+  profiles: [failover]
+  restart: unless-stopped
+  logging: *logging
+  user: redis
+  command:
+    - sh
+    - -c
+    - |
+      test -f redis.conf || echo "replicaof redis 6379" >redis.conf
+      exec redis-server ./redis.conf --port $$PORT --replica-announce-ip $$NAME \
+        --requirepass $$REDISCLI_AUTH --masterauth $$REDISCLI_AUTH \
+        --appendonly yes --appendfsync ${REDIS_APPENDFSYNC:-always} \
+        --maxmemory ${REDIS_MAXMEMORY:-2gb} --maxmemory-policy noeviction \
+        --min-replicas-to-write ${PRAO_MIN_REPLICAS:-0}
+  healthcheck: &answers
+    test: [CMD, sh, -c, redis-cli -p $$PORT ping | grep -q PONG]
+    interval: 5s
+    start_period: 2m
+
+x-sentinel: &sentinel
+  image: *redis-image
+  profiles: [failover]
+  restart: unless-stopped
+  logging: *logging
+  user: redis
+  dns_opt: ["timeout:1", "attempts:1"] # a Sentinel stands still while it looks a stopped container up
+  command:
+    - sh
+    - -c
+    - |
+      test -f sentinel.conf || cat >sentinel.conf <<END
+      port $$PORT
+      requirepass $$REDISCLI_AUTH
+      sentinel resolve-hostnames yes
+      sentinel announce-hostnames yes
+      sentinel announce-ip $$NAME
+      sentinel monitor prao redis 6379 2
+      sentinel auth-pass prao $$REDISCLI_AUTH
+      sentinel down-after-milliseconds prao 5000
+      sentinel failover-timeout prao 30000
+      END
+      exec redis-server ./sentinel.conf --sentinel
+  depends_on:
+    redis: {condition: service_healthy}
+    replica-1: {condition: service_healthy}
+    replica-2: {condition: service_healthy}
+  healthcheck: *answers
+
+x-login: &login
+  REDISCLI_AUTH: ${REDIS_PASSWORD:?Set it in .env}
+
 services:
   redis:
-    image: redis:8.2.3-alpine
+    image: *redis-image
     restart: unless-stopped
     logging: *logging
     command:
@@ -37,8 +92,14 @@ services:
       - ${REDIS_MAXMEMORY:-2gb}
       - --maxmemory-policy
       - noeviction
-    environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?Set it in .env}
+      # For the profile `failover`, in which this server may become a replica.
+      - --masterauth
+      - ${REDIS_PASSWORD:?Set it in .env}
+      - --replica-announce-ip
+      - redis
+      - --min-replicas-to-write
+      - ${PRAO_MIN_REPLICAS:-0}
+    environment: *login
     ports: ["127.0.0.1:${REDIS_PORT:-6379}:6379"]
     volumes: ["redis:/data"]
     healthcheck:
@@ -46,6 +107,31 @@ services:
       test: [CMD, sh, -c, redis-cli -p 6379 ping | grep -q PONG]
       interval: 5s
       start_period: 2m
+
+  replica-1:
+    <<: *replica
+    environment: {<<: *login, NAME: replica-1, PORT: "6380"}
+    volumes: ["replica-1:/data"]
+
+  replica-2:
+    <<: *replica
+    environment: {<<: *login, NAME: replica-2, PORT: "6381"}
+    volumes: ["replica-2:/data"]
+
+  sentinel-1:
+    <<: *sentinel
+    environment: {<<: *login, NAME: sentinel-1, PORT: "26379"}
+    volumes: ["sentinel-1:/data"]
+
+  sentinel-2:
+    <<: *sentinel
+    environment: {<<: *login, NAME: sentinel-2, PORT: "26380"}
+    volumes: ["sentinel-2:/data"]
+
+  sentinel-3:
+    <<: *sentinel
+    environment: {<<: *login, NAME: sentinel-3, PORT: "26381"}
+    volumes: ["sentinel-3:/data"]
 
   qdrant:
     image: qdrant/qdrant:v1.21.0
@@ -194,6 +280,11 @@ services:
 
 volumes:
   redis:
+  replica-1:
+  replica-2:
+  sentinel-1:
+  sentinel-2:
+  sentinel-3:
   qdrant:
   neo4j:
   postgres:

@@ -2,9 +2,11 @@
 
 The seed fixes the order of the faults and which messages are dropped or doubled; the timing is the machine's.
 Exits with 1 if a run is lost or stuck, a write is missing or repeated, or an episode is missing.
+With --failover, Redis is a primary with two replicas and three Sentinels, and PRAO_MIN_REPLICAS is 1.
 """
 
 import argparse
+import math
 import random
 import shutil
 import signal
@@ -16,12 +18,17 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import psutil
+import redis
 from bench_support import HERE, Bench, bench, until
+from sentinel_servers import SentinelServers
 from silent_proxy import SilentProxy
 
-from prao import Conflict
+from prao import Client, Conflict, Unavailable
+from prao.base.settings import Settings
+from prao.store.redis_urls import RedisUrl
 
 NAME, LEASE, WORKERS = "chaos", 2, 3
 OUTAGE = LEASE * 1.5
@@ -31,28 +38,29 @@ AGENTS = ("remembering-writer", "wandering-writer", *["writer"] * 8)
 
 
 class Chaos:
-    """Worker 0 holds the memory stores. The last reaches Redis through a proxy that can go silent."""
+    """Worker 0 holds the memory stores. A subclass says what Redis is, and adds its faults."""
 
     def __init__(self, here: Bench, stack: ExitStack, seed: int, runs: int) -> None:
         self.here, self.stack, self.dice = here, stack, random.Random(seed)
-        self.client, self.log, self.agents = (
-            here.client(NAME),
-            here.folder / "effects",
-            here.folder / "agents",
-        )
+        self.log, self.agents = here.folder / "effects", here.folder / "agents"
         self.log.mkdir()
         shutil.copytree(HERE / "chaos_agents", self.agents)
-        self.proxy = stack.enter_context(SilentProxy(here.server.port))
+        self.settings = self.set_redis_up()
+        self.client, self.redis = Client(settings=self.settings), RedisUrl.parse(self.url_for(0)).client()
         self.supervisors = [self.start(number) for number in range(WORKERS)]
         self.jobs = iter(range(runs))
         self.submitted: Counter[str] = Counter()
         self.answered: Counter[str] = Counter()
 
+    def set_redis_up(self) -> Settings:
+        raise NotImplementedError
+
+    def url_for(self, worker: int) -> str:
+        return str(self.settings.redis_url)
+
     def start(self, number: int) -> psutil.Process:
         env = {"PRAO_AGENTS": str(self.agents), "PRAO_LEASE": str(LEASE), "CHAOS_LOG": str(self.log)}
-        if number == WORKERS - 1:
-            server = self.here.server
-            env["PRAO_REDIS_URL"] = server.url.replace(f":{server.port}/", f":{self.proxy.port}/")
+        env |= {"PRAO_REDIS_URL": self.url_for(number), "PRAO_MIN_REPLICAS": str(self.settings.min_replicas)}
         command = ("chaos_worker.py", str(self.dice.random()), str(number == 0))
         return self.stack.enter_context(self.here.process(NAME, *command, **env))
 
@@ -78,8 +86,7 @@ class Chaos:
         self.signal_worker(number, signal.SIGCONT)
 
     def send_a_poison_run(self) -> None:
-        self.client.submit("poison", urgency=1)
-        self.submitted["poison"] += 1
+        self.submit_until_accepted("poison", str(self.submitted["poison"]), urgency=1)
 
     def take_an_agent_away(self) -> None:
         """A deploy that lacks it, and then one that has it again."""
@@ -91,17 +98,6 @@ class Chaos:
         away.rename(folder)
         self.kill_every_worker()
 
-    def restart_redis(self) -> None:
-        self.here.server.kill()
-        self.here.server.start()
-
-    def make_redis_read_only(self) -> None:
-        with socket.socket() as no_primary:
-            no_primary.bind(("127.0.0.1", 0))
-            self.here.redis.replicaof(*no_primary.getsockname())
-            time.sleep(OUTAGE)
-            self.here.redis.replicaof("NO", "ONE")
-
     def leave_redis_short_of_replicas(self) -> None:
         self.set_for_a_while("min-replicas-to-write", 9)
 
@@ -109,41 +105,48 @@ class Chaos:
         self.set_for_a_while("maxmemory", 1)
 
     def set_for_a_while(self, setting: str, value: int) -> None:
-        self.here.redis.config_set(setting, value)
+        before = self.redis.config_get(setting)[setting]
+        self.redis.config_set(setting, value)
         time.sleep(OUTAGE)
-        self.here.redis.config_set(setting, 0)
+        self.redis.config_set(setting, before)
 
     def cut_connections(self) -> None:
         for kind in ("normal", "pubsub"):
-            self.here.redis.client_kill_filter(_type=kind)
-
-    def cut_connections_in_silence(self) -> None:
-        self.proxy.cut()
+            self.redis.client_kill_filter(_type=kind)
 
     def empty_the_broker(self) -> None:
-        self.here.redis.delete(NAME, *self.here.redis.keys(f"{NAME}\x06\x16*"))
+        self.redis.delete(NAME, *self.redis.keys(f"{NAME}\x06\x16*"))
 
     def faults(self) -> list[Callable[[], None]]:
         return [
             *(self.kill_a_worker, self.take_the_stores_away, self.pause_a_worker),
             *(self.send_a_poison_run, self.take_an_agent_away),
             *(
-                self.restart_redis,
-                self.make_redis_read_only,
                 self.leave_redis_short_of_replicas,
                 self.fill_redis,
+                self.cut_connections,
+                self.empty_the_broker,
             ),
-            *(self.cut_connections, self.cut_connections_in_silence, self.empty_the_broker),
         ]
 
     def submit(self, most: int | None, agent: str | None = None) -> None:
         for job in islice(self.jobs, most):
-            chosen = agent or AGENTS[job % len(AGENTS)]
-            self.client.submit(chosen, data={"job": job}, key=str(job))
-            self.submitted[chosen] += 1
+            self.submit_until_accepted(agent or AGENTS[job % len(AGENTS)], str(job), data={"job": job})
 
-    def count(self, *statuses: str) -> int:
-        return sum(self.here.redis.zcard(f"{NAME}:@:runs:status:{status}") for status in statuses)
+    def submit_until_accepted(self, agent: str, key: str, **job: Any) -> None:
+        def accepted() -> bool:
+            with suppress(Unavailable):
+                return bool(self.client.submit(agent, key=key, **job))
+            return False
+
+        until(accepted, timeout=120, every=0.2)
+        self.submitted[agent] += 1
+
+    def count(self, *statuses: str) -> float:
+        """Infinite while Redis does not answer."""
+        with suppress(redis.ConnectionError):
+            return sum(int(self.redis.zcard(f"{NAME}:@:runs:status:{status}")) for status in statuses)
+        return math.inf
 
     def keys_used(self, tool: str, job: int) -> list[str]:
         log = Path(self.log, f"{tool}-{job}")
@@ -156,7 +159,7 @@ class Chaos:
             if escalation.call:
                 made = self.keys_used(escalation.call.tool, escalation.call.args["job"])
                 action = "happened" if made else "did_not_happen"
-            with suppress(Conflict):
+            with suppress(Conflict, Unavailable):
                 self.client.resolve(escalation.id, action, by="chaos")
                 self.answered[f"{escalation.reason}: {action}"] += 1
 
@@ -180,11 +183,88 @@ class Chaos:
             yield f"The episodes recorded are {recorded}."
 
 
+class OnOneRedis(Chaos):
+    """The last worker reaches it through a proxy that can go silent."""
+
+    def set_redis_up(self) -> Settings:
+        self.proxy = self.stack.enter_context(SilentProxy(self.here.server.port))
+        return Settings(redis_url=self.here.server.url, namespace=NAME)
+
+    def url_for(self, worker: int) -> str:
+        server = self.here.server
+        return (
+            server.url.replace(f":{server.port}/", f":{self.proxy.port}/")
+            if worker == WORKERS - 1
+            else server.url
+        )
+
+    def restart_redis(self) -> None:
+        self.here.server.kill()
+        self.here.server.start()
+
+    def make_redis_read_only(self) -> None:
+        with socket.socket() as no_primary:
+            no_primary.bind(("127.0.0.1", 0))
+            self.redis.replicaof(*no_primary.getsockname())
+            time.sleep(OUTAGE)
+            self.redis.replicaof("NO", "ONE")
+
+    def cut_connections_in_silence(self) -> None:
+        self.proxy.cut()
+
+    def faults(self) -> list[Callable[[], None]]:
+        return [
+            *super().faults(),
+            self.restart_redis,
+            self.make_redis_read_only,
+            self.cut_connections_in_silence,
+        ]
+
+
+class WithFailover(Chaos):
+    """No server has `min-replicas-to-write`, so a primary that is cut off goes on taking writes."""
+
+    def set_redis_up(self) -> Settings:
+        self.servers = self.stack.enter_context(SentinelServers(self.here.folder / "servers"))
+        return Settings(redis_url=self.servers.url, namespace=NAME, min_replicas=1)
+
+    def kill_the_primary(self) -> None:
+        old = self.servers.primary
+        old.kill()
+        self.servers.wait_for_failover(old)
+        old.start()
+        self.recover()
+
+    def cut_the_primary_off(self) -> None:
+        old = self.servers.primary
+        old.shut_out("replica", "sentinel")
+        self.servers.wait_for_failover(old)
+        time.sleep(OUTAGE)
+        old.let_in()
+        self.recover()
+
+    def let_the_replicas_lag(self) -> None:
+        primary = self.servers.primary
+        primary.shut_out("replica")
+        time.sleep(OUTAGE)
+        primary.let_in()
+        self.recover()
+
+    def recover(self) -> None:
+        self.servers.wait_until_whole()
+        self.redis.connection_pool.disconnect()
+
+    def faults(self) -> list[Callable[[], None]]:
+        return [*super().faults(), self.kill_the_primary, self.cut_the_primary_off, self.let_the_replicas_lag]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=10, help="each has every kind of fault once")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--failover", action="store_true")
+    parser.add_argument("--only", nargs="+", metavar="FAULT", help="such as kill_a_worker")
     parser.add_argument("--logs", type=Path, help="a folder to copy the workers' logs to")
     options = parser.parse_args()
 
@@ -192,8 +272,11 @@ def main() -> int:
         if options.logs:
             only_logs = lambda _, names: [name for name in names if not name.endswith(".log")]  # noqa: E731
             stack.callback(shutil.copytree, here.folder, options.logs, ignore=only_logs, dirs_exist_ok=True)
-        chaos = Chaos(here, stack, options.seed, options.runs)
-        kinds = chaos.faults()
+        chaos = (WithFailover if options.failover else OnOneRedis)(here, stack, options.seed, options.runs)
+        known = {fault.__name__: fault for fault in chaos.faults()}
+        if set(options.only or ()) - set(known):
+            parser.error(f"Choose the faults from: {', '.join(known)}.")
+        kinds = [known[name] for name in options.only or known]
         faults = [fault for _ in range(options.rounds) for fault in chaos.dice.sample(kinds, len(kinds))]
         share = options.runs // (len(faults) + options.rounds)
         if share < 3:

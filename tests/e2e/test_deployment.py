@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 
 from prao import Client
 from prao.base.settings import Settings
+from prao.runtime.doctor import examine
 from tests.support.agents import write_agent
 from tests.support.compose import PlainStack, compose_config, from_conda, new_project
 from tests.support.needs import ROOT, program
@@ -157,3 +158,23 @@ def test_the_stack_runs_a_job_and_prometheus_sees_it_and_then_a_backlog(stack, m
             client.submit("notes")
         (trigger,) = manifests["ScaledObject", "prao-worker"]["triggers"]
         until(lambda: query(stack, trigger["metadata"]["query"]) == [50])
+
+
+def test_the_failover_profile_gives_a_primary_that_can_be_replaced(tmp_path):
+    env = new_project(tmp_path) / ".env"
+    env.write_text(re.sub(r"# (?=COMPOSE_PROFILES|PRAO_MIN_REPLICAS|SENTINEL_URL)", "", env.read_text()))
+    with closing(PlainStack(tmp_path, {})) as stack:
+        stack.start("redis", more=["--bind", "127.0.0.1", "--port", str(stack.ports[6379])])
+        for name in ("replica-1", "replica-2", "sentinel-1", "sentinel-2", "sentinel-3"):
+            command = stack.services[name]["command"]
+            command[-1] = f"{command[-1].rstrip()} --bind 127.0.0.1"
+            stack.start(name)
+            until(lambda: stack.healthy(name))  # noqa: B023
+        given = stack.environment("worker")
+        settings = Settings(redis_url=given["PRAO_REDIS_URL"], min_replicas=given["PRAO_MIN_REPLICAS"])
+
+        def verdicts():
+            found = examine(settings, only=["redis"])
+            return [(each.service, each.status) for each in found if each.service != "workers"]
+
+        until(lambda: verdicts() == [("redis", "ok"), ("failover", "ok"), ("sentinels", "ok")], 60)

@@ -38,10 +38,17 @@ def server():
         subprocess.run([program("openssl"), *make.split(), *named], check=True, capture_output=True)
         port = free_port()
         options = f"--port 0 --bind 127.0.0.1 --tls-port {port} --unixsocket {socket} --requirepass admin "
-        options += f"--tls-cert-file {certificate} --tls-key-file {key} --tls-ca-cert-file {certificate}"
-        with subprocess.Popen(
-            [redis_program(), *options.split()], cwd=folder, stdout=subprocess.DEVNULL
-        ) as process:
+        files = f"--tls-cert-file {certificate} --tls-key-file {key} --tls-ca-cert-file {certificate}"
+        watcher, config = free_port(), Path(folder, "sentinel.conf")
+        config.write_text(f"sentinel monitor shop 127.0.0.1 {port} 1\nsentinel auth-pass shop admin\n")
+        watching = (
+            f"{config} --sentinel --port 0 --bind 127.0.0.1 --tls-port {watcher} --tls-replication yes "
+        )
+        quietly = {"cwd": folder, "stdout": subprocess.DEVNULL}
+        with (
+            subprocess.Popen([redis_program(), *(options + files).split()], **quietly) as process,
+            subprocess.Popen([redis_program(), *(watching + files).split()], **quietly) as sentinel,
+        ):
             try:
                 until(Path(socket).exists)
                 admin = redis.Redis(
@@ -53,10 +60,13 @@ def server():
                     admin=admin,
                     untrusting=untrusting,
                     tls=f"{untrusting}&ssl_ca_certs={certificate}&ssl_cert_reqs=CERT_REQUIRED",
+                    sentinel=untrusting.replace("rediss", "sentinels", 1).replace(f":{port}/", f":{watcher}/")
+                    + f"&ssl_ca_certs={certificate}&master=shop",
                     unix=f"unix://prao:{PASSWORD}@{socket}",
                 )
             finally:
                 process.kill()
+                sentinel.kill()
 
 
 def test_the_user_has_every_command_that_the_sources_name(server):
@@ -72,7 +82,7 @@ def test_the_user_has_every_command_that_the_sources_name(server):
     assert named - allowed == set(), "Add them to the ACL user in docs/celery.md."
 
 
-@pytest.mark.parametrize("way", ["tls", "unix"])
+@pytest.mark.parametrize("way", ["tls", "unix", "sentinel"])
 def test_the_user_can_do_all_that_prao_does(server, tmp_path, effects, way):
     server.admin.flushall()
     server.admin.acl_log_reset()

@@ -85,7 +85,8 @@ def full(server):
 
 
 def nearly_full(server):
-    return setting(server, "maxmemory", int(server.info("memory")["used_memory"] / 0.93))
+    server.setrange("ballast", 20_000_000, "x")  # beside which Redis's own buffers hardly count
+    return setting(server, "maxmemory", int(server.info("memory")["used_memory"] / 0.95))
 
 
 def send_task(fleet, *args):

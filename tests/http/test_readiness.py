@@ -10,6 +10,7 @@ from tests.support.waiting import until
 
 def nearly_full(server):
     server.set("ballast", b"x" * 2**24)
+    server.setrange("ballast", 20_000_000, "x")  # beside which Redis's own buffers hardly count
     server.config_set("maxmemory", int(server.info("memory")["used_memory"] / 0.95))
 
 

@@ -60,6 +60,11 @@ def test_a_url_means_the_same_to_each_library(url, meaning):
         ("http://db", "must start with"),
         ("redis://db/one", "write it as"),
         ("redis://db:99999", "range"),
+        ("sentinel://one,two:99999?master=shop", "range"),
+        ("sentinel://one,two/0", "master=NAME"),
+        ("sentinel://one;sentinel://two?master=shop", "HOST:PORT,HOST:PORT"),
+        ("sentinel://one?master=shop&ssl_cert_reqs=none", "sentinels://"),
+        ("sentinel://one?master=shop&sentinel_pasword=x", "unknown option"),
         ("redis://db?ssl_cert_reqs=required", "rediss://"),
         ("rediss://db?ssl_cert_reqs=maybe", "required, optional or none"),
         ("rediss://db?ssl_ca_cert=/ca.pem", "unknown option"),
@@ -72,7 +77,16 @@ def test_a_bad_url_says_what_is_wrong(url, told):
 
 
 @pytest.mark.parametrize("password", PASSWORDS)
-@pytest.mark.parametrize("form", ["redis://:{}@{}/0", "rediss://ann:{}@{}/x", "reids://:{}@{}", ":{}@{}"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "redis://:{}@{}/0",
+        "rediss://ann:{}@{}/x",
+        "reids://:{}@{}",
+        ":{}@{}",
+        "sentinel://:{}@{}?master=a&sentinel_password=left",
+    ],
+)
 def test_no_error_shows_a_password(form, password):
     url = form.format(password, f"127.0.0.1:{free_port()}")
     with pytest.raises(PraoError) as caught, Client(url) as client:
@@ -98,3 +112,24 @@ def test_passwords_in_urls_are_hidden_in_any_text(monkeypatch):
     monkeypatch.setenv("ONE_URL", "redis://:a/long@pass%2Bword@db/0")
     monkeypatch.setenv("FLAGS", "--url redis://:another-password@db --mail ann@shop.example")
     assert Masker.of(in_environment())("a/long@pass+word another-password") == "[secret] [secret]"
+
+
+@pytest.mark.parametrize("password", PASSWORDS)
+@pytest.mark.parametrize("scheme", ["sentinel", "sentinels"])
+def test_a_sentinel_url_means_the_same_to_each_library(scheme, password):
+    url = f"{scheme}://ann:{password}@one:5000,[::1]:5001,three/2?master=shop&sentinel_password=s%26t"
+    parsed, connection = RedisUrl.parse(url), celery_app(Settings(redis_url=url)).connection_for_write()
+    channel = transport.SentinelChannel.__new__(transport.SentinelChannel)  # making one would connect
+    channel.connection = connection.transport
+    vars(channel).update(connection.transport_options)
+    pools = [parsed.client().connection_pool, parsed.async_client().connection_pool, channel._get_pool()]
+    for pool in pools:
+        primary = pool.connection_kwargs
+        asked = [each.connection_pool for each in pool.sentinel_manager.sentinels]
+        logins = [[each.connection_kwargs[name] for name in ("host", "port", "password")] for each in asked]
+        assert logins == [["one", 5000, "s&t"], ["::1", 5001, "s&t"], ["three", 26379, "s&t"]]
+        assert (pool.service_name, primary["db"]) == ("shop", 2)
+        assert (primary["username"], primary["password"]) == ("ann", password)
+        for each in (pool, *asked):
+            assert ("SSL" in each.connection_class.__name__) == (scheme == "sentinels")
+            assert scheme == "sentinel" or VERIFIED.items() <= each.connection_kwargs.items()

@@ -13,6 +13,8 @@ from prao.runtime.embedded.conda import conda_program
 from tests.support.needs import ROOT, missing
 from tests.support.waiting import free_port, until
 
+_PORTS = (5555, 6333, 6379, 6380, 6381, 8700, 9090, 26379, 26380, 26381)
+
 
 def from_conda(name, package):
     try:
@@ -32,7 +34,7 @@ def new_project(folder):
 
 def compose_config(project, **variables):
     program = from_conda("docker-compose", "docker-compose >=2.24")
-    command = [program, "--profile", "monitoring", "config", "--format", "json"]
+    command = [program, "--profile", "*", "config", "--format", "json"]
     env = {"PATH": os.environ["PATH"], "HOME": str(project)} | variables
     return subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
 
@@ -47,7 +49,7 @@ class PlainStack:
         config = compose_config(project, **variables)
         assert config.returncode == 0, config.stderr
         self.services, self.processes = json.loads(config.stdout)["services"], {}
-        self.ports = {port: free_port() for port in (5555, 6333, 6379, 8700, 9090)} | ports
+        self.ports = {port: free_port() for port in _PORTS} | ports
         self._project, self._places = project, {}
         for service in self.services.values():
             for volume in service.get("volumes", []):
@@ -59,7 +61,8 @@ class PlainStack:
 
     def local(self, text):
         hosts, ports = "|".join(self.services), "|".join(map(str, self.ports))
-        text = re.sub(rf"\b({hosts})(?=:\d)|0\.0\.0\.0", "127.0.0.1", text)
+        text = text.replace("$$", "$")  # as Compose does when it starts a container
+        text = re.sub(rf"\b({hosts})(?=[: ]\d)|^(redis|\w+-\d)$|0\.0\.0\.0", "127.0.0.1", text)
         text = re.sub(rf"(?<![\w-])({ports})\b", lambda port: str(self.ports[int(port[0])]), text)
         places = "|".join(self._places)
         return re.sub(rf"(?<![\w/])({places})\b", lambda place: str(self._places[place[0]]), text)
@@ -71,7 +74,9 @@ class PlainStack:
     def start(self, name, *, entrypoint=(), more=()):
         command = [*entrypoint, *map(self.local, self.services[name]["command"]), *more]
         log, env = self._project / f"{name}.log", self.environment(name)
-        self.processes[name] = Tethered(command, env=env, cwd=self._places["/data"], log=log)
+        folder = self._project / f"{name}-data"
+        folder.mkdir(exist_ok=True)
+        self.processes[name] = Tethered(command, env=env, cwd=folder, log=log)
 
     def run(self, name, command):
         """As `docker compose exec`."""

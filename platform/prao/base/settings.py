@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from dotenv import load_dotenv
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prao.base.durations import Duration
@@ -39,7 +39,9 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("prao"))
     """The embedded stack's data, and where clients find a running one. By default, the user's data folder."""
     redis_url: str | None = Field(default=None, repr=False)
-    """Runs and the inbox: `redis://`, `rediss://` or `unix://`. Setting it turns the embedded Redis off."""
+    """In place of the embedded Redis: a `redis://`, `rediss://`, `unix://` or `sentinel://` URL."""
+    min_replicas: NonNegativeInt = 0
+    """How many of Redis's replicas must have a job, an answer or a write's intent before it counts."""
     broker_url: str | None = Field(default=None, repr=False)
     """Celery's broker. By default, the same Redis."""
     celery_app: str | None = None

@@ -4,6 +4,7 @@ import os
 import re
 import uuid
 from functools import cache
+from itertools import repeat
 from typing import Any
 from urllib.parse import quote
 
@@ -90,11 +91,16 @@ def broker_config(settings: Settings, **transport_options: Any) -> dict[str, Any
     if settings.broker_url and not url.lower().startswith(SCHEMES):
         return {"broker_url": _with_quoted_login(url), "broker_transport_options": options}
     redis = RedisUrl.parse(url)
-    return {
+    config: dict[str, Any] = {
         "broker_url": redis.for_kombu,
         "broker_use_ssl": redis.tls,
         "broker_transport_options": options | redis.transport_options,
     }
+    if redis.sentinels:
+        # A connection asks every Sentinel anyway. If kombu switched URLs, it would drop a worker's transport.
+        host = redis.sentinels.addresses[0][0]
+        config["broker_failover_strategy"] = lambda _: repeat(host)
+    return config
 
 
 def _with_quoted_login(urls: str) -> str:

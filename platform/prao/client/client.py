@@ -605,9 +605,9 @@ class Client:
 
     @cached_property
     def _store(self) -> Store:
-        return Store(
-            Connection(find_redis(self._settings), self._settings.namespace), self._settings, self._publish
-        )
+        settings = self._settings
+        connection = Connection(find_redis(settings), settings.namespace, min_replicas=settings.min_replicas)
+        return Store(connection, settings, self._publish)
 
     @cached_property
     def _broker(self) -> "Broker":

@@ -17,10 +17,12 @@ from prao.runtime.embedded import attached
 from prao.runtime.embedded.home import token_place
 from prao.runtime.embedded.ownership import Seat
 from prao.store.archive.link import ArchiveLink, read_state
-from prao.store.connection import Connection
+from prao.store.connection import Connection, NotReplicated
+from prao.store.redis_urls import RedisUrl
 
 _NEARLY_FULL = 0.8
 _ARCHIVE_BEHIND = 900
+_PROMISES = "The promises that no job is lost and no write repeated"
 _SECRET = ("_key", "_password", "_secret", "_token")
 
 
@@ -79,13 +81,18 @@ def _redis(settings: Settings) -> Iterator[Finding]:
     up = Seat(settings.home, "redis").holder()
     with ExitStack() as stack:
         settings = stack.enter_context(attached(settings, worker=False))
-        connection = stack.enter_context(closing(Connection(str(settings.redis_url), settings.namespace)))
+        connection = Connection(
+            str(settings.redis_url), settings.namespace, min_replicas=settings.min_replicas
+        )
+        stack.callback(connection.close)
         info = connection.call("INFO")
         where = _without_credentials(str(settings.redis_url))
         if embedded:
             where = f"embedded, run by {up}" if up else "embedded, started for this check"
         yield Finding("redis", "ok", f"version {info.get('redis_version')}, {where}")
-        yield from _redis_faults(info, _appendfsync(connection), embedded)
+        yield from _redis_faults(info, _setting(connection, "appendfsync"), embedded)
+        yield from _failover(connection, info)
+        yield from _sentinels(RedisUrl.parse(connection.url))
         with Client(settings=settings) as client:
             workers = len(client.workers())
     if workers:
@@ -95,11 +102,11 @@ def _redis(settings: Settings) -> Iterator[Finding]:
         yield Finding("workers", "warning", f"None is up, so submitted jobs wait. {advice}.")
 
 
-def _appendfsync(connection: Connection) -> str | None:
+def _setting(connection: Connection, name: str) -> str | None:
     from redis import ResponseError
 
     try:
-        return str(connection.redis.config_get("appendfsync")["appendfsync"])
+        return str(connection.redis.config_get(name)[name])
     except (ResponseError, KeyError):  # hosted servers turn CONFIG off
         return None
 
@@ -123,15 +130,58 @@ def _redis_faults(info: dict[str, Any], appendfsync: str | None, embedded: bool)
         yield Finding(
             "redis", "warning", f"It is {used:.0%} full, and near the limit jobs are refused. {advice}."
         )
-    promises = "The promises that no job is lost and no write repeated"
     if appendfsync != "always":
         how = " (`prao up --appendfsync always`)" if embedded else ""
-        need = f"{promises} need `appendfsync always` to hold through a power cut{how}."
+        need = f"{_PROMISES} need `appendfsync always` to hold through a power cut{how}."
         yield Finding(
             "durability", "warning", f"appendfsync is {appendfsync or 'hidden by the server'}. {need}"
         )
-    caveat = f"{promises} do not survive failover to a lagging replica."
-    yield Finding("durability", "warning" if info.get("connected_slaves") else "ok", caveat)
+
+
+def _failover(connection: Connection, info: dict[str, Any]) -> Iterator[Finding]:
+    wanted, replicas = connection.min_replicas, info.get("connected_slaves", 0)
+    if not wanted:
+        caveat = f"{_PROMISES} do not survive failover to a lagging replica, unless PRAO_MIN_REPLICAS is set."
+        yield Finding("failover", "warning" if replicas else "ok", caveat)
+        return
+    counted = f"PRAO_MIN_REPLICAS is {wanted}, and the primary has {replicas} connected"
+    try:
+        connection.script("commands", commands=[], replicated=True)
+    except NotReplicated:
+        outcome = "Too few confirm a write, so no job is accepted and no write is begun"
+        yield Finding("failover", "failed", f"{counted}. {outcome}. Mend the replicas, or lower the setting.")
+        return
+    if replicas > wanted:
+        yield Finding("failover", "ok", f"{counted}.")
+    else:
+        yield Finding("failover", "warning", f"{counted}. Work stops if one server is lost: add a replica.")
+    if int(_setting(connection, "min-replicas-to-write") or wanted) < wanted:
+        outcome = "a primary that has been replaced goes on taking jobs that it cannot keep"
+        yield Finding(
+            "failover", "warning", f"Set `min-replicas-to-write {wanted}` on each server, or {outcome}."
+        )
+
+
+def _sentinels(url: RedisUrl) -> Iterator[Finding]:
+    if not url.sentinels:
+        return
+    from redis import Redis, RedisError
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    master, able = url.sentinels.master, 0
+    for host, port in url.sentinels.addresses:
+        try:
+            with Redis(host, port, retry=Retry(NoBackoff(), 0), **url.sentinel_options) as sentinel:
+                sentinel.sentinel_ckquorum(master)
+            able += 1
+        except RedisError as error:
+            yield Finding("sentinels", "warning", f"{host}:{port} could not replace the primary: {error}")
+    if able >= 3:
+        yield Finding("sentinels", "ok", f"{able} watch {master}, and can agree to replace its primary.")
+    else:
+        advice = "Run three, on different machines, and name them all in the URL"
+        yield Finding("sentinels", "warning", f"Only {able} in the URL could replace the primary. {advice}.")
 
 
 def _broker(settings: Settings) -> Iterator[Finding]:

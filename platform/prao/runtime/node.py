@@ -51,7 +51,9 @@ class Node:
         self._settings, self._embedded, self._promote = settings, embedded, promote or embedded
         self.catalog = load_catalog(settings)
         self._broker = Broker(app)
-        connection = Connection(find_redis(settings), settings.namespace, patient=True)
+        connection = Connection(
+            find_redis(settings), settings.namespace, patient=True, min_replicas=settings.min_replicas
+        )
         self.store = Store(connection, settings, self._broker.publish)
         chat = Providers(settings)
         self.memory = MemoryService(

@@ -24,6 +24,7 @@ from prao.base.records import FORMAT
 from prao.base.secrets import hide_password
 from prao.store.keys import Keys
 from prao.store.redis_urls import RedisUrl
+from prao.store.sentinels import PrimaryWatch
 
 Command = Sequence[str | int | float]
 """A Redis command that a script runs as part of its own atomic change."""
@@ -35,17 +36,23 @@ WORKER_TIMEOUT = 5
 
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
 _REFUSALS = (redis.OutOfMemoryError, redis.ReadOnlyError)
-_REFUSED = re.compile(r"\b(MISCONF|NOREPLICAS|MASTERDOWN|READONLY|BUSY)\b|'maxmemory'")
+_REFUSED = re.compile(r"\b(MISCONF|NOREPLICAS|MASTERDOWN|READONLY|BUSY|UNBLOCKED)\b|'maxmemory'")
 _LONGEST_WAIT = 3_600
+_REPLICA_WAIT = 2
 _NEVER_GROW = re.compile(
     r"[A-Z]*(GET|RANGE|CARD|LEN|EXISTS|SCORE|MEMBER|COUNT|REM|DEL|UNLINK|KEYS|VALS|TTL|TIME)[A-Z]*"
 )
 
 
+class NotReplicated(RedisUnavailable):
+    """The primary has made the change, but a failover could lose it."""
+
+
 class Connection:
-    def __init__(self, url: str, namespace: str, *, patient: bool = False) -> None:
+    def __init__(self, url: str, namespace: str, *, patient: bool = False, min_replicas: int = 0) -> None:
         """A `patient` connection, a worker's, rides out a restart of Redis. Another fails fast."""
         self.url, self.namespace, self._patient = url, namespace, patient
+        self.min_replicas = min_replicas
         self.clock_offset = 0.0
         """Added to Redis's time. Only the test harness moves it."""
         # Untyped, because redis-py declares every reply as possibly awaitable.
@@ -55,6 +62,7 @@ class Connection:
             max_connections=10_000,
             retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), 120 if patient else 2),
         )
+        self._watch = PrimaryWatch(self.redis.connection_pool)
         self._scripts: dict[tuple[str, bool], Script] = {}
         self._kept: dict[int, list[Any]] = defaultdict(list)
         """By process, since a forked child must not use its parent's sockets."""
@@ -66,7 +74,10 @@ class Connection:
     def reaching(self) -> Iterator[Any]:
         """The Redis client, with its errors turned into RedisUnavailable."""
         try:
+            self._watch.look()
             yield self.redis
+        except NoScriptError as error:  # it was loaded a moment ago
+            raise RedisUnavailable("Redis has just restarted or failed over. Try again.") from error
         except (redis.ConnectionError, redis.TimeoutError) as error:
             advice = "Check that it is running, and that PRAO_REDIS_URL is right"
             raise RedisUnavailable(
@@ -109,9 +120,11 @@ class Connection:
         """Run lua/NAME.lua. It reads `given.x`, where None is nil, and the blobs from ARGV[4] on.
 
         With `over_limit`, it also runs when Redis is full. With `wait`, a worker holds on while Redis refuses
-        writes. redis-py repeats a command after a connection error, so a script must be safe to run twice.
+        writes. With `replicated`, it has succeeded only once `min_replicas` replicas have its change.
+        redis-py repeats a command after a connection error, so a script must be safe to run twice.
         """
         over_limit, wait = given.pop("over_limit", False), given.pop("wait", False)
+        run = self._run_replicated if given.pop("replicated", False) and self.min_replicas else self._run
         if (name, over_limit) not in self._scripts:
             self._scripts[name, over_limit] = self.redis.register_script(_source(name, over_limit))
         arguments = to_json({key: value for key, value in given.items() if value is not None})
@@ -119,7 +132,7 @@ class Connection:
         began = None
         while True:
             try:
-                return self._run(script, args)
+                return run(script, args)
             except RedisUnavailable as error:
                 if not (wait and self._patient) or (began and time.monotonic() - began > _LONGEST_WAIT):
                     raise
@@ -135,6 +148,37 @@ class Connection:
             except (redis.ConnectionError, redis.TimeoutError, NoScriptError):
                 return script(args=args)  # which loads it, and retries
 
+    def _run_replicated(self, script: Script, args: list[Any]) -> Any:
+        """WAIT speaks only of its own connection's writes, so all three commands share one."""
+        with self.reaching() as client, client.pipeline(transaction=False) as pipeline:
+            script(args=args, client=pipeline)
+            # A script that is run again may write nothing. Replicas get this after all that came before it.
+            pipeline.publish(self.keys().fleet("replicated"), "")
+            pipeline.wait(self.min_replicas, _REPLICA_WAIT * 1000)
+            replies = pipeline.execute(raise_on_error=False)  # whose errors would quote the user's data
+            for error in (each for each in replies if isinstance(each, Exception)):
+                if "replica instances" in str(error):
+                    raise redis.ReadOnlyError("It has become a replica.") from error
+                raise error
+        reply, _, replicas = replies
+        if replicas < self.min_replicas:
+            self._drop_idle_links()  # this primary may have been replaced, and new links ask the Sentinels
+            raise NotReplicated(
+                f"Only {replicas} of the {self.min_replicas} replicas that PRAO_MIN_REPLICAS asks for have "
+                f"confirmed this within {_REPLICA_WAIT} seconds. It takes effect unless Redis fails over. "
+                "Send it again to be sure, and a job or an event with the same key. Run `prao doctor`."
+            )
+        return reply
+
+    def _drop_idle_links(self) -> None:
+        pool, kept = self.redis.connection_pool, self._kept[os.getpid()]
+        with suppress(IndexError):
+            while True:
+                link = kept.pop()
+                link.disconnect()
+                pool.release(link)
+        pool.disconnect(inuse_connections=False)
+
     def _directly(self, *command: Any) -> Any:
         """On a connection that is kept out of the pool, whose bookkeeping was a quarter of a step's time."""
         pool, kept = self.redis.connection_pool, self._kept[os.getpid()]
@@ -143,6 +187,8 @@ class Connection:
         except IndexError:
             link = pool.get_connection()
         try:
+            if not pool.owns_connection(link):
+                raise redis.ConnectionError("The Sentinels have named another primary.")
             link.send_command(*command)
             reply = link.read_response()
         except BaseException as error:
@@ -150,10 +196,7 @@ class Connection:
             pool.release(link)
             if isinstance(error, redis.TimeoutError):
                 # What cut this one has likely cut the idle ones too, and each would cost a timeout.
-                with suppress(IndexError):
-                    while True:
-                        pool.release(kept.pop())
-                pool.disconnect(inuse_connections=False)
+                self._drop_idle_links()
             raise
         kept.append(link)
         return reply

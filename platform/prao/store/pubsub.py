@@ -94,8 +94,10 @@ class ChangeFeed:
 
     async def _hear(self, subscription: Any) -> None:
         while True:
-            message = await subscription.get_message(timeout=_PING_EVERY)
-            if message and message["type"] in ("message", "subscribe"):
+            message = await subscription.get_message(timeout=2 * _PING_EVERY)
+            if message is None:
+                raise TimeoutError("Not even a ping was answered.")
+            if message["type"] in ("message", "subscribe"):
                 self._ring(message["channel"].decode())
 
     def _ring(self, channel: str) -> None:

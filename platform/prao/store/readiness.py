@@ -3,6 +3,7 @@
 from redis import ResponseError
 
 from prao.base.errors import RedisUnavailable, Unavailable
+from prao.store.connection import NotReplicated
 from prao.store.store import Store
 
 _REFUSALS = {
@@ -21,6 +22,10 @@ def why_refused(store: Store) -> str | None:
         # Only a write meets every one of Redis's reasons to refuse one.
         connection.call("SET", connection.keys().fleet("readiness"), 1, "PX", 1)
         store.capacity.check()
+        if connection.min_replicas:
+            connection.script("commands", commands=[], replicated=True)
+    except NotReplicated:
+        return "Fewer of Redis's replicas answer than PRAO_MIN_REPLICAS asks for"
     except (RedisUnavailable, ResponseError) as error:
         cause = error if isinstance(error, ResponseError) else error.__cause__
         if not isinstance(cause, ResponseError):

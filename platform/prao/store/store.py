@@ -61,7 +61,7 @@ class Store:
 
     def request_cancel(self, key: str, why: str) -> int | None:
         """Returns the seq of the run's next step, or None if it has ended."""
-        (seq,) = self._scheduler.run("cancel", run=key, why=why, over_limit=True)
+        (seq,) = self._scheduler.run("cancel", run=key, why=why, over_limit=True, replicated=True)
         return None if seq is None else int(seq)
 
     def retry(self, key: str, resolution: Resolution) -> str:
@@ -71,6 +71,7 @@ class Store:
             run=key,
             resolution=resolution.model_dump_json(),
             format=RUN_FORMAT if resolution.latest else None,
+            replicated=True,
         )
         return str(verdict.decode()) if verdict else "gone"
 

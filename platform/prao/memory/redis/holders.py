@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from threading import Event
 
-from prao.base.errors import Unavailable
+from prao.base.errors import RedisUnavailable, Unavailable
 from prao.memory.records.questions import Lane
-from prao.store.connection import Connection
+from prao.store.connection import WORKER_TIMEOUT, Connection
 
 _QUIET = 15
 
@@ -35,8 +35,11 @@ class Holders:
         with self._connection.reaching() as client, client.pubsub() as presence:
             presence.subscribe(*map(self._channel, lanes))
             while not stopping.is_set():
-                if presence.get_message(timeout=_QUIET):
-                    ready()
+                if not presence.get_message(timeout=_QUIET):
+                    presence.ping()  # a primary that is cut off, and has been replaced, does not say so
+                    if not presence.get_message(timeout=WORKER_TIMEOUT):
+                        raise RedisUnavailable("Redis has gone silent.")
+                ready()
 
     def nudge(self, lane: Lane) -> None:
         """Have those who attend look at `stopping`."""

@@ -6,14 +6,17 @@ tests/runtime/test_redis_transport.py says when one of them has moved.
 # mypy: allow-untyped-calls
 
 import time
+from functools import cached_property
 from importlib.resources import files
 from queue import Empty
 from typing import Any
 
 from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES, redis, virtual
-from redis import Redis, ResponseError
+from redis import Redis, ResponseError, exceptions
 from redis.client import Pipeline
+
+from prao.store.sentinels import PrimaryWatch
 
 _STEPS = frozenset(f"prao.{phase}" for phase in ("perceive", "reason", "act", "observe"))
 
@@ -26,6 +29,8 @@ def use_lean_transport(app: Celery) -> None:
         app.url = app.url.replace("redis", "prao", 1)
     elif app.url.startswith(("redis://", "rediss://")):
         app.conf.broker_transport = transport
+    elif app.url.startswith("sentinel://"):
+        app.conf.broker_transport = f"{__name__}:SentinelTransport"
 
 
 class _QoS(redis.QoS):
@@ -108,3 +113,30 @@ class _Channel(redis.Channel):
 
 class Transport(redis.Transport):
     Channel = _Channel
+
+
+class _SentinelChannel(_Channel, redis.SentinelChannel):
+    """Leaves a primary that has been replaced, where tasks would go unread and none would come."""
+
+    @cached_property
+    def _watch(self) -> PrimaryWatch:
+        return PrimaryWatch(self._kept.connection_pool)
+
+    def _create_client(self, asynchronous: bool = False) -> Any:
+        if self._kept is not None:
+            self._watch.look()
+        return super()._create_client(asynchronous)
+
+    def _brpop_read(self, **options: Any) -> Any:
+        try:
+            return super()._brpop_read(**options)
+        except Empty:
+            self._watch.look()
+            link = self.client.connection
+            if self._kept.connection_pool.master_address != (link.host, link.port):
+                raise exceptions.ConnectionError("The Sentinels have named another primary.") from None
+            raise
+
+
+class SentinelTransport(redis.SentinelTransport):
+    Channel = _SentinelChannel

@@ -39,14 +39,14 @@ def run_worker(
 
     def ready(**_: Any) -> None:
         log.info("Worker ready, with %d threads on %s.", concurrency, ", ".join(app.served))
+        # At each lost connection, Celery advises a setting that would cancel the steps under way.
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         if on_ready:
             on_ready()
 
     signals.worker_ready.connect(ready, weak=False)
     os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's objection to root is about pickle, which is refused
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    # At each lost connection, Celery advises a setting that would cancel the steps under way.
-    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     worker = app.Worker(
         hostname=f"prao-{os.getpid()}@{socket.gethostname()}",
         concurrency=concurrency,

@@ -152,7 +152,9 @@ class Inbox:
         while escalation.status == "open" and not won:
             escalation.check(resolution)
             key = keys.of("escalation", escalation_id)
-            (won,) = self.scheduler.run("resolve", escalation=key, **_change(escalation, resolution))
+            (won,) = self.scheduler.run(
+                "resolve", escalation=key, replicated=True, **_change(escalation, resolution)
+            )
             if not won:  # another answer came first, and this one is for the arguments that were read
                 seen = escalation.revision if resolution.revision is None else resolution.revision
                 escalation, resolution = (

@@ -73,6 +73,7 @@ class Ledger:
             audit=as_json(audit),
             messages=messages_read,
             quota=quota,
+            replicated=intent.effect != "read",
             wait=True,
         )
         return Clearance(verdict.decode(), *map(float, used))

@@ -47,7 +47,9 @@ class Intake:
         self.capacity.check()
         given = {"job": self.job(job), "files": list(job.files), "keep_alias": keep_alias}
         # A worker waits, since a Redis that refuses the job would also refuse to take its task back.
-        outcome, run_id = self.scheduler.run("start", *job.files.values(), wait=True, **given)
+        outcome, run_id = self.scheduler.run(
+            "start", *job.files.values(), wait=True, replicated=True, **given
+        )
         if outcome == b"full":
             raise Conflict(
                 f"Run {run_id.decode()} has taken as many messages as one run may: {_MESSAGES:,}, or "
@@ -62,7 +64,7 @@ class Intake:
 
     def emit(self, event: Event, tenant: str | None, key: str | None) -> Emitted:
         self.capacity.check()
-        event_id, reached = self.scheduler.run("emit", event=self.event(event, tenant, key))
+        event_id, reached = self.scheduler.run("emit", event=self.event(event, tenant, key), replicated=True)
         run_ids = [run_id.decode() for run_id in reached]
         return Emitted(id=event_id.decode(), duplicate=event_id.decode() != event.id, run_ids=run_ids)
 
