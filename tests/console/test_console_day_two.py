@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from prao import Agent
+from prao.testing import backtest
 from tests.console.browsing import button, press, serious_findings
 from tests.support.agents import write_agent
 from tests.support.http_api import ADMIN, api_for
@@ -89,3 +90,20 @@ def test_runs_that_no_worker_can_take_are_one_entry_and_are_on_the_fleet_page(ha
     expect(page.locator("#receipt")).to_contain_text("Aborted by admin")
     h.advance("1m")
     assert {h.get(run.id).status for run in runs} == {"cancelled"}
+
+
+def test_a_backtest_s_report_shows_where_runs_would_depart(harness, page_on, tmp_path):
+    config = REFUND.replace("[refund]", "[{name: refund, needs_approval: %s}]")
+    h = harness(config % "false")
+    big, _ = (play(h, text, subject=f"{text}@example.com") for text in ("big", "small"))
+    write_agent(tmp_path / "agents", "shop", config % "args.order_id == 'big'")
+    backtest(h, "shop", agents=tmp_path / "agents")
+    page = page_on(h)
+    page.goto("/agents/shop")
+    page.get_by_role("link", name="1 of 2 runs would go otherwise").click()
+    expect(page.locator(".compared")).to_contain_text(["approvals"])
+    expect(page.locator(".compared dt")).to_contain_text(["Then", "Now"])
+    expect(page.get_by_role("link", name="big@example.com")).to_have_attribute("href", f"/runs/{big.id}")
+    assert not serious_findings(page)
+    page.keyboard.press("3")
+    expect(page.locator(".compared")).to_contain_text(["small@example.com"])

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from prao.surfaces.console import agents, assets, bulk, fleet, inbox, login, memory, runs
+from prao.surfaces.console import agents, assets, backtests, bulk, fleet, inbox, login, memory, runs
 
-PARTS = (login, inbox, runs, bulk, agents, memory, fleet, assets)
+PARTS = (login, inbox, runs, bulk, agents, backtests, memory, fleet, assets)
 
 routes = APIRouter()
 for part in PARTS:

@@ -32,6 +32,7 @@ def agent(visit: Reader, name: str) -> Response:
         stats=next(each for each in visit.client.stats() if each.agent == name),
         plots=plots_of(visit.client.daily_stats(name)),
         calibration=visit.client.memory(name).calibration(),
+        backtests=visit.client.backtests(agent=name),
     )
 
 
