@@ -1,7 +1,11 @@
 """Who may see and do what, on every route of the console."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from prao.run.backtests import Backtest
+from prao.store import backtests
 from prao.surfaces import console as package
 
 OPEN = {"GET /login", "POST /login", "GET /static/{path:path}"}
@@ -20,6 +24,7 @@ ALLOWED = {
     "GET /agents": ANYONE,
     "GET /agents/{name}": ANYONE,
     "GET /agents/{name}/job": ADMINS,
+    "GET /backtests/{report_id}": ANYONE,
     "GET /memory": ANYONE,
     "GET /memory/{agent}": ANYONE,
     "GET /memory/{agent}/facts": ANYONE,
@@ -42,6 +47,15 @@ ALLOWED = {
 PRIVATE = "pineapple"
 
 
+def a_report(client):
+    counts = dict.fromkeys(
+        ("total", "same", "different", "unjudged", "usd_was", "usd_now", "usd_spent", "max_usd"), 0
+    )
+    report = Backtest(id="b1", agent="planned", version=PRIVATE, created_at=datetime.now(UTC), **counts)
+    backtests.save(client._store.connection, client._keys, report)
+    return report.id
+
+
 @pytest.fixture
 def walk(client, settled, asking):
     """Asks for every route, with the ids of a tenant whose records all hold a private word."""
@@ -57,6 +71,7 @@ def walk(client, settled, asking):
         "seq": next(entry.seq for entry in client.trace(run.id) if entry.type == "model_call"),
         "procedure_id": memory.learn_procedure(PRIVATE, triggers=["x"], steps=["y"]),
         "source": "request",
+        "report_id": a_report(client),
         "plan_id": client.preview_cancel(search="nothing").id,
         "name": "planned",
         "agent": "planned",

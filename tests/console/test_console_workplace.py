@@ -109,6 +109,15 @@ def test_several_are_listed_and_then_answered_but_never_an_uncertain_write(page,
     expect(page.get_by_text("Done for 1")).to_be_visible()
     assert [client.wait(each.run_id, 60).status for each in rest] == ["escalated", "failed"]
 
+    page.goto("/runs?agent=refunds")
+    page.keyboard.press("b")
+    page.get_by_label("Which").select_option("all")
+    page.get_by_label("What to do").select_option("latest")
+    press(page, "List them first")
+    press(page, "Retry 1 run on the latest definition")
+    expect(page.get_by_text("Done for 1")).to_be_visible()
+    assert client.wait(rest[1].run_id, 60).status == "escalated"
+
 
 def test_an_admin_with_no_tenant_sees_and_answers_all_tenants(page_for, console, client, asking):
     other = console.backend.client(f"{client.tenant}/b")

@@ -89,8 +89,11 @@ class Bulk:
                 )
             else:
                 run = client.get(id)
-                fits = run.status == "failed" or (run.status == "escalated" and options.get("latest"))
-                judged.append(self._judge_retry(run) if fits else (_of_run(run, "It has not failed."), ""))
+                latest = bool(options.get("latest"))
+                fits = run.status == "failed" or (run.status == "escalated" and latest)
+                judged.append(
+                    self._judge_retry(run, latest) if fits else (_of_run(run, "It has not failed."), "")
+                )
         return self._preview(kind, options, query, judged, oldest_last=kind != "resolve")
 
     def confirm(self, plan_id: str, all_tenants: bool, by: str | None) -> BulkResult:

@@ -39,7 +39,7 @@ def preview_steering(visit: Approver) -> Response:
     listing, action = Listing.of(visit, *runs.FILTERS), visit.text("action")
     if action not in ("retry", "latest", "cancel"):
         raise InvalidInput("Choose what to do with them.")
-    options: dict[str, Any] = {"latest": True} if action == "latest" else {}
+    options: dict[str, Any] = {} if action == "cancel" else {"latest": action == "latest"}
     if visit.text("which") != "all":
         preview = _of_the_ticked(visit, "cancel" if action == "cancel" else "retry", **options)
     elif action == "cancel":
