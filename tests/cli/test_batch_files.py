@@ -90,13 +90,19 @@ def test_every_fault_is_reported_with_its_line(read):
         ('{"order_id": "1", "amount": NaN}', "line 1: NaN"),
         ('{"order_id": ' + "[" * 100_000, "line 1: .*nested"),
         (b"PK\x03\x04", "Save the sheet as CSV"),
-        ("order_id\nééé\n".encode() + b"\xff\n", "line 3: this is not utf-8"),
     ],
     ids=lambda value: repr(value)[:30],
 )
 def test_a_bad_file_is_refused_with_the_cause(read, content, fault):
     with pytest.raises(InvalidInput, match=fault):
         read(content)
+
+
+def test_damaged_utf8_is_read_with_a_note_or_refused_if_the_encoding_is_given(read, capsys):
+    content = "order_id\nééé\n".encode() + b"\xff\n"
+    assert read(content) and "is not UTF-8, so it was read as" in capsys.readouterr().err
+    with pytest.raises(InvalidInput, match="line 3: this is not utf-8"):
+        read(content, encoding="utf-8")
 
 
 def test_an_ambiguous_number_is_never_guessed(read):

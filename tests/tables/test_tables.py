@@ -77,7 +77,7 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns():
 @pytest.mark.parametrize(
     ("names", "encoding"),
     [
-        ("Café €,Büro €,Año €", "cp1252"),
+        ("Bürobedarf und Geräte,Reisekosten für Schulungen,Gebühren in €", "cp1252"),
         ("Зарплата сотрудников,Аренда офиса,Командировки", "cp1251"),
         ("人件費と給与,オフィスの家賃,出張の費用", "shift_jis"),
     ],
@@ -86,6 +86,12 @@ def test_an_old_encoding_is_recognised_among_many_figures(names, encoding):
     rows = (f"{name};22.542,57;({number},25)" for number, name in enumerate(names.split(",") * 100))
     table = table_of("\n".join(["category;budget;actual", *rows]).encode(encoding))
     assert table.texts("category")[:3] == names.split(",")
+
+
+def test_a_guess_at_the_encoding_is_noted_and_can_be_overruled():
+    raw = "category;budget;actual\nAño;1;2".encode("cp1252")
+    assert "is not UTF-8, so it was read as" in table_of(raw).notes[0]
+    assert table_of(raw, encoding="cp1252").texts("category") == ["Año"]
 
 
 def test_a_row_is_no_total_just_for_its_name():
