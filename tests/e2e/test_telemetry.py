@@ -47,9 +47,9 @@ def test_memory_that_waits_for_its_store_shows_in_the_metrics(harness):
     assert samples(h)["prao_outbox_oldest_seconds", "episodes"] >= 100
 
 
-def test_the_alert_rules_pass_their_tests_and_use_only_metrics_that_exist(harness):
+def test_the_alert_rules_pass_their_tests_and_use_only_metrics_that_exist(harness, tmp_path):
     subprocess.run([program("promtool"), "test", "rules", "alerts.test.yml"], cwd=MONITORING, check=True)
-    h = harness(REFUND)
+    h = harness(REFUND, archive_url=f"sqlite:///{tmp_path}/archive.db")
     play(h)
     files = [path for path in MONITORING.rglob("*") if path.suffix in (".yml", ".json")]
     used = {name for path in files for name in re.findall(r"(?<![:\w])prao_\w+", path.read_text())}

@@ -61,6 +61,21 @@ def test_a_backup_moves_the_archive_to_postgres_and_back(samples, settings, post
     check(elsewhere)
 
 
+def test_what_release_0_1_stored_is_found_and_archived(settings, tmp_path):
+    settings = settings.model_copy(update={"archive_url": f"sqlite:///{tmp_path}/a.db"})
+    restore(settings, Path(__file__).with_name("v1") / "prao.backup", source_stopped=True)
+    with shop_on(settings, tmp_path / "agents") as shop:
+        (run,) = shop.runs(search="ANN", all_tenants=True)
+        assert [each.call.args["to"] for each in shop.escalations(search="boss", reason="approval")] == [
+            "boss"
+        ]
+        assert [(each.tool, each.status) for each in shop.writes(subject="ann")] == [("send", "done")]
+        shop.work()
+        archived = {each.run.id: each for each in shop._store.archive.open().everything()}
+        assert archived.keys() == {each.id for each in shop.runs() if each.ended_at}
+        assert (archived[run.id].run, archived[run.id].files) == (run, {"picture.bin": PICTURE})
+
+
 def test_the_present_format_has_a_sample():
     with verified(SAMPLES[-1] / "prao.backup") as backup:
         assert backup.manifest.formats["archive"] == WITH_ARCHIVE["archive"]

@@ -24,8 +24,9 @@ from prao.store.archive import archiver, tables
 from prao.store.archive.database import Archive
 from prao.surfaces.cli.app import app
 from prao.surfaces.metrics import exposition
+from tests.console.conftest import Browserless
 from tests.support.agents import write_agent
-from tests.support.http_api import api_for, problem
+from tests.support.http_api import ADMIN, api_for, problem
 from tests.support.postgres import postgres  # noqa: F401
 from tests.support.runs import answer, play
 from tests.support.waiting import until
@@ -141,6 +142,38 @@ def test_pages_go_through_both_stores_with_each_run_once(shop, tmp_path):
         assert api.get(f"/v1/runs/{gone}?wait=5").json()["status"] == "succeeded"
         assert '"ended"' in api.get(f"/v1/runs/{gone}/trace").text
         assert '"ended"' in api.get(f"/v1/runs/{gone}/trace", headers={"Accept": "text/event-stream"}).text
+
+
+def test_the_console_shows_a_run_that_has_left_redis(harness, sqlite_url):
+    h = harness(SHOP, archive_url=sqlite_url, retention="1d", tenant="acme")
+    waiting = play(h, "boss", subject="Annabel", files={"a.txt": "Attached"})
+    run = answer(h, waiting, "approve")
+    h.advance("2d")
+    with (
+        api_for(h) as api,
+        Browserless(base_url=api.base_url, trust_env=False, follow_redirects=True) as person,
+    ):
+        person.log_in(ADMIN)
+        for path, shown in [
+            ("/runs?tenant=acme&search=annabel", run.id),
+            (f"/runs/{run.id}", "Annabel"),
+            (f"/runs/{run.id}/files/a.txt?tenant=acme", "Attached"),
+            (f"/inbox/{waiting.escalation_id}", "boss"),
+        ]:
+            page = person.get(path)
+            assert page.status_code == 200 and shown in page.text, path
+
+
+def test_a_full_redis_is_emptied_into_the_archive(harness, own_redis, sqlite_url):
+    before = harness(SHOP, redis_url=own_redis.url, retention="1d")
+    run = answer(before, play(before, "boss"), "approve")
+    h = harness(SHOP, redis_url=own_redis.url, archive_url=sqlite_url)
+    h._store.connection.redis.config_set("maxmemory", 1)
+    h._store.connection.clock_offset += 2 * 86_400
+    h._store.sweeper.sweep()
+    assert h.count_escalations(status="closed", search="boss", all_tenants=True) == 1
+    h.work()
+    assert in_redis(h) == [] and list(h.runs(search="boss")) == [run]
 
 
 def test_a_run_that_is_retried_after_it_was_archived_is_archived_again(shop):
