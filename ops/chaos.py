@@ -33,7 +33,8 @@ from prao.store.redis_urls import RedisUrl
 NAME, LEASE, WORKERS = "chaos", 2, 3
 OUTAGE = LEASE * 1.5
 TOOLS = ("keyed", "checkable", "blind")
-AGENTS = ("remembering-writer", "wandering-writer", *["writer"] * 8)
+WANDERERS = ("wandering-writer", "python-writer", "task-writer")
+AGENTS = ("remembering-writer", *WANDERERS, *["writer"] * 6)
 """They take the jobs in turn."""
 
 
@@ -48,6 +49,23 @@ class Chaos:
         self.settings = self.set_redis_up()
         self.client, self.redis = Client(settings=self.settings), RedisUrl.parse(self.url_for(0)).client()
         self.supervisors = [self.start(number) for number in range(WORKERS)]
+        depot = (
+            "-m",
+            "celery",
+            "-A",
+            "chaos_depot",
+            "worker",
+            "-Q",
+            "depot",
+            "-P",
+            "threads",
+            "-c",
+            "1",
+            "-l",
+            "info",
+        )
+        env = {"PRAO_REDIS_URL": self.url_for(0), "CHAOS_LOG": str(self.log), "C_FORCE_ROOT": "1"}
+        stack.enter_context(here.process(NAME, *depot, "--without-mingle", "--without-gossip", **env))
         self.jobs = iter(range(runs))
         self.submitted: Counter[str] = Counter()
         self.answered: Counter[str] = Counter()
@@ -88,14 +106,17 @@ class Chaos:
     def send_a_poison_run(self) -> None:
         self.submit_until_accepted("poison", str(self.submitted["poison"]), urgency=1)
 
-    def take_an_agent_away(self) -> None:
-        """A deploy that lacks it, and then one that has it again."""
-        folder = self.agents / "wandering-writer"
-        away = folder.rename(self.here.folder / folder.name)
+    def take_agents_away(self) -> None:
+        """A deploy that lacks them, and then one that has them again."""
+        for name in WANDERERS:
+            (self.agents / name).rename(self.here.folder / name)
         self.kill_every_worker()
-        self.submit(3, folder.name)
-        until(self.client._store.parking.parked, timeout=120, every=0.2)
-        away.rename(folder)
+        for name in WANDERERS:
+            self.submit(1, name)
+        parked = self.client._store.parking.parked
+        until(lambda: {each.agent for each in parked()} == set(WANDERERS), timeout=120, every=0.2)
+        for name in WANDERERS:
+            (self.here.folder / name).rename(self.agents / name)
         self.kill_every_worker()
 
     def leave_redis_short_of_replicas(self) -> None:
@@ -120,7 +141,7 @@ class Chaos:
     def faults(self) -> list[Callable[[], None]]:
         return [
             *(self.kill_a_worker, self.take_the_stores_away, self.pause_a_worker),
-            *(self.send_a_poison_run, self.take_an_agent_away),
+            *(self.send_a_poison_run, self.take_agents_away),
             *(
                 self.leave_redis_short_of_replicas,
                 self.fill_redis,

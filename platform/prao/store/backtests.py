@@ -15,6 +15,7 @@ from prao.store.connection import Command, Connection, unversioned, versioned
 from prao.store.keys import Keys
 from prao.store.runs import decisions
 from prao.store.search import batches
+from prao.store.tenants import keys_like
 
 KEPT_FOR = 7 * 86_400
 _SUMMARY = "summary"
@@ -84,5 +85,5 @@ def set_up_replay(
         commands.append(("HSET", keys.of("thresholds"), run.agent, threshold))
     if waits:  # the clock goes back for each replay, so the events of the last would be in its future
         for kind in ("log", "event"):
-            commands += [("UNLINK", key) for key in connection.call("KEYS", f"{keys.of(kind)}:*")]
+            commands += [("UNLINK", key) for key in keys_like(connection, f"{keys.of(kind)}:*")]
     connection.batch(commands)
