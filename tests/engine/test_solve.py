@@ -150,6 +150,36 @@ def test_a_target_that_a_model_had_a_hand_in_needs_a_trusted_source(shop, paid, 
     assert paid == ([] if iban == "EVIL" else [("DE1", 20)])
 
 
+@pytest.mark.parametrize(("answer", "status"), [("FROM-MAIL", "succeeded"), ("EVIL", "escalated")])
+def test_a_value_that_code_has_trusted_can_be_a_target_and_no_other(shop, answer, status):
+    async def handle(run):
+        run.trust(run.signal.text.split()[0])
+        return await run.call("pay", iban=await run.judge("Which account?"), amount=20)
+
+    assert play(shop(handle, [answer]), "FROM-MAIL or EVIL").status == status
+
+
+def test_what_a_model_has_said_cannot_be_trusted(shop, paid):
+    async def handle(run):
+        run.trust(iban := await run.judge("Which account?"))
+        return await run.call("pay", iban=iban, amount=20)
+
+    assert "Move it up" in play(shop(handle, ["EVIL"]), "Pay EVIL.").failure.message
+    assert not paid
+
+
+def test_nothing_in_a_job_that_a_model_has_sent_can_be_trusted(shop, paid):
+    async def handle(run):
+        if "iban" not in run.signal.data:
+            return await run.delegate("shop", data={"iban": await run.judge("Which account?")})
+        run.trust(run.signal.data["iban"])
+        return await run.call("pay", iban=run.signal.data["iban"], amount=20)
+
+    h = shop(handle, ["EVIL"])
+    play(h, "Pay EVIL.")
+    assert ([each.reason for each in h.escalations()], paid) == (["approval"], [])
+
+
 def test_a_message_has_the_solve_begin_again_and_its_write_is_not_repeated(shop, paid):
     async def handle(run):
         return await run.solve("Settle it.", tools=["pay", "ask_human"])

@@ -349,6 +349,8 @@ class EscalationPolicy(Config):
     """Who is told of each escalation."""
     remind: Annotated[Duration, Field(ge=1)] | None = None
     """How often they are told again while it is open. By default, never."""
+    reply: str | None = None
+    """What the sender is told when the run first needs a person, unless `escalate` has given a reply."""
 
 
 class MemoryPolicy(Config):

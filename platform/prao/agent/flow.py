@@ -13,7 +13,7 @@ from prao.agent.tools import Tool, context_parameter
 from prao.base.errors import CallFailed, InvalidInput, PlaybookError, suggest
 from prao.base.records import Record
 from prao.base.results import MAX_RESULT
-from prao.base.values import checked
+from prao.base.values import checked, fingerprint
 
 if TYPE_CHECKING:
     from prao.agent.agent import Agent
@@ -66,6 +66,8 @@ class Flow:
         """The engine makes it. `unlisted` are the meta tools, which need not be listed."""
         self._unlisted = unlisted
         self._unawaited = Unawaited()
+        self._trusted: set[str] = set()
+        self._has_asked_model = False
 
     @overload
     def call(self, tool: str, /, **args: Any) -> Awaitable[Any]: ...
@@ -294,6 +296,21 @@ class Flow:
         args = {"function": getattr(function, "__name__", "a function")}
         return self._request(ONCE, args, partial(_from_once, function), partial(_for_once, function))
 
+    def trust(self, *values: Any) -> None:
+        """Say that no model chose these `values`, so that the provenance guard lets them be targets.
+
+        It needs no `await`, and must come before the first `judge` or `solve`. It covers an argument that
+        equals one of them as a whole. In a job that a model has sent, it does nothing.
+        """
+        if self._has_asked_model:
+            raise PlaybookError("run.trust must come before the playbook's first judge or solve. Move it up.")
+        if not self.signal.by_model:
+            self._trusted.update(fingerprint(_stored(each, "A value for run.trust")) for each in values)
+
+    def _not_trusted(self, args: Mapping[str, Any]) -> list[str]:
+        """For the engine: the names of the arguments that a model may have chosen."""
+        return [name for name in args if not (self._trusted and fingerprint(args[name]) in self._trusted)]
+
     def _listed(self, tool: Any) -> str:
         if not isinstance(tool, Tool | str):
             raise PlaybookError(
@@ -310,6 +327,7 @@ class Flow:
     def _question(
         self, tool: str, args: dict[str, Any], output: Any, choices: Sequence[Any] | None
     ) -> Request[Any]:
+        self._has_asked_model |= tool != "ask_human"
         if choices is not None:
             spelt = _stored(list(choices), "The choices")
             return self._request(tool, args | {"choices": spelt}, lambda answer: choices[spelt.index(answer)])

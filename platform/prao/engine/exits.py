@@ -46,6 +46,8 @@ def ask(
     context: StepContext, reason: Reason, need: str, *, resume: Phase = "act", **details: Any
 ) -> Escalate:
     run, expires = context.run, context.agent.escalation.expires
+    if context.agent.escalation.reply and not run.reply:
+        run.reply = details["reply"] = context.agent.escalation.reply
     # Nobody's silence can tell whether money has moved.
     in_doubt = any(pending.intent for pending in run.batch)
     escalation = Escalation(

@@ -65,7 +65,7 @@ class FunctionPlanner:
                     args=deepcopy(request.args),
                     identity=_identity(request),
                     tolerant=True,  # the function decides what a failure means
-                    chosen=list(request.args) if by_model else [],
+                    chosen=execution.flow._not_trusted(request.args) if by_model else [],
                     by_model=request.by_model,
                     item=item if one_question else None,
                 )
