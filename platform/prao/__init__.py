@@ -21,7 +21,7 @@ from prao.base.errors import (
 if TYPE_CHECKING:
     from prao.agent.agent import Agent
     from prao.agent.awaits import Draft
-    from prao.agent.flow import Flow
+    from prao.agent.flow import Arrival, Flow
     from prao.agent.tool_context import ToolContext
     from prao.agent.tools import tool
     from prao.client.asynchronous import AsyncClient
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Arrival",
     "AsyncClient",
     "Backtest",
     "BulkItem",
@@ -68,6 +69,7 @@ __all__ = [
 _HOMES = {
     "Agent": "agent.agent",
     "Draft": "agent.awaits",
+    "Arrival": "agent.flow",
     "Flow": "agent.flow",
     "AsyncClient": "client.asynchronous",
     "Backtest": "run.backtests",

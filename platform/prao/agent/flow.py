@@ -30,7 +30,10 @@ ONCE = "once"
 
 
 class Arrival(Record):
-    """An event that a wait has taken."""
+    """An event that `Flow.wait` has taken, with its `id`, `type`, `text` and `data`.
+
+    `subject` is who or what it is about, `source` where it came from, and `at` when.
+    """
 
     id: str
     type: str
@@ -207,6 +210,7 @@ class Flow:
         tools: Sequence[Callable[..., Any] | str] | None = None,
         output: type[R],
         limits: Mapping[str, int] | None = None,
+        memory: bool = True,
     ) -> Awaitable[R]: ...
     @overload
     def solve(
@@ -217,6 +221,7 @@ class Flow:
         tools: Sequence[Callable[..., Any] | str] | None = None,
         output: Any = None,
         limits: Mapping[str, int] | None = None,
+        memory: bool = True,
     ) -> Awaitable[Any]: ...
     def solve(
         self,
@@ -226,17 +231,18 @@ class Flow:
         tools: Sequence[Callable[..., Any] | str] | None = None,
         output: Any = None,
         limits: Mapping[str, int] | None = None,
+        memory: bool = True,
     ) -> Awaitable[Any]:
         """Have the model work toward a `goal` with some of the agent's `tools`, and return what it finds.
 
         It sees the job and `input` or, with no `input`, the calls so far. By default it gets the tools that
         only read. Its result is of the type `output` (a JSON schema will do), or else text. `limits` may set
         `model_calls` (12) and `tool_calls` (50). If it gives up or reaches a limit, CallFailed is raised.
+        With `memory` false, nothing is recalled into its prompts.
         """
         names = None if tools is None else [self._listed(each) for each in tools]
-        return self._question(
-            "solve", _given(goal=goal, input=input, tools=names, limits=limits), output, None
-        )
+        args = _given(goal=goal, input=input, tools=names, limits=limits, memory=None if memory else False)
+        return self._question("solve", args, output, None)
 
     @overload
     def delegate(

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, StrictBool
 
 from prao.agent.tools import Tool, tool
 from prao.base.durations import Duration
@@ -76,10 +76,11 @@ def solve(
     tools: list[str] | None = None,
     schema: Schema | None = None,
     limits: SolveLimits | None = None,
+    memory: StrictBool = True,
 ) -> directives.Solve:
     """Have the model work toward a goal with some of the `tools`, and give a result that fits `schema`.
 
-    By default it gets the listed tools that only read.
+    By default it gets the listed tools that only read. With `memory` false, nothing is recalled for it.
     """
     _check_answers(None, schema)
     return directives.Solve(goal, input, tools, schema, **dict(limits or SolveLimits()))

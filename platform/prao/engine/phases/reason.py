@@ -12,6 +12,7 @@ from prao.engine.planners.model import Proposal, read_reply
 from prao.engine.prompting.builder import PromptBuilder
 from prao.engine.step_context import StepContext
 from prao.engine.streaming import void
+from prao.memory.api.engine_port import Recollection
 from prao.run import undo
 from prao.run.decisions import ruling_on
 from prao.run.directives import Finish
@@ -117,8 +118,10 @@ def _ask_model(context: StepContext) -> Next:
     replanning.drop_plan(context, "all its steps were taken")
     if run.solving and not run.solving.model_calls:
         return solving.fail(context, "The model had no result when the solve's model calls were used up.")
-    memory, writes = context.services.memory.recollect(run, context.definition, context.now)
-    context.changes.memory += writes
+    memory = Recollection()
+    if not run.solving or context.solve_arguments().get("memory", True):
+        memory, writes = context.services.memory.recollect(run, context.definition, context.now)
+        context.changes.memory += writes
     if memory.trace or memory.unavailable:
         about = {"unavailable": memory.unavailable, "untrusted": memory.untrusted or None}
         context.note("recalled", **about | memory.trace)
