@@ -16,6 +16,8 @@ from .terms import Approach, Terms
 _RECENT = 5_000
 _OVERALL_COUNTS_AS = 10
 """Mails to the segment. Fewer than these say less than the approach's record with everyone."""
+_LEAST_SHARE = 0.5
+"""Of the best approach's chance. One that has done worse than this is not offered to a model."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,15 @@ class _Choice:
     approach: Approach
     chance: float
     evidence: str
+    had_before: bool
 
 
 @tool(effect="read", timeout=120)
 def draft_outreach(ctx: ToolContext, email: Address) -> dict[str, Any]:
     """Draft a first email, a follow-up with another angle, and a LinkedIn task for a person. Sends nothing.
 
-    The approaches are those that have most often interested such prospects. `send_at` is their next
-    business hour.
+    The approaches are those that have most often interested such prospects. `approaches` has all that
+    are worth using, the best first. `send_at` is their next business hour.
     """
     terms, contact = Terms.of(ctx), people.prospect(ctx, email)
     connected = all(map(ctx.settings.get, CONNECTION))
@@ -45,8 +48,14 @@ def draft_outreach(ctx: ToolContext, email: Address) -> dict[str, Any]:
         "pitch": terms.pitch or "[Set `pitch` to a sentence on what you offer.]",
         "sender": parseaddr(ctx.settings.get("mail_from") or "")[0],
     }
-    first, second = (_letter(choice, fields) for choice in _ranked(ctx, terms.approaches, contact)[:2])
+    ranked = _ranked(ctx, terms.approaches, contact)
+    others = [
+        one for one in ranked[2:] if not one.had_before and one.chance >= ranked[0].chance * _LEAST_SHARE
+    ]
+    letters = [_letter(choice, fields) for choice in [*ranked[:2], *others]]
+    first, second = letters[:2]
     return {
+        "approaches": letters,
         "first": first,
         "follow_up": second | {"subject": f"Re: {first['subject']}"},
         "linkedin_task": (
@@ -76,12 +85,12 @@ def _ranked(ctx: ToolContext, approaches: list[Approach], contact: Contact) -> l
         overall = (won + 1) / (sent + 2)
         chance = (won_here + overall * _OVERALL_COUNTS_AS) / (sent_here + _OVERALL_COUNTS_AS)
         record = f"it interested {won_here} of {sent_here} {segment}, and {won} of {sent} in all"
-        choices.append(_Choice(approach, chance, record if sent else "it has not been tried yet"))
+        evidence = record if sent else "it has not been tried yet"
+        choices.append(_Choice(approach, chance, evidence, had_before=approach.name in own))
 
     def order(choice: _Choice) -> tuple[bool, float, str]:
         """What this person has had before comes last. Ties are spread evenly over prospects."""
-        name = choice.approach.name
-        return name in own, -choice.chance, fingerprint(contact.email, name)
+        return choice.had_before, -choice.chance, fingerprint(contact.email, choice.approach.name)
 
     return sorted(choices, key=order)
 

@@ -5,6 +5,7 @@ from .meetings import book_meeting, send_invitation
 from .outcomes import log_outcome, log_sending, read_answer, stop_contact
 from .prospects import assess_prospect, rank_prospects
 from .sending import send_first_email, send_follow_up
+from .website import read_website
 
 __all__ = [
     "assess_prospect",
@@ -14,6 +15,7 @@ __all__ = [
     "log_sending",
     "rank_prospects",
     "read_answer",
+    "read_website",
     "send_first_email",
     "send_follow_up",
     "send_invitation",

@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 
 from w3lib.encoding import html_to_unicode
 
+from prao.addresses import BadAddress, web_url
 from prao.connectors.web.main_text import title_and_text
 from prao.tables import BadFile
 
@@ -34,6 +35,18 @@ class Page:
     text: str
     """A line for each block. Headings start with #, list items with -, and | parts a table's cells."""
     entries: list[Entry] = field(default_factory=list)
+    html: str = field(default="", repr=False, compare=False)
+
+    def links(self) -> dict[str, str]:
+        """Each web address that an HTML page links to, menus included, with the link's words."""
+        from prao.connectors.html_text import parse_html
+
+        found: dict[str, str] = {}
+        for anchor in parse_html(self.html).xpath("//a[@href]") if self.html else ():
+            with suppress(ValueError, BadAddress):
+                link = str(web_url(urljoin(self.url, anchor.get("href").strip())))
+                found[link] = found.get(link) or " ".join("".join(anchor.itertext()).split())
+        return found
 
 
 def read_page(raw: bytes, url: str, content_type: str = "") -> Page:
@@ -42,7 +55,7 @@ def read_page(raw: bytes, url: str, content_type: str = "") -> Page:
     if _FEED.match(text):
         return _feed(text, url)
     if "html" in content_type.lower() or _MARKUP.match(text):
-        page = Page(url, "html", *title_and_text(text))
+        page = Page(url, "html", *title_and_text(text), html=text)
     else:
         page = Page(url, "text", "", "\n".join(text.strip().splitlines()))
     if not page.text:
