@@ -1,5 +1,6 @@
 """From notes to a digest. Whatever has no quotation in the transcript is refused."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import date
@@ -11,7 +12,7 @@ from prao.kit import fingerprint, shortened
 
 from .action_items import ActionItem
 from .deadlines import deadline_in
-from .notes import NotedAction, Notes
+from .notes import CarriedNotes, NotedAction, NotedEnd, Notes
 from .transcript import Said, Transcript
 
 _LONGEST_TASK, _LONGEST_QUOTE = 250, 2_000
@@ -23,23 +24,45 @@ class Digest:
     def __init__(self, transcript: Transcript, earlier: list[ActionItem]) -> None:
         self.transcript = transcript
         self.earlier = {item.id: item for item in earlier}
-        self.decisions: list[dict[str, Any]] = []
-        self.action_items: list[ActionItem] = []
+        self._decisions: dict[str, dict[str, Any]] = {}
+        self._items: dict[str, ActionItem] = {}
+        self._withdrawn: dict[str, str] = {}
         self.refused: list[dict[str, str]] = []
-        self._quoted: defaultdict[_Place, list[tuple[int, str]]] = defaultdict(list)
+        self._quoted: defaultdict[_Place, list[tuple[int, str, str]]] = defaultdict(list)
+
+    @property
+    def decisions(self) -> list[dict[str, Any]]:
+        return list(self._decisions.values())
+
+    @property
+    def action_items(self) -> list[ActionItem]:
+        return list(self._items.values())
+
+    @property
+    def withdrawals(self) -> list[str]:
+        return list(self._withdrawn.values())
+
+    def standing(self) -> list[dict[str, Any]]:
+        decisions = [{"id": id, "decision": each["decision"]} for id, each in self._decisions.items()]
+        return decisions + [_shown(item, "id", "task", "owner", "due") for item in self.action_items]
 
     def add(self, part: int, notes: Notes) -> None:
+        for end in notes.withdrawn if isinstance(notes, CarriedNotes) else []:
+            self._withdraw(end)
         for noted in notes.decisions:
             said = self._found(noted.decision, noted.quote)
-            if said and self._take(part, ("decision", said.cue, None), said):
+            if said and (id := self._take(part, ("decision", said.cue, None), said)):
                 cue = self.transcript.cues[said.cue]
-                self.decisions.append(
-                    {"decision": noted.decision, "by": cue.speaker, "at": cue.at, "quote": said.quote}
-                )
+                self._decisions[id] = {
+                    "decision": noted.decision,
+                    "by": cue.speaker,
+                    "at": cue.at,
+                    "quote": said.quote,
+                }
         for action in notes.action_items:
             said, owner = self._found(action.task, action.quote), self.transcript.person(action.owner or "")
             if said and (item_id := self._take(part, ("action", said.cue, owner), said)):
-                self.action_items.append(self._item(item_id, action, owner, said))
+                self._keep(self._item(item_id, action, owner, said))
         for end in notes.finished:
             if (item := self.earlier.get(end.id)) and (said := self._found(f"Done: {item.task}", end.quote)):
                 self.close(item.id, f'"{said.quote}"')
@@ -90,14 +113,40 @@ class Digest:
             )
         return said
 
+    def _withdraw(self, end: NotedEnd) -> None:
+        if end.id in self._items:
+            claim = _worded(self._items[end.id])
+        elif end.id in self._decisions:
+            claim = self._decisions[end.id]["decision"]
+        else:
+            self.refused.append(
+                {"claim": f"Withdrawn: {end.id}", "quote": end.quote, "why": "No item has that id."}
+            )
+            return
+        if said := self._found(f"Withdrawn: {claim}", end.quote):
+            self._items.pop(end.id, None)
+            self._decisions.pop(end.id, None)
+            self._withdrawn[end.id] = f"Changed or dropped later in the meeting: {claim} — “{said.quote}”"
+
+    def _keep(self, item: ActionItem) -> None:
+        """A task that is said again, as in a closing recap, stays one item."""
+        for known in self.action_items:
+            dates_agree = known.due == item.due or None in (known.due, item.due)
+            if known.owner == item.owner and dates_agree and _words(known.task) == _words(item.task):
+                self._items[known.id] = known.model_copy(update={"due": known.due or item.due})
+                return
+        self._items[item.id] = item
+
     def _take(self, part: int, place: _Place, said: Said) -> str | None:
         """An id for the item, or None if another part has noted it already, since parts overlap."""
         quoted, words = self._quoted[place], said.quote.rstrip(".?!")
-        if any(other != part and (words in taken or taken in words) for other, taken in quoted):
+        elsewhere = (taken for other, taken, id in quoted if other != part and id not in self._withdrawn)
+        if any(words in taken or taken in words for taken in elsewhere):
             return None
-        quoted.append((part, words))
         # It owes nothing to a model's wording, so that a second digest of the meeting knows the item again.
-        return fingerprint(self.transcript.id, place, len(quoted))[:8]
+        id = fingerprint(self.transcript.id, place, len(quoted) + 1)[:8]
+        quoted.append((part, words, id))
+        return id
 
     def _item(self, item_id: str, action: NotedAction, owner: str | None, said: Said) -> ActionItem:
         day = self.transcript.day
@@ -118,6 +167,10 @@ class Digest:
 
 def _shown(item: ActionItem, *fields: str) -> dict[str, Any]:
     return {name: getattr(item, name) for name in fields}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
 
 
 def _worded(item: ActionItem) -> str:

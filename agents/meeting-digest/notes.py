@@ -1,5 +1,7 @@
 """What is noted of a meeting, by a model or by rules, before any of it has been checked."""
 
+from pydantic import Field
+
 from prao.connectors.quotations import Quotable
 from prao.kit import Record
 
@@ -13,11 +15,11 @@ class NotedAction(Record):
     task: str
     quote: str
     owner: str | None = None
-    due: str | None = None
+    due: str | None = Field(None, description="YYYY-MM-DD")
 
 
 class NotedEnd(Record):
-    """An item of an earlier meeting is said to be done."""
+    """An earlier item's id, and the words that end it."""
 
     id: str
     quote: str
@@ -36,3 +38,9 @@ class Notes(Record):
             decisions=[each for each in self.decisions if part.find(each.quote)],
             action_items=[each for each in self.action_items if part.find(each.quote)],
         )
+
+
+class CarriedNotes(Notes):
+    """Notes on a part that was read with the earlier parts' notes in view."""
+
+    withdrawn: list[NotedEnd] = []

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from prao import ToolContext, ToolError, tool
+from prao import NothingFound, ToolContext, ToolError, tool
 from prao.connectors.documents import read_each
 from prao.connectors.hours import zone_named
 from prao.kit import suggest
@@ -19,12 +19,13 @@ from .action_items import ActionItem, recall_action_items, store, track_action_i
 from .digest import Digest
 from .formats import Reading, read_meeting
 from .highlights import highlights
-from .notes import Notes
+from .notes import CarriedNotes
 from .rules import notes_by_rules
+from .searching import passages
 from .transcript import Transcript
 from .transcription import is_recording, transcribe
 
-__all__ = ["read_transcript", "recall_action_items", "track_action_item", "write_digest"]
+__all__ = ["read_transcript", "recall_action_items", "search_transcript", "track_action_item", "write_digest"]
 
 _STORED = "prao-transcript.json"
 _DAY_IN_NAME = re.compile(r"(?<!\d)(20\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)")
@@ -94,10 +95,19 @@ def _stated_day(given: object, names: list[str]) -> date | None:
     return None
 
 
+@tool(effect="read", timeout=120)
+def search_transcript(ctx: ToolContext, words: str) -> list[str]:
+    """Find the five passages of the whole meeting that best match these words, the earliest first."""
+    found = passages(Transcript.model_validate_json(ctx.read_file(_STORED)), words)
+    if not found:
+        raise NothingFound("None of these words was said in the meeting. Try others.")
+    return found
+
+
 @tool(effect="read", kind="analysis", timeout=120)
 def write_digest(
     ctx: ToolContext,
-    notes: list[Notes | None] | None = None,
+    notes: list[CarriedNotes | None] | None = None,
     summary: str | None = None,
     earlier: list[ActionItem] | None = None,
     known: list[ActionItem] | None = None,
@@ -106,7 +116,8 @@ def write_digest(
     """Check the notes on each part against the transcript, and write digest.md. Call read_transcript first.
 
     Whatever has no quotation in the transcript is refused. Rules take the notes that are missing.
-    `earlier` and `known` are what recall_action_items gave.
+    `earlier` and `known` are what recall_action_items gave. `standing` lists the ids that the notes on a
+    further part may withdraw.
     """
     transcript = Transcript.model_validate_json(ctx.read_file(_STORED))
     digest, caveats = Digest(transcript, earlier or []), list(caveats or [])
@@ -114,6 +125,7 @@ def write_digest(
         if each is None:
             caveats.append(f"The model's notes on part {part + 1} were unusable, so rules read that part.")
         digest.add(part, each or notes_by_rules(transcript).within(transcript.parts()[part]))
+    caveats += digest.withdrawals
     for item_id in ctx.signal.data.get("done", []):
         if item_id in digest.earlier:
             digest.close(item_id, "Closed with the job.")
@@ -135,6 +147,7 @@ def write_digest(
         "follow_up": digest.follow_up(),
         "refused": digest.refused,
         "notes": caveats,
+        "standing": digest.standing(),
         "message": digest.message(heading if notes else f"{heading} (picked out by rules)", summary),
         "to_track": [item.model_copy(update=filed.get(item.id)) for item in digest.action_items],
     }

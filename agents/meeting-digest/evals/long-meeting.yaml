@@ -1,4 +1,4 @@
-description: A long meeting goes in parts. What two parts note is kept once, and rules read a part that the model fails on.
+description: A long meeting goes in parts, and rules read a part that the model fails on.
 only: scripted
 settings: {part_size: 1000}
 input: {example: first-week}
@@ -8,7 +8,7 @@ model:
       decisions: []
       action_items:
         - {task: Write the announcement, owner: Inés, quote: can you write the launch announcement for customers}
-  - I would rather not.
+  - {call: escalate, args: {summary: I would rather not.}}
 expect:
   status: succeeded
   output:

@@ -1,6 +1,7 @@
 """meeting-digest with its services connected. Its other cases are in agents/meeting-digest/evals."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -8,7 +9,7 @@ from tests.support.built_in.meeting_digest.transcription import transcribe
 
 from prao import RetryLater, ToolError
 from prao.connectors.calendar import Calendar
-from prao.testing import Finish
+from prao.testing import Call, Finish
 from tests.support.jira_double import CREATE, JiraDouble
 from tests.support.needs import shared_data
 from tests.support.openapi_double import HANG_UP, Reply
@@ -83,10 +84,41 @@ def test_a_long_meeting_is_read_in_parts_of_one_size_and_summed_up(digests):
         whole = "Sum up the whole" in prompt.user
         return Finish("All of it." if whole else {"summary": "A part.", "decisions": [], "action_items": []})
 
-    h = digests(model=model)
+    h = digests({"part_size": 12_000}, model=model)
     run = digest(h, files=[shared_data("qmsum") / "meetings/Bmr014.json"])
     assert run.output["summary"] == "All of it."
     assert len(h.prompts) > 5 and max(len(prompt.user) for prompt in h.prompts) < 15_000
+
+
+def test_a_meeting_that_fits_is_read_whole_in_one_call(digests):
+    file = shared_data("qmsum") / "meetings/ES2004b.json"
+    h = digests(model=[Finish({"summary": "All of it.", "decisions": [], "action_items": []})])
+    assert digest(h, files=[file]).output["summary"] == "All of it."
+    turns = [turn["content"] for turn in json.loads(file.read_text())["meeting_transcripts"]]
+    longest = [max(stretch, key=len) for stretch in (turns[:20], turns[-20:])]
+    assert all(max(turn.split("{"), key=len).split("}")[-1].strip() in h.prompts[0].user for turn in longest)
+
+
+def test_a_later_part_finds_what_a_remark_points_to_and_can_change_an_item(digests):
+    talk = "".join(f"Ann: Remark {n} is about the weather.\nBo: So it is.\n" for n in range(25))
+    text = f"Bo: I will renew the Hansa lease.\n{talk}Cy: I will take the lease over from Bo."
+    notes = {"summary": "", "decisions": []}
+
+    def model(prompt):
+        if "Sum up the whole" in prompt.user:
+            return Finish("All.")
+        if "part 1 of" in prompt.user:
+            return Finish(notes | {"action_items": [{"task": "Renew", "quote": "I will renew the"}]})
+        name = re.search(r"the (\w+) lease", prompt.user)
+        if not name:
+            return Call("search_transcript", words="lease")
+        item = {"task": f"Renew {name[1]}", "owner": "Cy", "quote": "I will renew the"}
+        ended = {"id": re.search(r'"id": ?"(\w+)"', prompt.user)[1], "quote": "take the lease over"}
+        return Finish(notes | {"action_items": [item], "withdrawn": [ended]})
+
+    run = digest(digests({"part_size": 1_000}, model=model), files={"talk.txt": text.encode()})
+    assert [(item["task"], item["owner"]) for item in run.output["action_items"]] == [("Renew Hansa", "Cy")]
+    assert "search_transcript" in [call.tool for call in run.calls]
 
 
 def test_a_recording_is_transcribed_once_the_service_has_room(digests):
