@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationError
 
@@ -34,6 +34,15 @@ class Watch(Record):
     """Only trouble that began this lately counts."""
     same_incident_for: Duration = 4 * 3_600
 
+    @classmethod
+    def of(cls, ctx: ToolContext) -> Self:
+        try:
+            return cls.model_validate(ctx.settings)
+        except ValidationError as error:
+            raise ToolError(
+                f"A setting is wrong: {validation_message(error)}. Correct it in agent.yaml."
+            ) from None
+
 
 @tool(effect="read", kind="analysis", timeout=600, retries=2)
 def diagnose(
@@ -47,13 +56,7 @@ def diagnose(
     Reads the job's alerts, and the watched Prometheus queries or else `files` (tables of timestamp, service,
     metric and value). `dependencies` (what each service calls) and `deploys` add to those in memory.
     """
-    try:
-        watch = Watch.model_validate(ctx.settings)
-    except ValidationError as error:
-        raise ToolError(
-            f"A setting is wrong: {validation_message(error)}. Correct it in agent.yaml."
-        ) from None
-    now = ctx.now.timestamp()
+    watch, now = Watch.of(ctx), ctx.now.timestamp()
     alerts = [alert for alert in alerts_in(ctx.signal.data, ctx.settings, now) if alert.firing]
     reading = series_in_files(ctx, files) if files else Reading(*_watched(ctx, watch, alerted=bool(alerts)))
     series, notes, columns = reading.series, reading.notes, {"columns": reading.columns} if files else {}

@@ -23,6 +23,10 @@ _MOST_STEPS = 11_000
 _TIMEOUT = 30
 
 
+class NoNumbers(ToolError):
+    """The query is valid, and matches nothing."""
+
+
 def service_of(labels: Mapping[str, str], settings: Mapping[str, Any]) -> str:
     named = (labels.get(label) for label in settings.get("service_labels") or ("service", "job"))
     return service_name(next(filter(None, named), ""))
@@ -43,7 +47,7 @@ def query_range(
         raise ToolError(f"`{query}` gives over {MOST_SERIES} series. Aggregate it, as in sum by (job) (…).")
     found = [series for result in results if (series := _series(result, name, settings)).values]
     if not found:
-        raise ToolError(
+        raise NoNumbers(
             f"`{query}` gives no numbers for this time. Check the metric's name and labels, and that "
             "Prometheus scrapes it."
         )

@@ -70,6 +70,22 @@ def symptom_of(series: Series, since: float) -> Symptom | None:
     return None
 
 
+def shift_of(series: Series, first: int) -> Symptom | None:
+    """A lasting change from where the series was before the point `first`, even one that is not novel."""
+    band, now = _Band.before(series.values, first), median(series.values[-_LASTS:])
+    side = band.side_of(now)
+    if not side:
+        return None
+    away = [band.side_of(value) == side for value in series.values]
+    # The earliest point from which it has been mostly away, and which is no lone blip.
+    starts = (
+        index
+        for index in range(first, len(away))
+        if all(away[index : index + _LASTS]) and sum(away[index:]) >= _MOSTLY * (len(away) - index)
+    )
+    return Symptom(series, _start(away, next(starts, len(away) - _LASTS)), band.usual, now)
+
+
 @dataclass(frozen=True)
 class _Band:
     usual: float

@@ -1,6 +1,7 @@
 """The observability agent, with a real Prometheus that scrapes two chains of three services."""
 
 import json
+import re
 import socket
 from contextlib import ExitStack
 from io import BytesIO
@@ -159,6 +160,39 @@ def test_a_model_gets_summaries_and_errors_that_it_can_act_on(prometheus, watche
     assert series["lowest"] < 21 and series["latest"] > 190
     assert any(anomaly["value"] > 190 for anomaly in series["anomalies"])
     assert run.status == "succeeded"
+
+
+def test_a_model_rules_a_deploy_out_by_querying_a_dependency_that_is_not_watched(prometheus, watcher):
+    def model(prompt):
+        if not (below := re.search(r'"calls": ?\["([\w-]+)"', prompt.user)):
+            return Call("describe_service", service="Red-API")
+        name = re.search(r'"metrics": ?\["(\w+)"', prompt.user)[1]
+        query = f'{name}{{job=~"{below[1]}|blue-db"}}'
+        if not (found := re.search(r'"series": ?"([^"]+)", ?"change": ?"rose"', prompt.user)):
+            return Call("compare_metric", query=query, at=re.search(r'"began": ?"([^"]+)"', prompt.user)[1])
+        cited = {"query": query, "series": found[1], "change": "rose"}
+        return Finish({"verdict": "ruled_out", "explanation": f"It is {below[1]}.", "metrics": [cited]})
+
+    with SlackDouble(["incidents"]) as slack:
+        harness = watcher(model, **watching(prometheus, 'request_ms{job="red-api"}'), **slack.settings)
+        learn_the_graph(harness)
+        deploys = [{"service": "red-api", "version": "v7", "at": slowed_at(prometheus, "red-api")}]
+        run = harness.wait(harness.submit(AGENT, data={"deploys": deploys}).id)
+        again = harness.wait(harness.submit(AGENT).id)
+
+    page, check = slack.texts("#incidents")
+    assert "after deploy v7" in page
+    assert "rules out" in check and re.search(r"red-db request_ms\S* rose from", check)
+    compared = next(call.result["series"] for call in run.calls if call.tool == "compare_metric")
+    assert [each["change"] for each in compared] == ["rose", "steady"]
+    assert (run.usage.model_calls, again.usage.model_calls) == (3, 0)
+
+
+def test_people_are_told_even_if_the_model_cannot_be_used(watcher):
+    harness = watcher([], prometheus_url="a-stand-in")
+    run = harness.wait(alert(harness, "db"))
+    assert harness.escalation(run.escalation_id).reason == "no_model"
+    assert {"post_to_slack", "create_jira_issue", "emit"} <= {call.tool for call in run.calls}
 
 
 def test_an_address_that_is_not_the_api_is_named(prometheus, watcher):
