@@ -26,7 +26,8 @@ output_schema:
     reply: {type: string, description: What to tell the customer.}
     refund: {enum: [none, drafted, recorded, sent, requires_action], description: "The state that refund_order gave, or none."}
     sources: {type: array, items: {type: string}, description: The help articles that the reply rests on.}
-    asks_for: {type: string, description: "If the reply asks for something, its key: order_id, item or reason."}
+    order_id: {type: string, description: "The order that the reply is about, if you know it."}
+    asks_for: {type: string, description: "If the reply asks for something, what: order_id, item or reason."}
 
 tools:
   - find_orders
@@ -43,52 +44,14 @@ tools:
   - read_request
   # Decisions outlast the run, so they hold what the customer has said, and never a claim about a refund.
   - name: decide
-    deny_when: "!(args.key in ['order_id', 'item', 'reason'])"
+    deny_when: "!args.key.matches('^(order_id|(item|reason)(:.{1,80})?)$')"
 
 playbook:
+  function: "playbook:handle"
   when: has(signal.data.order_id)
-  steps:
-    - {id: request, tool: read_request}
-    - {id: order, tool: get_order, args: {order_id: "${steps.request.result.order_id}"}}
-    - id: meaning
-      tool: judge
-      when: steps.request.result.wants == 'unclear'
-      args:
-        question: >-
-          What does the customer now want for order ${steps.order.result.order_id}? Answer refund only if they
-          want their money back for all of it, status if they ask where it is, and otherwise other.
-        input: {said: "${[signal.text] + signal.messages.map(m, m.text)}", order: "${steps.order.result}"}
-        choices: [refund, status, other]
-      expect: result != 'other'
-    # A column of the file that was ignored may be one that the policy needs.
-    - tool: escalate
-      when: >-
-        has(steps.order.result.question)
-        && (steps.request.result.wants == 'refund' || steps.meaning.result == 'refund')
-      args: {summary: "Order ${steps.order.result.order_id} was not refunded. ${steps.order.result.question}"}
-    - id: refund
-      tool: refund_order
-      when: >-
-        steps.order.result.refundable > 0.0
-        && (steps.request.result.wants == 'refund' || steps.meaning.result == 'refund')
-      args:
-        order_id: ${steps.order.result.order_id}
-        amount: "${steps.request.result.amount == null ? steps.order.result.refundable : steps.request.result.amount}"
-      on_denied: continue
-    - tool: decide
-      args: {key: order_id, ruling: "${steps.order.result.order_id}", overrule: true}
-  output:
-    reply: >-
-      ${steps.refund.ok ? steps.refund.result.message :
-      'Order ' + steps.order.result.order_id + ' is ' + steps.order.result.status + '. ' + (
-      steps.refund.drafted ? steps.order.result.policy + ' The refund is a draft: no money has been sent yet.' :
-      !steps.refund.skipped ? 'We are sorry, but we cannot make the refund that you asked for.' :
-      steps.order.result.policy)}
-    refund: "${steps.refund.ok ? steps.refund.result.state : steps.refund.drafted ? 'drafted' : 'none'}"
-    columns: "${has(steps.order.result.columns) ? steps.order.result.columns : []}"
-    notes: "${has(steps.order.result.notes) ? steps.order.result.notes : []}"
 
-# The refund is reported as the calls show it, each source was really found, and nothing known is asked for.
+# The refund is reported as the calls show it, each source was really found, and nothing is asked for that
+# is known of this order.
 done_when: >-
   (calls.exists(c, c.tool == 'refund_order' && (c.ok || c.status == 'drafted'))
   ? calls.exists(c, c.tool == 'refund_order'
@@ -96,8 +59,11 @@ done_when: >-
   : output.refund == 'none')
   && (!has(output.sources) || output.sources.all(s,
   calls.exists(c, c.tool == 'search_help' && c.ok && c.result.exists(p, p.source == s))))
-  && !(has(output.asks_for) && decisions.exists(d, d.key == output.asks_for))
+  && !(has(output.asks_for) && decisions.exists(d, d.ruling != 'unknown' && d.key == output.asks_for
+  + (has(output.order_id) && output.asks_for in ['item', 'reason'] ? ':' + output.order_id : '')))
 
+escalation:
+  reply: Thank you. A colleague is looking at your request, and will get back to you.
 limits: {model_calls: 15}
 triggers:
   - event: ticket.created
