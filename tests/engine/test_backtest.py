@@ -254,13 +254,28 @@ async def handle(run: Flow, data):
 """
 
 
-def test_a_python_playbook_gets_its_recorded_values_and_replies(harness, retest):
+def test_a_python_playbook_gets_its_recorded_values_and_replies(harness, retest, as_a_case):
     config = f'{PLANNED}playbook: {{function: "tools:handle"}}'
     h = harness(config, code=PYTHON, model=[Call("get_order", order_id="7"), Finish("paid")])
-    assert play(h).status == "succeeded"
+    done = play(h)
     assert verdicts(retest(h, config, PYTHON)) == [("same",)]
+    (only_its_uuid,) = as_a_case(h, done).broken
+    assert done.output[0] in only_its_uuid
     (run,) = retest(h, config, PYTHON.replace("* 100", "* 50")).runs
     assert (run.verdict, run.departure.now) == ("different", "refund(order_id='7', cents=925, hold=False)")
+
+
+def test_a_celery_task_is_answered_from_the_record_too(harness, retest):
+    config = """
+tools:
+  - {name: ship, task: shop.ship, queue: depot, effect: reversible, description: Ship.,
+     parameters: {type: object}}
+playbook: {steps: [{tool: ship, args: {parcel: "1"}}]}
+"""
+    shipped = []
+    h = harness(config, code=TOOLS, tools={"ship": lambda parcel: shipped.append(parcel)})
+    assert play(h).status == "succeeded"
+    assert (verdicts(retest(h, config)), shipped) == ([("same",)], ["1"])
 
 
 def test_a_recorded_result_keeps_its_decimals_and_its_files(harness, retest):
@@ -382,6 +397,19 @@ def test_a_turn_is_replayed_after_those_before_it_and_becomes_a_case_with_them(h
     ]
 
     assert as_a_case(h, turns[1]).broken == []
+
+
+def test_a_playbook_s_answer_in_an_earlier_turn_reads_alike_in_any_order_of_keys(
+    harness, retest, monkeypatch
+):
+    monkeypatch.setenv("PRAO_MIN_REPLICAS", "1")  # which a private Redis must ignore
+    config = """
+conversation: true
+playbook: {when: "signal.text == 'Hi'", steps: [], output: "${{'a': 1, 'b': 2, 'c': 3, 'd': 4, 'e': 5}}"}
+"""
+    h = harness(config, code=TOOLS, model=["Bye."])
+    assert [play(h, text, subject="ann").status for text in ("Hi", "Bye")] == ["succeeded"] * 2
+    assert verdicts(retest(h, config)) == [("same",)] * 2
 
 
 def test_runs_that_only_the_archive_has_are_replayed_too(harness, retest, tmp_path):

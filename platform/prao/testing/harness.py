@@ -126,6 +126,7 @@ class Harness(Client):
                 "qdrant_url": None,
                 "neo4j_url": None,
                 "archive_url": None,
+                "min_replicas": 0,
             }
             private["model"] = model if isinstance(model, str | None) else SCRIPTED
             given = Settings(**private | settings)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -59,10 +60,10 @@ def _question(prompt: Prompt) -> str:
 def _plain(line: str) -> Any:
     """Without times, and without the order of keys, which for a map made by CEL is random."""
     line = TIMESTAMP.sub("", line)
-    try:
-        return whole_numbers(parse_json(line))
-    except ValueError:
-        return line
+    for start in (0, line.find(": {") + 2):  # the whole line, or the value after our own words
+        with suppress(ValueError):
+            return [line[:start], whole_numbers(parse_json(line[start:]))]
+    return line
 
 
 def _as_received(history: History, entry: TraceEntry, reply: Reply) -> Reply:
