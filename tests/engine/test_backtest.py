@@ -247,6 +247,7 @@ from prao import Flow
 
 async def handle(run: Flow, data):
     reference = await run.once(uuid.uuid4)
+    await run.decisions()
     order = await run.call(check_order, "7")
     await run.call(refund, "7", int(Decimal(order["total"]) * 100))
     kind = await run.solve("Find the order.", tools=[get_order], output=str)
@@ -259,8 +260,7 @@ def test_a_python_playbook_gets_its_recorded_values_and_replies(harness, retest,
     h = harness(config, code=PYTHON, model=[Call("get_order", order_id="7"), Finish("paid")])
     done = play(h)
     assert verdicts(retest(h, config, PYTHON)) == [("same",)]
-    (only_its_uuid,) = as_a_case(h, done).broken
-    assert done.output[0] in only_its_uuid
+    assert (done.status, as_a_case(h, done).broken) == ("succeeded", [])
     (run,) = retest(h, config, PYTHON.replace("* 100", "* 50")).runs
     assert (run.verdict, run.departure.now) == ("different", "refund(order_id='7', cents=925, hold=False)")
 

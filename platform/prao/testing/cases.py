@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prao.agent.config import Count
 from prao.agent.expressions import ExpressionError, parse_condition
+from prao.agent.flow import ONCE
 from prao.agent.loading import Catalog, LoadedAgent, examples
 from prao.agent.loading.documents import Document, read_document
 from prao.agent.loading.own_tools import META_TOOLS
@@ -251,7 +252,7 @@ def _job_faults(case: Case) -> Iterator[Fault]:
 def _tool_faults(case: Case) -> Iterator[Fault]:
     if "tools" in case.written.agent:  # which tools there are shows only once the case is staged
         return
-    listed = {name for agent in case.catalog.agents.values() for name in agent.tools}
+    listed = {ONCE, *(name for agent in case.catalog.agents.values() for name in agent.tools)}
     named: dict[tuple[str | int, ...], Any] = {("tools", tool): tool for tool in case.written.tools}
     expectations = {("then", number, "expect"): each.expect for number, each in enumerate(case.written.then)}
     for place, expected in [(("expect",), case.written.expect), *expectations.items()]:

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from prao.agent.agent import Agent
+from prao.agent.flow import ONCE
 from prao.agent.loading import Catalog, load_catalog
 from prao.agent.tool_context import ToolContext
 from prao.agent.tools import Tool
@@ -59,6 +60,9 @@ class _Replaced(LocalTools):
             tool = Tool(stand_in, tool.options.model_copy(update={"subprocess": False}), tool.name)
             function = stand_in
         return super().start(tool, function, values, ctx, timeout)
+
+    def once(self, agent: str, args: Mapping[str, Any], body: Callable[[], Any]) -> Any:
+        return self._replacements[ONCE](**args) if ONCE in self._replacements else body()
 
 
 class Prompts(list[Prompt]):
@@ -149,7 +153,7 @@ class Harness(Client):
         if broken := [name for name in catalog.problems if name not in catalog.unasked]:
             raise InvalidInput("\n".join(line for name in broken for line in catalog.problems[name]))
         known = {name for agent in catalog.agents.values() for name in agent.tools}
-        for name in self._replacements.keys() - known:
+        for name in self._replacements.keys() - known - {ONCE}:
             raise InvalidInput(f'No agent lists a tool "{name}" to replace. {suggest(name, known)}')
         for agent in catalog.agents.values():
             self._store.registry.publish(agent.definition, promote=True)

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from prao.agent.config import NAME
 from prao.agent.definitions import Definition
+from prao.agent.flow import ONCE
 from prao.agent.loading import LoadedAgent
 from prao.agent.loading.own_tools import META_TOOLS
 from prao.base.durations import parse_duration
@@ -19,6 +20,7 @@ from prao.base.errors import Conflict, InvalidInput
 from prao.base.values import MIB
 from prao.client.client import Client
 from prao.run.chat import Reply
+from prao.run.meta_tools import DIRECTING
 from prao.run.views import Run
 from prao.testing.cases import RECORDED
 from prao.testing.writes import attempted_writes, family_of
@@ -124,7 +126,7 @@ def _stand_ins(client: Client, family: list[Run], agent: LoadedAgent) -> dict[st
         in_vain = {each.data["call"] for each in client.trace(run.id) if each.data.get("nothing_found")}
         for call in run.calls:
             # A model may also have named a tool that there is not.
-            exists = call.tool in tools or (call.ok and call.tool not in META_TOOLS)
+            exists = call.tool in (*tools, ONCE) or (call.ok and call.tool not in (*META_TOOLS, *DIRECTING))
             if exists and call.status in ("done", "failed", "uncertain"):
                 key = {"done": "result", "failed": "error", "uncertain": "crash"}[call.status]
                 key = "nothing_found" if call.id in in_vain else key

@@ -6,6 +6,7 @@ from typing import Any
 from prao.agent.loading.own_tools import META_TOOLS
 from prao.agent.tools import ToolSpec
 from prao.client.client import Client
+from prao.run.meta_tools import DIRECTING
 from prao.run.views import Run
 
 _START_OTHER_WORK = ("emit", "delegate")
@@ -31,4 +32,4 @@ def attempted_writes(client: Client, run: Run) -> list[dict[str, Any]]:
 def is_write(tools: Mapping[str, ToolSpec], name: str) -> bool:
     if name in tools and tools[name].kind != "meta":
         return tools[name].effect != "read"
-    return name not in META_TOOLS or name in _START_OTHER_WORK
+    return name not in (*META_TOOLS, *DIRECTING) or name in _START_OTHER_WORK
