@@ -61,6 +61,11 @@ def test_which_playbook_an_extender_gets(tmp_path, written, expected):
         assert agents["mine"].done_when == ("steps.old.ok" if "old" in expected[1] else "1 < 2")
 
 
+def test_an_extenders_own_playbook_module_does_not_hide_the_inherited_function(tmp_path):
+    files = {"mine/agent.yaml": "name: mine\nextends: shop", "mine/playbook.py": "RULES = []"}
+    assert agents_in(write(tmp_path, PARENT | files))["mine"].playbook.function == "playbook:handle"
+
+
 @pytest.mark.parametrize("name", REWRITTEN)
 def test_a_rewritten_built_in_agent_keeps_its_playbook_of_0_1(tmp_path, name):
     with tarfile.open(Path(__file__).parents[1] / "formats/agents-0.1.tar.xz") as archive:

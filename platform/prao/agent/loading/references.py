@@ -101,7 +101,9 @@ class References:
             if attribute and source.is_folder and has_module(source.path, name):
                 with blaming(source.path / f"{name}.py"):
                     module = import_beside(source.path, name)
-                break
+                # An extender may have a module of the same name for something else.
+                if hasattr(module, attribute.partition(".")[0]):
+                    break
         if not attribute:
             self._written.refuse([(location, "write module:name, such as shop.schemas:Invoice")])
         try:
