@@ -15,11 +15,13 @@ import select
 import sys
 import threading
 import time
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import httpx2
@@ -188,10 +190,20 @@ def _readable(part: Json) -> str:
     content = part.get("content") or []
     pieces = [{"text": content}] if isinstance(content, str) else content
     lines = [f"--- {part['role']} {part.get('tool_call_id', '')}".rstrip()]
-    lines += [piece["text"] if "text" in piece else f"[{piece['type']}, not shown]" for piece in pieces]
+    lines += [piece["text"] if "text" in piece else _saved(piece) for piece in pieces]
     for call in part.get("tool_calls") or []:
         lines.append(f"{call['id']}: {call['function']['name']} {call['function']['arguments']}")
     return "\n".join(lines)
+
+
+def _saved(piece: Json) -> str:
+    """A picture goes into a file, for the player to open."""
+    kind, _, data = piece.get("image_url", {}).get("url", "").partition(";base64,")
+    if not data:
+        return f"[{piece['type']}, not shown]"
+    with NamedTemporaryFile(prefix="relay-", suffix=f".{kind.rpartition('/')[2]}", delete=False) as file:
+        file.write(b64decode(data))
+    return f"[a picture, saved as {file.name}]"
 
 
 def main() -> int:
