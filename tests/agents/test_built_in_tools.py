@@ -38,9 +38,9 @@ def test_the_index_has_every_tool_that_a_built_in_agent_lists():
 
 def test_finding_a_tool_imports_no_other_agent_or_connector():
     code = (
-        "import sys; from prao.runtime import agent_modules; from prao.agent.loading import toolbox\n"
-        "toolbox.built_in_tool('review_budget')\n"
-        "print([folder.name for folder in agent_modules.packages.values()], 'prao.connectors' in sys.modules)"
+        "import sys; from prao.agent.loading import listed_tools, modules\n"
+        "listed_tools.built_in_tool('review_budget')\n"
+        "print([folder.name for folder in modules.packages.values()], 'prao.connectors' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['budget-monitor'] False\n"
 
