@@ -59,6 +59,8 @@ def inspect(ctx: ToolContext, diff: Diff) -> tuple[Inspection, list[str]]:
         parts=min(len(parts), _MOST_PARTS),
         unread=unread,
         notes=notes,
+        head=diff.head,
+        is_local=diff.repository is not None,
     )
     return inspection, parts[:_MOST_PARTS]
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from prao import ToolContext
+from prao.connectors.scanners.browsing import Citation
 from prao.connectors.scanners.hits import Level
 from prao.kit import Record, fingerprint
 
@@ -22,6 +23,17 @@ class Remark(Record):
     rule: str = "model"
 
 
+class Opinion(Record):
+    """A model's remark, which code has yet to check."""
+
+    path: str
+    line: int
+    text: str
+    side: Side = "RIGHT"
+    level: Level | Literal["unchecked"] = "warning"
+    evidence: list[Citation] = []
+
+
 class Inspection(Record):
     format: Literal[1] = 1
     name: str
@@ -33,6 +45,9 @@ class Inspection(Record):
     unread: list[str]
     """What no model is shown."""
     notes: list[str]
+    head: str | None = None
+    """The commit after the change. A patch file has none."""
+    is_local: bool = False
 
     @classmethod
     def of(cls, ctx: ToolContext) -> "Inspection":

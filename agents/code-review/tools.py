@@ -9,14 +9,23 @@ from prao import ToolContext, tool
 from prao.connectors.diffs import pull_named, read_diff
 from prao.connectors.github import GitHub, pull_path
 from prao.connectors.markdown import report
+from prao.connectors.scanners.browsing import cited
 from prao.connectors.scanners.hits import LEVELS
 from prao.kit import LearnedList, shortened
 
 from .inspecting import inspect
-from .remarks import Inspection, Remark
+from .remarks import Inspection, Opinion, Remark
+from .surroundings import code_after, read_code, search_code
 from .trials import Trials, compare_tests
 
-__all__ = ["compare_tests", "compose_review", "inspect_change", "read_review_history"]
+__all__ = [
+    "compare_tests",
+    "compose_review",
+    "inspect_change",
+    "read_code",
+    "read_review_history",
+    "search_code",
+]
 
 _MAY_DISMISS = ("OWNER", "MEMBER", "COLLABORATOR")
 _DISMISS = re.compile(r"/dismiss\b(.*)", re.DOTALL)
@@ -65,24 +74,35 @@ def inspect_change(ctx: ToolContext) -> dict[str, Any]:
     kinds = ", ".join(f"{n:,} {status}" for status, n in Counter(f.status for f in diff.files).items())
     added, removed = sum(not line.old for line in lines), sum(not line.new for line in lines)
     size = f"{kinds}; +{added:,} -{removed:,} lines" if kinds else "none changed"
-    return {"name": diff.name, "pull": diff.pull, "head": diff.head, "files": size, "parts": parts}
+    found = "; ".join(f"{each.path}:{each.line} {each.text}" for each in inspection.remarks)
+    return {
+        "name": diff.name,
+        "pull": diff.pull,
+        "head": diff.head,
+        "files": size,
+        "description": shortened(diff.description().strip(), 4_000),
+        "paths": shortened(", ".join(file.path for file in diff.files), 800) if len(parts) > 1 else "",
+        "found_by_rules": shortened(found, 1_500),
+        "parts": parts,
+    }
 
 
 @tool(effect="read", kind="analysis")
 def compose_review(
     ctx: ToolContext,
-    readings: Sequence[Sequence[Remark] | None] = (),
+    readings: Sequence[Sequence[Opinion] | None] = (),
     tests: Trials | None = None,
     test_trouble: str | None = None,
 ) -> dict[str, Any]:
     """After inspect_change: join the rules' remarks with `readings`, one for each part, into review.md.
 
-    A remark on a line that is not in the diff is refused, and a dismissed one is dropped.
+    A remark is refused if its line is not in the diff or its evidence is false. A dismissed one is dropped.
     """
     inspection = Inspection.of(ctx)
-    read = [each.model_copy(update={"rule": "model"}) for reading in readings for each in reading or []]
+    opinions = [each for reading in readings for each in reading or []]
+    unchecked = [f"{o.path}:{o.line}: {shortened(o.text, 500)}" for o in opinions if o.level == "unchecked"]
+    read, refused = _with_true_evidence(ctx, [each for each in opinions if each.level != "unchecked"])
     by_id: dict[str, Remark] = {}
-    refused = []
     for remark in [*inspection.remarks, *read]:
         if not (id := inspection.id_of(remark)):
             refused.append(shortened(f"{remark.path}:{remark.line} is not in the diff: {remark.text}", 300))
@@ -104,7 +124,7 @@ def compose_review(
     if len(comments) > _MOST_POSTED:
         notes.append(f"A pull request gets the gravest {_MOST_POSTED} comments. The run's review.md has all.")
     levels = Counter(each["level"] for each in comments)
-    doubts = unread_parts or inspection.unread or refused or test_trouble or not inspection.parts
+    doubts = any([unread_parts, inspection.unread, unchecked, refused, test_trouble, not inspection.parts])
     verdict = "COMMENT"
     if levels["error"] or (tests and tests.worse):
         verdict = "REQUEST_CHANGES"
@@ -116,23 +136,37 @@ def compose_review(
     listed = [
         f"{c['path']}:{c['line']}{' (removed)' * (c['side'] == 'LEFT')}: {_worded(c)}" for c in comments
     ]
-    ctx.attach(
-        "review.md", report(f"Review of {inspection.name}", [f"{summary}.", *notes], {"Comments": listed})
-    )
+    sections = {"Comments": listed, "Not checked": unchecked}
+    ctx.attach("review.md", report(f"Review of {inspection.name}", [f"{summary}.", *notes], sections))
     return {
         "verdict": verdict,
         "summary": summary,
         "comments": comments[:_MOST_LISTED],
         "dismissed": len(dismissed),
         "refused": refused[:_MOST_LISTED],
+        "unchecked": unchecked[:_MOST_LISTED],
         "notes": notes,
-        "body": "\n".join([f"{summary}.", *notes]),
+        "body": "\n".join([f"{summary}.", *notes, *(f"Not checked: {each}" for each in unchecked)]),
         "to_post": [
             {"key": each["id"], "text": _worded(each)}
             | {name: each[name] for name in ("path", "line", "side")}
             for each in comments[:_MOST_POSTED]
         ],
     }
+
+
+def _with_true_evidence(ctx: ToolContext, opinions: Sequence[Opinion]) -> tuple[list[Remark], list[str]]:
+    """The remarks that stand, and why each of the others does not."""
+    code = code_after(ctx) if any(each.evidence for each in opinions) else None
+    remarks, refused = [], []
+    for each in opinions:
+        fault = code and code.unfounded(each.evidence)
+        if fault:
+            refused.append(shortened(f"{fault}, on which this rests: {each.text}", 400))
+        else:
+            text = f"{each.text} See {cited(each.evidence)}." if each.evidence else each.text
+            remarks.append(Remark.model_validate(each.model_dump() | {"text": text}))
+    return remarks, refused
 
 
 def _worded(comment: dict[str, Any]) -> str:

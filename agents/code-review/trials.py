@@ -71,10 +71,10 @@ def _both_sides(ctx: ToolContext, head: str | None) -> tuple[Files, Files]:
     ):
         raise ToolError("It comes from a fork, whose code is run only if the setting `test_forks` is true.")
     fork = github.get(f"repos/{diff.project}/compare/{diff.base}...{diff.head}")["merge_base_commit"]["sha"]
-    return _unpacked(github.archive(diff.project, fork)), _unpacked(github.archive(diff.project, diff.head))
+    return unpacked(github.archive(diff.project, fork)), unpacked(github.archive(diff.project, diff.head))
 
 
-def _unpacked(archive: bytes) -> Iterator[tuple[str, bytes, bool]]:
+def unpacked(archive: bytes) -> Iterator[tuple[str, bytes, bool]]:
     with tarfile.open(fileobj=BytesIO(archive)) as tar:
         for member in tar:
             if member.isfile() and (content := tar.extractfile(member)):

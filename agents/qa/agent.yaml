@@ -31,42 +31,26 @@ settings:
 
 tools:
   - read_change
+  - read_changed_lines
   - choose_procedures
   - name: run_procedures
     needs_approval: args.accept_looks && !has(signal.data.accept_looks)
   - try_steps                 # a person approves steps that a model has written
+  - look_at_pages
+  - name: report_looks
+    deny_when: "!calls.exists(c, c.tool == 'run_procedures' && c.ok && c.result.findings == args.findings)"
   - name: comment_on_pull_request
-    needs_approval: "!calls.exists(c, c.tool == 'run_procedures' && c.ok && c.result.message == args.text)"
+    needs_approval: >-
+      !calls.exists(c, c.tool in ['run_procedures', 'report_looks'] && c.ok && c.result.message == args.text)
   - name: post_to_slack
     needs_approval: signal.type != 'github.push' || args.channel != settings.slack_channel
   - recall
 
 playbook:
+  function: playbook:handle
   # A request in words goes to the model.
   when: signal.type != 'job' || signal.text == '' || !has_model
   on_divergence: fail
-  steps:
-    - {id: change, tool: read_change}
-    - id: chosen
-      tool: choose_procedures
-      args: {paths: "${steps.change.result.paths}"}
-    - id: checked
-      tool: run_procedures
-      args:
-        procedures: ${steps.chosen.result.procedures.map(p, p.id)}
-        explore: ${steps.chosen.result.explore}
-        change: ${steps.change.result}
-        accept_looks: ${has(signal.data.accept_looks) && signal.data.accept_looks}
-    - tool: comment_on_pull_request
-      when: steps.change.result.pull != null && steps.checked.result.findings.verdict != 'nothing to check'
-      args:
-        pull: ${steps.change.result.pull}
-        text: ${steps.checked.result.message}
-        key: qa.${steps.change.result.commit}.${steps.checked.result.findings.verdict}
-    - tool: post_to_slack
-      when: signal.type == 'github.push' && steps.checked.result.findings.verdict == 'failed'
-      args: {channel: "${settings.slack_channel}", text: "${steps.checked.result.message}"}
-  output: ${steps.checked.result.findings}
 
 done_when: calls.exists(c, c.tool in ['run_procedures', 'try_steps'] && c.ok)
 

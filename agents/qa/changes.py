@@ -4,13 +4,15 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from prao import ToolContext, ToolError, tool
+from prao import NothingFound, ToolContext, ToolError, tool
 from prao.connectors.diffs import Diff, parse_patch, read_diff
 from prao.connectors.github import Pull
-from prao.kit import Config, validation_message
+from prao.connectors.scanners.browsing import is_private, masked_line
+from prao.kit import Config, fingerprint, shortened, validation_message
 
 from .options import Options
 from .repertoire import Repertoire, first_match
+from .screenshots import Baselines
 from .sites import attached_pages
 from .steps import Words, Written
 
@@ -38,6 +40,15 @@ def options_and_repertoire(ctx: ToolContext) -> tuple[Options, Repertoire]:
     return options, Repertoire(options.procedures | own, ctx.memory, ATTACHED_SITE if attached else None)
 
 
+def baselines_for(ctx: ToolContext, options: Options, *, accepting: bool = False) -> Baselines:
+    folder = ctx.data_folder / "baselines" / ctx.agent
+    if pages := attached_pages(ctx):
+        folder = folder / ATTACHED_SITE / fingerprint(sorted(pages))
+    elif options.baselines:
+        folder = ctx.locate(options.baselines) / (fingerprint(ctx.tenant) if ctx.tenant else "")
+    return Baselines(folder, options.viewport, accepting=accepting)
+
+
 @tool(effect="read", timeout=120)
 def read_change(ctx: ToolContext) -> Change:
     """List the paths that the job's pull request, push, git range or patch file changes.
@@ -54,6 +65,24 @@ def read_change(ctx: ToolContext) -> Change:
         return Change()
     kept = [path for path in change.paths or [] if not first_match(ignored, [path])]
     return change.model_copy(update={"paths": kept})
+
+
+@tool(effect="read", timeout=120)
+def read_changed_lines(ctx: ToolContext, paths: str = "*") -> str:
+    """Read the description and the diff of the job's change. `paths` is one file's path, or a pattern."""
+    diff = None if "paths" in ctx.signal.data else _diff(ctx)
+    if not diff:
+        raise NothingFound("The job brings no diff. Go by the changed paths.")
+    rows = [shortened(diff.description().strip(), 2_000)]
+    for file in diff.files:
+        if (file.path == paths or first_match([paths], [file.path])) and not is_private(file.path):
+            rows.append(f"FILE {file.path} ({file.status})")
+            for line in file.lines:
+                sign = "+" if not line.old else "-" if not line.new else " "
+                rows.append(sign + shortened(masked_line(file.path, line.text), 200))
+    if len(rows) == 1:
+        raise NothingFound(f"No changed file that may be shown matches {paths}.")
+    return shortened("\n".join(rows).strip(), 100_000)
 
 
 def _diff(ctx: ToolContext) -> Diff | None:

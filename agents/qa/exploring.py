@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from posixpath import normpath
+from urllib.parse import unquote
 
 from pydantic import ValidationError
 
@@ -90,8 +92,15 @@ def _page(path: str) -> str:
     return path.partition("?")[0].removesuffix("index.html").rstrip("/")
 
 
+def may_open(path: str, skip: list[str]) -> bool:
+    spellings = path.lower(), normpath(unquote(path)).lower()
+    return not any(
+        fnmatchcase(one, pattern.lower()) for one in spellings for pattern in (*_NEVER_FOLLOWED, *skip)
+    )
+
+
 def _link(path: str, skip: list[str]) -> Open | None:
-    if any(fnmatchcase(path.lower(), pattern.lower()) for pattern in (*_NEVER_FOLLOWED, *skip)):
+    if not may_open(path, skip):
         return None
     try:
         return Open(open=path)

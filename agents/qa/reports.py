@@ -16,6 +16,17 @@ class Report:
     outcomes: Sequence[Outcome]
     learned: Sequence[str] = ()
     notes: Sequence[str] = ()
+    suspected: Sequence[str] = ()
+    """What a model has seen in a screenshot, which no code can confirm."""
+
+    @classmethod
+    def of(cls, findings: dict[str, Any], change: str) -> "Report":
+        """The report whose `result` has these findings."""
+        outcomes = [Outcome(result="failed", **bug) for bug in findings["bugs"]]
+        outcomes += [Outcome(check=name, result="passed") for name in findings["passed"]]
+        for check, _, problem in (line.partition(": ") for line in findings["not_run"]):
+            outcomes.append(Outcome(check=check, result="untested", problem=problem))
+        return cls(findings["report"], change, outcomes, findings["learned"], findings["notes"])
 
     def result(self, run_id: str) -> dict[str, Any]:
         bugs = self._with("failed")
@@ -23,6 +34,7 @@ class Report:
             "verdict": self._verdict,
             "summary": self._summary,
             "bugs": [bug.model_dump(exclude={"result"}) for bug in bugs],
+            **({"suspected": list(self.suspected)} if self.suspected else {}),
             "passed": [one.check for one in self._with("passed")],
             "not_run": self._not_run,
             "learned": list(self.learned),
@@ -30,6 +42,7 @@ class Report:
             "report": self.file,
         }
         lines = [self._summary, *(f"FAILED {bug.check}: {bug.problem}" for bug in bugs)]
+        lines += [f"SUSPECTED {line}" for line in self.suspected]
         lines += [f"NOT RUN {line}" for line in self._not_run]
         lines += [*self.notes, f"Steps and evidence: prao show {run_id} --save FOLDER"]
         return {"findings": findings, "message": "\n\n".join(lines)}
@@ -41,6 +54,7 @@ class Report:
             blocks += [f"## Failed: {plain(bug.check)}", plain(bug.problem), "\n".join(steps)]
             blocks += [f"{'!' * name.endswith('.png')}[{name}]({name})" for name in bug.evidence]
         lists = {
+            "Suspected by a model": self.suspected,
             "Not run": self._not_run,
             "Passed": [one.check for one in self._with("passed")],
             "Learned": self.learned,
@@ -66,6 +80,6 @@ class Report:
     @property
     def _summary(self) -> str:
         counts = {result: len(self._with(result)) for result in ("failed", "passed")}
-        counts["not run"] = len(self._not_run)
+        counts |= {"suspected": len(self.suspected), "not run": len(self._not_run)}
         told = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
         return f"Checks of {self.change}: {told or 'none applies'}."

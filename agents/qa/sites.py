@@ -3,7 +3,7 @@
 import mimetypes
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -72,6 +72,13 @@ def attached_pages(ctx: ToolContext) -> list[str]:
     """The job's files, if they are a static site."""
     files = ctx.signal.data.get("files")
     return files if isinstance(files, list) and _FRONT_PAGE in files else []
+
+
+def site_for(ctx: ToolContext, options: Options, pull: str | None) -> AbstractContextManager[Site]:
+    """The job's own pages, or else the app: for a `pull` request, its preview."""
+    if pages := attached_pages(ctx):
+        return serving({name: ctx.read_file(name) for name in pages})
+    return nullcontext(Site.configured(options, int(pull.partition("#")[2]) if pull else None))
 
 
 @contextmanager

@@ -23,6 +23,7 @@ _QUIET_MS = 150
 _BUSY_FOR = 3
 """Seconds after which a page that keeps making requests is taken as it is."""
 _TALLEST = 8_000
+_LONGEST_TEXT = 200_000
 _SELECTOR = "css="
 _LINKS = "root => [...root.querySelectorAll('a[href]:not([download])')].map(link => link.href)"
 
@@ -79,6 +80,19 @@ class Tab:
             where = self._site.named(self._page.url)
             raise Bug(f"{where} did not load within {format_duration(self._options.step_timeout)}.")
 
+    @property
+    def place(self) -> str:
+        return self._site.named(self._page.url)
+
+    def text(self) -> str:
+        """All that the page shows."""
+        from playwright.sync_api import Error
+
+        try:
+            return self._page.locator(":root").inner_text()[:_LONGEST_TEXT]
+        except Error:
+            return ""
+
     def links(self) -> list[str]:
         """The paths of the site to which the page links."""
         from playwright.sync_api import Error
@@ -104,7 +118,7 @@ class Tab:
         for name, value in theirs - ours:
             self.context.add_cookies([{"name": name, "value": value, "url": urljoin(self._site.base, "/")}])
 
-    def evidence(self) -> dict[str, bytes]:
+    def evidence(self, tallest: int = _TALLEST) -> dict[str, bytes]:
         from playwright.sync_api import Error
 
         found = {"requests.txt": log} if (log := self.traffic.log) else {}
@@ -112,7 +126,7 @@ class Tab:
             if self.traffic.loops:  # a page that never stands still cannot be photographed
                 self._page.route("**/*", lambda route: route.fulfill(status=204))
                 self._page.wait_for_timeout(_QUIET_MS)
-            found["page.png"] = self._screenshot([])
+            found["page.png"] = self._screenshot([], tallest)
         return found
 
     def _do(self, step: Step) -> None:
@@ -222,11 +236,11 @@ class Tab:
             return False
         return True
 
-    def _screenshot(self, ignored: list["Locator"]) -> bytes:
+    def _screenshot(self, ignored: list["Locator"], tallest: int = _TALLEST) -> bytes:
         width, _ = self._options.viewport
         return self._page.screenshot(
             full_page=True,
-            clip={"x": 0, "y": 0, "width": width * 2, "height": _TALLEST},
+            clip={"x": 0, "y": 0, "width": width * 2, "height": tallest},
             animations="disabled",
             mask=[*ignored, *self._hidden],
         )

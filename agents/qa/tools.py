@@ -8,20 +8,35 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from prao import ToolContext, tool
-from prao.kit import fingerprint
 
 from . import exploring
 from .bench import Bench
-from .changes import ATTACHED_SITE, Change, choose_procedures, options_and_repertoire, read_change
+from .changes import (
+    Change,
+    baselines_for,
+    choose_procedures,
+    options_and_repertoire,
+    read_change,
+    read_changed_lines,
+)
+from .looking import look_at_pages, report_looks
 from .options import Options
 from .outcomes import Outcome
 from .repertoire import Check, Repertoire
 from .reports import Report
 from .screenshots import Baselines, slug
-from .sites import Site, attached_pages, serving
+from .sites import site_for
 from .steps import Step, Words, spelled_out
 
-__all__ = ["choose_procedures", "read_change", "run_procedures", "try_steps"]
+__all__ = [
+    "choose_procedures",
+    "look_at_pages",
+    "read_change",
+    "read_changed_lines",
+    "report_looks",
+    "run_procedures",
+    "try_steps",
+]
 
 _TO_REPORT = 90
 """Seconds before the tool's deadline after which no step begins."""
@@ -79,13 +94,14 @@ def try_steps(
 class _Trial:
     def __init__(self, ctx: ToolContext, options: Options, repertoire: Repertoire, change: Change) -> None:
         self._ctx, self._options, self._repertoire, self._change = ctx, options, repertoire, change
-        self._pages, self._paths = attached_pages(ctx), change.paths or []
+        self._paths = change.paths or []
         self._notes = [f"To be checked by hand: {line}" for line in repertoire.in_words(self._paths)]
 
     def run(
         self, checks: Sequence[Check], file: str, *, explore: bool = False, accept_looks: bool = False
     ) -> dict[str, Any]:
-        found = self._outcomes(checks, explore, self._baselines(accept_looks)) if checks or explore else []
+        baselines = baselines_for(self._ctx, self._options, accepting=accept_looks)
+        found = self._outcomes(checks, explore, baselines) if checks or explore else []
         bugs = ((check, outcome) for check, outcome in found if outcome.result == "failed")
         lessons = [self._repertoire.learn(check, outcome.problem, self._paths) for check, outcome in bugs]
         outcomes = [outcome for _, outcome in found]
@@ -99,7 +115,7 @@ class _Trial:
         ctx, commit = self._ctx, self._change.commit
         deadline = time.monotonic() + ctx.deadline.timestamp() - time.time() - _TO_REPORT
         with ExitStack() as stack:
-            site = self._site(stack)
+            site = stack.enter_context(site_for(ctx, self._options, self._change.pull))
             bench = stack.enter_context(
                 Bench(site, self._options, self._repertoire.written, baselines, deadline)
             )
@@ -122,18 +138,3 @@ class _Trial:
         if commit and not self._options.version_path:
             self._notes.append(f"The app was taken to be on {commit[:7]}. Set `version_path` to make sure.")
         return found
-
-    def _site(self, stack: ExitStack) -> Site:
-        if self._pages:
-            return stack.enter_context(serving({name: self._ctx.read_file(name) for name in self._pages}))
-        pull = self._change.pull
-        return Site.configured(self._options, int(pull.partition("#")[2]) if pull else None)
-
-    def _baselines(self, accepting: bool) -> Baselines:
-        ctx, options = self._ctx, self._options
-        folder = ctx.data_folder / "baselines" / ctx.agent
-        if self._pages:
-            folder = folder / ATTACHED_SITE / fingerprint(sorted(self._pages))
-        elif options.baselines:
-            folder = ctx.locate(options.baselines) / (fingerprint(ctx.tenant) if ctx.tenant else "")
-        return Baselines(folder, options.viewport, accepting=accepting)

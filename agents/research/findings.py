@@ -5,7 +5,7 @@ from typing import Any
 
 from prao import ToolContext, ToolError, tool
 from prao.connectors.quotations import Quotable, sentences, why_not_found
-from prao.kit import Record
+from prao.kit import Record, shortened
 
 from .relevance import Passage, scores
 from .sources import kept_as
@@ -29,6 +29,7 @@ class Reading(Record):
     findings: list[Claim] = []
     unreliable: bool = False
     why_unreliable: str | None = None
+    lead: str | None = None
 
 
 class Finding(Claim):
@@ -44,6 +45,8 @@ class Findings(Record):
     findings: list[Finding] = []
     refused: list[Refusal] = []
     caveats: list[str] = []
+    leads: list[str] = []
+    """What the sources point to, for a further search."""
 
 
 @tool(effect="read", kind="analysis")
@@ -64,9 +67,16 @@ def check_citations(
         raise ToolError(" ".join(["No source could be read.", *caveats]))
     if readings and len(readings) != len(sources):
         raise ToolError("Give one reading for each source, in the same order.")
-    findings, refused, unread = [], [], {}
+    findings, unread, leads = [], {}, []
+    refused: list[Refusal] = []
     for source, reading in zip(sources, readings or [None] * len(sources), strict=True):
-        text = ctx.read_file(kept_as(source)).decode()
+        try:
+            text = ctx.read_file(kept_as(source)).decode()
+        except ToolError:
+            if reading is None:
+                raise
+            refused += [Refusal(claim=each.claim, why=f"{source} was not read.") for each in reading.findings]
+            continue
         if reading is None:
             unread[source] = text
         elif reading.unreliable:
@@ -76,6 +86,7 @@ def check_citations(
             )
         else:
             fetched = Quotable(text)
+            leads += [f"{shortened(reading.lead, 500)} (from {source})"] if reading.lead else []
             for each in reading.findings:
                 if found := fetched.find(each.quote):
                     findings.append(Finding(claim=each.claim, quote=found.text, source=source))
@@ -85,7 +96,8 @@ def check_citations(
         caveats += [
             f"The model's notes on {source} were unusable, so it was searched by rule." for source in unread
         ]
-    return Findings(findings=[*findings, *_nearest(question, unread)], refused=refused, caveats=caveats)
+    findings += _nearest(question, unread)
+    return Findings(findings=findings, refused=refused, caveats=caveats, leads=leads)
 
 
 def _nearest(question: str, texts: dict[str, str]) -> Iterator[Finding]:
@@ -120,6 +132,8 @@ class Child(Record):
     output: Findings | None = None
     status: str
     failure: dict[str, Any] | None = None
+    follows_up: bool = False
+    """It is no child, but the parent's own further search."""
 
 
 class Numbered(Finding):
@@ -146,7 +160,9 @@ def gather_findings(ctx: ToolContext, questions: list[str], children: list[Child
             numbered = Numbered(number=len(findings) + 1, question=question, **dict(each))
             findings.setdefault((each.source, each.quote), numbered)
         refused += child.output.refused
-        caveats += child.output.caveats if citable else [*child.output.caveats, f"Unanswered: {question}"]
+        caveats += child.output.caveats
+        # After a further search, the model says what is still open.
+        caveats += [] if citable or any(each.follows_up for each in children) else [f"Unanswered: {question}"]
     if not any(child.output for child in children):
         raise ToolError(" ".join(dict.fromkeys(caveats)))
     return {"findings": list(findings.values()), "refused": refused, "caveats": list(dict.fromkeys(caveats))}

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from prao import ToolContext, ToolError
-from prao.connectors.documents import document_text
+from prao.connectors.documents import document_text, read_each
 from prao.connectors.roots import Roots
 from prao.connectors.web import read_page
 
@@ -38,6 +38,7 @@ class Library:
     """A document's name starts with that of its folder. A child run gets `excerpts` of its parent's files."""
 
     def __init__(self, ctx: ToolContext) -> None:
+        self._ctx, self._attached = ctx, ctx.signal.data.get("files") or []
         self._excerpts: Mapping[str, str] = ctx.signal.data.get("excerpts", {})
         named = Roots.of(ctx, "documents").folders if ctx.settings.get("documents") else []
         self._folders = [(folder.absolute().name, Roots([folder], "documents")) for folder in named]
@@ -45,6 +46,9 @@ class Library:
 
     def shelf(self) -> Shelf:
         shelf = {name: passages_of(text) for name, text in self._excerpts.items()}
+        # The plan has already named those of the job's files that cannot be read.
+        texts, _ = read_each(self._ctx, self._attached, text_of, need_one=False)
+        shelf |= {name: passages_of(text) for name, text in texts.items()}
         for name, file in self._files():
             try:
                 changed = file.stat()
@@ -56,6 +60,8 @@ class Library:
     def read(self, name: str) -> str:
         if name in self._excerpts:
             return self._excerpts[name]
+        if name in self._attached:
+            return text_of(self._ctx.read_file(name), name)
         top, _, path = name.partition("/")
         for roots in (roots for folder, roots in self._folders if folder == top):
             return text_of(roots.read(path), name)

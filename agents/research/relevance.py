@@ -34,9 +34,10 @@ def scores(query: str, passages: Sequence[Passage]) -> list[float]:
     return [sum(log(1 + len(passages) / counts[term]) for term in terms) for terms in shared]
 
 
-def excerpt(query: str, passages: Sequence[Passage], size: int) -> str:
-    """The best passages that fit in `size` characters, in their own order."""
+def excerpt(query: str, passages: Sequence[Passage], size: int, gap: str = "") -> str:
+    """The best passages that fit in `size` characters, in their own order. `gap` marks what is left out."""
     scored = scores(query, passages)
     best = sorted(range(len(passages)), key=lambda n: -scored[n])
-    chosen = [n for n in best if (size := size - len(passages[n].text)) >= 0]
-    return "\n\n".join(passages[n].text for n in sorted(chosen))
+    chosen = {n for n in best if (size := size - len(passages[n].text)) >= 0}
+    parts = ((gap if n and n - 1 not in chosen else "", passages[n].text) for n in sorted(chosen))
+    return "\n\n".join(text for pair in parts for text in pair if text)

@@ -20,6 +20,8 @@ _NOTHING = "The sources that were read do not answer this."
 class Paragraph(Record):
     text: str
     cites: list[int] = []
+    open: bool = False
+    """It says what the sources do not settle."""
 
 
 @tool(effect="read", kind="analysis")
@@ -32,7 +34,8 @@ def write_cited_answer(
 ) -> dict[str, Any]:
     """Write report.md from paragraphs that cite findings by the numbers that gather_findings gave them.
 
-    A paragraph that cites nothing, or anything else, is refused. With none left, the findings are listed.
+    A paragraph that cites anything else is refused, and so is one that cites nothing unless it is `open`.
+    With none left, the findings are listed.
     """
     distrusted, refused, caveats = Distrusted(ctx), list(refused or []), list(caveats or [])
     citable = {each.number: each for each in findings if each.source not in distrusted}
@@ -42,14 +45,17 @@ def write_cited_answer(
             refused.append(Refusal(claim=paragraph.text, why=why))
         else:
             kept.append(paragraph)
+    kept, still_open = [each for each in kept if not each.open], [each for each in kept if each.open]
     if citable and not kept:
         kept = list(_listed(citable))
         caveats.append("No model wrote this answer: it lists what was found for each question.")
 
-    numbers = {old: new for new, old in enumerate(dict.fromkeys(n for each in kept for n in each.cites), 1)}
-    marked = [(each.text, "".join(f" [{numbers[n]}]" for n in each.cites)) for each in kept] or [
-        (_NOTHING, "")
-    ]
+    in_order = dict.fromkeys(n for each in [*kept, *still_open] for n in each.cites)
+    numbers = {old: new for new, old in enumerate(in_order, 1)}
+
+    def marked(paragraph: Paragraph) -> str:
+        return paragraph.text + "".join(f" [{numbers[n]}]" for n in paragraph.cites)
+
     citations = [
         {"number": new, "source": citable[old].source, "quote": citable[old].quote}
         for old, new in numbers.items()
@@ -59,21 +65,27 @@ def write_cited_answer(
         "Refused": [f"{each.claim} ({each.why})" for each in refused],
         "Notes": caveats,
     }
-    answer = [text + marks for text, marks in marked]
+    gaps = list(map(marked, still_open))
+    answer = [*(list(map(marked, kept)) or [_NOTHING]), *(f"Still open: {each}" for each in gaps)]
     ctx.attach("report.md", report(ctx.signal.text or "Research", answer, sections))
-    return {"answer": "\n".join(answer), "citations": citations, "refused": refused, "notes": caveats}
+    return {
+        "answer": "\n".join(answer),
+        "citations": citations,
+        "open": gaps,
+        "refused": refused,
+        "notes": caveats,
+    }
 
 
 def _with_markers_as_cites(paragraph: Paragraph) -> Paragraph:
     """A [7] in the text is a citation too, and is checked like the rest."""
     inline = [int(n) for marker in _MARKER.findall(paragraph.text) for n in re.findall(r"\d+", marker)]
-    return Paragraph(
-        text=_MARKER.sub("", paragraph.text), cites=list(dict.fromkeys([*inline, *paragraph.cites]))
-    )
+    cites = list(dict.fromkeys([*inline, *paragraph.cites]))
+    return Paragraph(text=_MARKER.sub("", paragraph.text), cites=cites, open=paragraph.open)
 
 
 def _faults(paragraph: Paragraph, citable: Mapping[int, Numbered]) -> Iterator[str]:
-    if not paragraph.cites:
+    if not (paragraph.cites or paragraph.open):
         yield "It cites nothing."
     yield from (f"It cites {n}, which is no checked finding." for n in paragraph.cites if n not in citable)
     seen = " ".join(f"{each.source} {each.quote}" for each in citable.values())

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from prao import ToolContext, ToolError, tool
+from prao import NothingFound, ToolContext, ToolError, tool
 from prao.connectors.documents import read_each
 from prao.connectors.web.tools import fetch_page
 from prao.kit import Record, fingerprint
@@ -18,6 +18,8 @@ from .relevance import excerpt, passages_of
 from .trust import Distrusted, is_address, source_key
 
 _EXCERPT = 8_000
+_IN_ONE_RESULT = 7_000
+"""A model that calls read_source itself is shown only the start of a longer result."""
 _FILES_PASSED_ON = 10
 _FAULTS_SHOWN = 5
 
@@ -77,7 +79,7 @@ def search_sources(
         caveats.append(f"{more} more documents could not be read.")
     if not sources:
         advice = f'No source that may be cited was found for "{query}". Try other words, or add documents.'
-        raise ToolError(" ".join([advice, *caveats]))
+        raise NothingFound(" ".join([advice, *caveats]))
     return {"sources": sources, "caveats": caveats}
 
 
@@ -104,7 +106,8 @@ def read_source(ctx: ToolContext, source: str, query: Words) -> dict[str, str]:
     else:
         title, text = "", Library(ctx).read(source)
     ctx.attach(kept_as(source), text)
-    return {"source": source, "title": title, "text": excerpt(query, passages_of(text), _EXCERPT)}
+    size = _EXCERPT if "search_for" in ctx.signal.data else _IN_ONE_RESULT
+    return {"source": source, "title": title, "text": excerpt(query, passages_of(text), size, gap="[…]")}
 
 
 def kept_as(source: str) -> str:

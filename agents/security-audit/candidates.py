@@ -50,6 +50,8 @@ class Scan(Record):
     """Why, by path."""
     other_files: int
     notes: list[str] = []
+    folder: str | None = None
+    """The `path` that was scanned."""
 
     @classmethod
     def of(cls, ctx: ToolContext) -> "Scan":
@@ -59,10 +61,13 @@ class Scan(Record):
         ctx.attach(_FILE, self.model_dump_json())
 
 
-class _Tree:
+class Tree:
     """The files to audit: those in a folder within the roots, and those that came with the job."""
 
-    def __init__(self, ctx: ToolContext, path: str | None, attached: Sequence[str]) -> None:
+    def __init__(self, ctx: ToolContext, path: str | None) -> None:
+        files = ctx.signal.data.get("files", [])
+        attached = [name for name in files if not is_sarif(name)]
+        path = "." if path is None and not files else path
         self._ctx, self._roots = ctx, None
         self.places: dict[str, Path | None] = dict.fromkeys(attached)
         self.name = ", ".join(attached)
@@ -81,9 +86,7 @@ class _Tree:
 
 def scan(ctx: ToolContext, path: str | None) -> Scan:
     attached = list(ctx.signal.data.get("files", []))
-    tree = _Tree(
-        ctx, "." if path is None and not attached else path, [n for n in attached if not is_sarif(n)]
-    )
+    tree = Tree(ctx, path)
     logs, exclude = list(filter(is_sarif, attached)), ctx.settings.get("exclude") or []
     read, unread = read_each(ctx, logs, partial(read_sarif, known=tree.places), need_one=not tree.places)
     reported = [hit for its in read.values() for hit in its]
@@ -127,6 +130,7 @@ def scan(ctx: ToolContext, path: str | None) -> Scan:
         unread=unread,
         other_files=len(set(names) - hashes.keys() - unread.keys()),
         notes=notes,
+        folder=path,
     )
 
 

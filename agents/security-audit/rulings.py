@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, get_args
 
 from prao import ToolContext
+from prao.connectors.scanners.browsing import Citation
 from prao.kit import Record
 
 from .candidates import Candidate, Scan
@@ -25,9 +26,12 @@ class Ruling(Record):
 class Answer(Record):
     ruling: Outcome
     reason: str = ""
+    trail: list[Citation] = []
 
 
-class Verdict(Answer):
+class Verdict(Record):
+    ruling: Outcome
+    reason: str = ""
     basis: Basis | Literal["suppression"]
     """A suppression is never recalled from an earlier audit: it ends when the scanner drops it."""
 

@@ -6,11 +6,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from prao import ToolContext, ToolError, tool
+from prao.connectors.scanners.browsing import cited
 from prao.kit import MAX_ITEMS, shortened
 
 from . import reports
 from .candidates import Candidate, Scan, scan
+from .following import AuditedCode, read_audited_code, search_audited_code
 from .rulings import Answer, Docket, Ruling, Verdict
+
+__all__ = [
+    "check_audit_report",
+    "list_unruled",
+    "read_audited_code",
+    "scan_code",
+    "search_audited_code",
+    "write_audit_report",
+]
 
 _SARIF, _MARKDOWN = "audit.sarif", "audit.md"
 _SAMPLES = 8
@@ -68,15 +79,13 @@ def write_audit_report(
 ) -> dict[str, Any]:
     """Write audit.sarif and audit.md, and remember the files that are settled.
 
-    `answers` are the verdicts on the candidates with these `ids`. A ruling outranks an answer.
+    `answers` are the verdicts on the candidates with these `ids`. A ruling outranks an answer, and an
+    answer whose `trail` is not in the code is dropped.
     """
     found = Scan.of(ctx)
     docket = Docket(ctx, found, rulings)
-    verdicts = {
-        id: Verdict(ruling=answer.ruling, reason=shortened(answer.reason, 300), basis="case")
-        for id, answer in zip(ids, answers, strict=False)
-        if answer
-    }
+    given = {id: answer for id, answer in zip(ids, answers, strict=False) if answer}
+    verdicts, dropped = _with_true_trails(ctx, found, given)
     verdicts |= {each.id: verdict for each in found.candidates if (verdict := docket.verdict(each))}
     docket.remember(verdicts)
     unruled = [each for each in found.candidates if each.id not in verdicts]
@@ -85,7 +94,11 @@ def write_audit_report(
     counts = {"findings": len(findings), "accepted": len(ruled) - len(findings), "unruled": len(unruled)}
     summary = f"Files: {len(found.hashes):,}. " + " ".join(f"{n.title()}: {c:,}." for n, c in counts.items())
     suppressed = [each for each in ruled if verdicts[each.id].basis == "suppression"]
-    notes = [*(f"{path} was not scanned. {why}" for path, why in found.unread.items()), *found.notes]
+    notes = [
+        *(f"{path} was not scanned. {why}" for path, why in found.unread.items()),
+        *found.notes,
+        *dropped,
+    ]
     if found.other_files:
         notes.append(f"Files that are not Python, and that no SARIF names: {found.other_files:,}.")
     ctx.attach(_SARIF, json.dumps(reports.sarif(found, verdicts), indent=1))
@@ -102,6 +115,25 @@ def write_audit_report(
         "suppressed": [_row(each, verdicts[each.id].reason) for each in suppressed[:_MOST_LISTED]],
         "notes": notes[:_MOST_LISTED],
     }
+
+
+def _with_true_trails(
+    ctx: ToolContext, found: Scan, answers: dict[str, Answer]
+) -> tuple[dict[str, Verdict], list[str]]:
+    """The verdicts that stand, and a note on each of the others."""
+    code = AuditedCode(ctx, found) if any(each.trail for each in answers.values()) else None
+    places = {each.id: each.place for each in found.candidates}
+    verdicts, dropped = {}, []
+    for id, answer in answers.items():
+        fault = code and code.unfounded(answer.trail)
+        if fault:
+            dropped.append(f"The ruling on {places.get(id, id)} was dropped, because {fault}.")
+        else:
+            trail = f" See {cited(answer.trail)}." if answer.trail else ""
+            verdicts[id] = Verdict(
+                ruling=answer.ruling, reason=shortened(answer.reason, 300) + trail, basis="case"
+            )
+    return verdicts, dropped
 
 
 def _row(candidate: Candidate, reason: str) -> dict[str, Any]:

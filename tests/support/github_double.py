@@ -54,7 +54,8 @@ class GitHubDouble(OpenApiDouble):
     def pull(self, request):
         base, head = self.pulls[int(request.path["pull_number"])]
         ours, theirs = {"id": 1}, {"id": 2 if self.from_fork else 1}
-        return {"state": "open", "base": {"sha": base, "repo": ours}, "head": {"sha": head, "repo": theirs}}
+        ends = {"base": {"sha": base, "repo": ours}, "head": {"sha": head, "repo": theirs}}
+        return {"state": "open", "title": "Change", "body": None, **ends}
 
     @serves(f"GET {PULL}/files")
     def files(self, request):

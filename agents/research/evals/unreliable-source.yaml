@@ -6,6 +6,9 @@ model:
       unreliable: true
       why_unreliable: It contradicts itself.
       findings: [{claim: It ends soon., quote: The city's grant ends in December.}]
+  - finish: {findings: [], open: [No other source speaks of a grant.]}
+  - {call: search_sources, args: {query: grant}}
+  - finish: {findings: [], open: []}
 then:
   - expect:
       status: succeeded

@@ -1,6 +1,6 @@
-description: A candidate on which the model's answer is unusable stays unruled.
+description: A candidate on which the model gives up stays unruled.
 only: scripted
-model: [Who can say?, {finish: {ruling: accepted, reason: It only names a cache entry.}}]
+model: [{call: escalate, args: {summary: "Who can say?"}}, {finish: {ruling: accepted, reason: It only names a cache entry.}}]
 input: {example: bookshop}
 expect:
   status: succeeded

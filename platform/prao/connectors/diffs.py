@@ -27,6 +27,7 @@ _GITHUB_STATUS: dict[str, Status] = {
 }
 _COLOUR = r"\x1b\[[\d;]*m"
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
+_MESSAGE = re.compile(r"^(?:Subject: |commit \w{40})(.*?)(?=^---|^diff |\Z)", re.MULTILINE | re.DOTALL)
 _NEW_NAME = re.compile(r"\Adiff --git a/(.+) b/\1$|^(?:rename|copy) to (.+)$", re.MULTILINE)
 
 
@@ -65,6 +66,8 @@ class Diff:
     head: str | None = None
     pull: str | None = None
     repository: Repository | None = None
+    description: Callable[[], str] = field(default=str, repr=False)
+    """What its author says of it: a pull request's title and text, or the commit messages."""
 
 
 def read_diff(ctx: ToolContext) -> Diff:
@@ -77,7 +80,8 @@ def read_diff(ctx: ToolContext) -> Diff:
             return diff_of_push(GitHub(ctx.settings), name, base, head)
         case {"files": list(attached)} if names := [name for name in attached if not is_sarif(name)]:
             files = [file for name in names for file in parse_patch(ctx.read_file(name), name)]
-            return Diff(", ".join(names), "", files)
+            said = "\n\n".join(_messages_in(ctx.read_file(name)) for name in names)
+            return Diff(", ".join(names), "", files, description=lambda: said)
         case {"range": str(span)}:
             return diff_of_range(Repository(Roots.of(ctx), str(data.get("repository", "."))), span)
     raise ToolError(
@@ -102,7 +106,8 @@ def diff_of_range(repository: Repository, span: str) -> Diff:
         return {path: content for path, content, _ in repository.files(head, paths)}
 
     files = _parsed(repository.patch(base, head).decode(errors="replace"), span)
-    return Diff(span, str(repository.folder), files, contents, base, head, repository=repository)
+    diff = Diff(span, str(repository.folder), files, contents, base, head, repository=repository)
+    return replace(diff, description=lambda: repository.messages(base, head))
 
 
 def diff_of_pull(github: GitHub, pull: str) -> Diff:
@@ -113,7 +118,8 @@ def diff_of_pull(github: GitHub, pull: str) -> Diff:
     if about.get("changed_files", 0) > len(entries):
         raise ToolError(f"GitHub lists only {len(entries):,} of the files in {pull}. Use a local clone.")
     diff = _from_github(github, pull.partition("#")[0], about["base"]["sha"], about["head"]["sha"], entries)
-    return replace(diff, name=pull, pull=pull)
+    said = f"{about.get('title') or ''}\n\n{about.get('body') or ''}"
+    return replace(diff, name=pull, pull=pull, description=lambda: said)
 
 
 def diff_of_push(github: GitHub, project: str, base: str, head: str) -> Diff:
@@ -145,6 +151,11 @@ def parse_patch(raw: bytes, name: str) -> list[FileChange]:
     if not (files := _parsed(_as_written(text), name)):
         raise ToolError(f"{name} holds no unified diff. Write one with `git diff` or `diff -u`.")
     return files
+
+
+def _messages_in(patch: bytes) -> str:
+    """What `git format-patch` and `git show` put before a diff."""
+    return "\n".join(_MESSAGE.findall(_as_written(html_to_unicode(None, patch)[1])))
 
 
 def _as_written(text: str) -> str:

@@ -79,6 +79,16 @@ class Repository:
                 raise ToolError(f"{self.folder} lacks the content of {name}. Make a full clone.")
             yield name, stream.read(int(size) + 1)[:-1], executable
 
+    def files_holding(self, commit: str, text: str) -> list[str]:
+        """The paths of a commit's text files that hold exactly this text."""
+        found = self._run("grep", "-lzIF", "--no-textconv", "--no-color", "-e", text, commit, "--", fine=1)
+        return [name.partition(":")[2] for name in found.decode(errors="replace").split("\0") if name]
+
+    def messages(self, base: str, head: str) -> str:
+        """Those of the newest 20 commits after `base`, oldest first."""
+        form = ("--no-commit-header", "--format=%B", "--reverse", "--max-count=20")
+        return self._run("rev-list", *form, head, f"^{base}", "--").decode(errors="replace")
+
     def _commit(self, name: str) -> str:
         unknown = f"{self.folder} has no commit {name!r}. Give a range such as main...feature, or fetch it."
         if "\0" in name:
@@ -88,7 +98,8 @@ class Repository:
     def _text(self, *arguments: str, fault: str = "") -> str:
         return self._run(*arguments, fault=fault).decode().strip()
 
-    def _run(self, *arguments: str, given: bytes = b"", fault: str = "") -> bytes:
+    def _run(self, *arguments: str, given: bytes = b"", fault: str = "", fine: int = 0) -> bytes:
+        """`fine` is an exit status besides 0 that is no failure."""
         if not (git := shutil.which("git")):
             raise ToolError("git is not on PATH where the workers run. Install it, or give a patch file.")
         overrides = [word for override in _OVERRIDES for word in ("-c", override)]
@@ -105,7 +116,7 @@ class Repository:
             raise ToolError(
                 f"git {arguments[0]} took over {_TIMEOUT} seconds. Give a shorter range."
             ) from None
-        if done.returncode:
+        if done.returncode not in (0, fine):
             said = shortened(done.stderr.decode(errors="replace").strip(), 300)
             raise ToolError(fault or f"git {arguments[0]} failed: {said} Check {self.folder} with git fsck.")
         return done.stdout

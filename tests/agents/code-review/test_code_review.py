@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from prao.testing import Finish
+from prao.testing import Call, Finish
 from tests.support.github_double import REVIEW, GitHubDouble
 from tests.support.needs import ROOT, shared_data
 from tests.support.openapi_double import HANG_UP, Reply
@@ -159,11 +159,60 @@ def test_what_a_model_writes_stays_text_and_it_sees_no_suspected_secret(reviewer
 
 
 @pytest.mark.parametrize(
-    ("model", "verdict"), [(None, "COMMENT"), (["?"], "COMMENT"), ([Finish([])], "APPROVE")]
+    ("model", "verdict"), [(None, "COMMENT"), (lambda _: "?", "COMMENT"), ([Finish([])], "APPROVE")]
 )
 def test_only_a_change_that_was_read_can_be_approved(reviewer, repo, model, verdict):
     repo.commit({"pay.py": PAY})
     assert review(reviewer(model), {"range": "HEAD"}).output["verdict"] == verdict
+
+
+def follows_callers(prompt):
+    """It knows only what its prompt shows."""
+    found = re.search(r"(\w+\.py):(\d+) in Till.ring", prompt.user)
+    if not found:
+        return Call("search_code", text="pay(")
+    if "def ring" not in prompt.user:
+        return Call("read_code", path=found[1], line=int(found[2]))
+    evidence = [{"path": found[1], "line": int(found[2]), "quote": "pay(cents) + 1"}]
+    return Finish([{"path": "pay.py", "line": 4, "text": "It adds to text.", "evidence": evidence}])
+
+
+@pytest.mark.parametrize("source", ["pull", "webhook", "range", "folder before", "folder after"])
+def test_a_model_reads_the_description_and_the_callers_of_any_change(reviewer, github, tmp_path, source):
+    repo = github.repo
+    till = "LIMIT = 1\n" * 200 + "class Till:\n    def ring(self, cents):\n        return pay(cents) + 1\n"
+    base = repo.commit({"pay.py": PAY, "till.py": till})
+    github.pulls[2] = base, repo.commit({"pay.py": PAY.replace("return cents", "return str(cents)")})
+    (patch := tmp_path / "x.patch").write_bytes(repo.git("format-patch", "--stdout", "-U1", "-1"))
+    if source == "folder before":
+        repo.git("checkout", "--quiet", base)
+    hook = {"repository": {"full_name": "acme/shop"}, "pull_request": {"number": 2, "head": {"sha": "0"}}}
+    data = {"pull": PULL, "webhook": hook, "range": {"range": "HEAD"}}.get(source, {"repository": "."})
+    h = reviewer(follows_callers, **github.settings)
+    run = review(h, data, files=[patch] if "folder" in source else [])
+    assert [each["text"] for each in run.output["comments"]] == ["It adds to text. See till.py:203."]
+    assert re.search(r'"description":"(\[PATCH\] )?Change', h.prompts[0].user)
+    assert "pay.py:1 in pay" in h.prompts[-1].user and "LIMIT" not in h.prompts[-1].user
+    assert len(github.reviews) == (source in ("pull", "webhook"))
+
+
+def test_an_agent_with_the_tools_of_0_1_is_offered_no_others(harness, github):
+    tools = (
+        "[read_review_history, inspect_change, compose_review, {name: post_review, needs_approval: false}]"
+    )
+    config = f"extends: code-review\ntools: {tools}\nsettings: {json.dumps(github.settings)}\n"
+    h = harness(config, code="", model=[Finish([])])
+    assert review(h, PULL).output["github"] == "posted, with the verdict"
+    assert {each.name for each in h.prompts[0].tools} == {"finish", "escalate", "read_result"}
+
+
+def test_an_agent_that_reads_the_old_step_ids_reviews_as_before(harness, github):
+    config = "extends: code-review\nplaybook: {output: {head: '${steps.change.result.head}'}}\n"
+    settings = json.dumps(github.settings | {"give_verdict": False})
+    remark = {"path": "pay.py", "line": 1, "text": "Odd."}
+    h = harness(f"{config}settings: {settings}\n", code="", model=[Finish([remark])])
+    output = review(h, PULL).output
+    assert (output["head"], len(output["comments"]), len(github.reviews)) == (github.pulls[2][1], 3, 1)
 
 
 @pytest.mark.parametrize("data", [PULL, {"range": "HEAD"}])

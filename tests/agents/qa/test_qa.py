@@ -7,7 +7,7 @@ from io import BytesIO
 
 import pytest
 from PIL import Image
-from tests.support.built_in.qa.tools import run_procedures, try_steps
+from tests.support.built_in.qa.tools import look_at_pages, run_procedures, try_steps
 
 from prao.testing import Call, Finish, Harness
 from tests.support.buggy_shop import BROKEN_API, LOGIN_LOOP, PALE_BUTTON, PASSWORD, BuggyShop
@@ -53,7 +53,7 @@ def qa(shop, tmp_path, redis_url, namespace, monkeypatch):
     usual = {"base_url": shop.url, "procedures": PROCEDURES, "explore": {"after": "sign in"}, "attempts": 1}
     usual |= {"secrets": {"password": {"env": "SHOP_LOGIN"}}, "viewport": [480, 320], "step_timeout": 60}
     usual |= {"github_token": None, "slack_token": None}
-    tools = {tool.name: tool.function for tool in (run_procedures, try_steps)}
+    tools = {tool.name: tool.function for tool in (look_at_pages, run_procedures, try_steps)}
     with ExitStack() as stack:
 
         def make(model=None, **settings):
@@ -158,6 +158,28 @@ def test_a_models_steps_wait_for_a_person_and_their_bug_is_remembered(qa, shop):
     assert h.wait(run.id).status == "succeeded"
 
     assert checked(h, "src/money/tax.py").output["bugs"][0]["check"].startswith("kettle")
+
+
+def test_a_model_looks_at_a_page_behind_the_sign_in_and_the_comment_says_what_it_saw(qa, shop, tmp_path):
+    program("chromium")
+    repo = GitRepo(tmp_path / "shop")
+    event = payload("pull_request.opened.json")
+    problem = {"path": "/account", "signed_in": True, "problem": "No heading.", "quote": "Your orders"}
+    script = [
+        Call("look_at_pages", paths=["/%6Cogout"]),
+        Call("look_at_pages", paths=["/account"], signed_in=True),
+        Finish({"opened": [], "problems": [problem, problem | {"signed_in": False}], "unchecked": []}),
+    ]
+    with GitHubDouble(repo) as github:
+        github.pulls[event["number"]] = repo.commit({API: "a\n"}), repo.commit({API: "b\n"})
+        h = qa(model=script, **github.settings, base_url=None, preview_url=shop.url)
+        run = h.wait(h.emit("github.pull_request", data=event).run_ids[0], timeout=500)
+        (comment,) = github.comments
+    assert run.output["summary"].endswith("1 failed, 1 passed.")
+    assert 'shows "Your orders". No heading.' in comment["body"]
+    assert [each.media_type for message in h.prompts[-1].messages for each in message.media] == ["image/png"]
+    assert not any("ogout" in path for path in shop.paths)
+    assert PASSWORD not in f"{run} {h.prompts} {h.files(run.id)}"
 
 
 def test_a_remembered_procedure_is_retired_once_what_it_runs_is_gone(qa):

@@ -5,7 +5,7 @@ from threading import Barrier
 
 import pytest
 
-from prao.testing import Finish
+from prao.testing import Call, Finish
 from tests.support.agents import write_agent
 from tests.support.model_server import ModelServer, prompt_text, say
 from tests.support.search_doubles import SearxngDouble
@@ -14,6 +14,7 @@ from tests.support.web_site import Answer, WebSite
 RANGE = "What is the winter range?"
 FACT = "The winter range is 188 km when loaded."
 READ = {"findings": [{"claim": "It is 188 km.", "quote": FACT}], "unreliable": False}
+NO_MORE = {"findings": [], "open": []}
 
 
 def config(**settings):
@@ -71,8 +72,39 @@ def test_an_unreliable_page_is_not_cited_again_under_any_address(on_the_web, sit
 
 
 def test_what_one_child_rules_out_is_dropped_from_the_findings_of_another(on_the_web):
-    h = on_the_web("/trial", model=[Finish(READ), Finish(READ | {"unreliable": True})])
+    h = on_the_web("/trial", model=[Finish(READ), Finish(READ | {"unreliable": True}), Finish(NO_MORE)])
     assert cited(ask(h, RANGE, "What range when loaded?")) == []
+
+
+def test_a_first_search_that_finds_nothing_is_made_again_in_other_words(harness, tmp_path):
+    (folder := tmp_path / "library").mkdir()
+    (folder / "trial.txt").write_text(FACT)
+    found = {"source": "library/trial.txt", **READ["findings"][0]}
+    script = [
+        Call("search_sources", query="winter range"),
+        Call("read_source", source="library/trial.txt", query="range"),
+        Finish({"findings": [found], "open": ["Nothing is said of an empty van."]}),
+        Finish([{"text": "188 km.", "cites": [1]}]),
+    ]
+    run = ask(harness(config(documents=str(folder)), code="", model=script), "Mileage during frost?")
+    assert run.output["answer"] == "188 km. [1]\nStill open: Nothing is said of an empty van."
+
+
+def test_a_model_reads_no_address_that_a_search_has_not_found(on_the_web, site):
+    script = [
+        Finish(READ | {"lead": "More"}),
+        Call("read_source", source=site.url("/spam?q=188"), query="km"),
+    ]
+    run = ask(on_the_web("/trial", model=[*script, Finish(NO_MORE), "?"]), RANGE)
+    assert cited(run) == [site.url("/trial")]
+    assert not any("spam" in path for path in site.paths)
+
+
+def test_a_further_search_that_is_given_up_leaves_its_lead_open(on_the_web):
+    script = [Finish(READ | {"lead": "The load"}), Call("escalate", summary="Lost."), "?"]
+    output = ask(on_the_web("/trial", model=script), RANGE).output
+    assert FACT in output["answer"] and output["open"][0].startswith("The load")
+    assert "was not finished" in output["notes"][0]
 
 
 def test_a_person_can_rule_out_a_whole_site(on_the_web):

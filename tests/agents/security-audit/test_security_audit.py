@@ -12,7 +12,7 @@ from tests.support.built_in.security_audit import reports
 
 from prao import ToolError
 from prao.connectors.scanners.sarif import read_sarif
-from prao.testing import Finish
+from prao.testing import Call, Finish
 from tests.support.sarif_schema import sarif_validator
 
 BLANKET = {"S311": "accepted", "S110": "accepted", "S324": "finding"}
@@ -68,7 +68,9 @@ def test_an_installed_package_is_audited_and_then_only_its_changes(auditor, code
     with (code / "shortcuts.py").open("a") as changed:
         changed.write("import pickle, random\npickle.loads(b'')\nrandom.random()\n")
     second = audit(h)
-    assert next(call for call in second.calls if call.step == "scan").result["opened"] == ["shortcuts.py"]
+    assert next(call for call in second.calls if call.tool == "scan_code").result["opened"] == [
+        "shortcuts.py"
+    ]
     assert second.usage.model_calls == 1
     assert second.output["counts"] == {
         name: n + (name != "unruled") for name, n in first.output["counts"].items()
@@ -98,6 +100,21 @@ def test_a_suspected_secret_reaches_no_prompt_trace_or_report(auditor, code):
     run = audit(h)
     assert len(h.prompts) == 2
     assert "swordfish" not in repr([h.prompts, list(h.trace(run.id)), run, h.files(run.id)])
+
+
+def test_a_model_reads_no_secret_and_nothing_outside_the_audited_folder(auditor, code):
+    (app := code / "app").mkdir()
+    (code / "other.py").write_text("KEY = 'swordfish'\n")
+    files = {"a.py": "eval(input())\n", ".env": "KEY=swordfish\n", "b.yaml": "password: swordfish\n"}
+    files |= {"b.js": "const apiKey = 'swordfish';\n", "b.py": "API_KEY = 'swordfish'\n"}
+    for name, text in files.items():
+        (app / name).write_text(text)
+    reads = [Call("read_audited_code", path=name) for name in [*files, "../other.py"]]
+    h = auditor([[Call("search_audited_code", text="sword"), *reads], Finish({"ruling": "finding"})])
+    run = audit(h, data={"path": "app"})
+    assert run.output["counts"]["findings"] == 1
+    assert all(part in h.prompts[-1].user for part in ("b.yaml:1: password: <hidden>", ".env cannot be read"))
+    assert "swordfish" not in repr([h.prompts, run])
 
 
 def test_another_scanners_sarif_is_ruled_on_with_the_code(auditor, code, tmp_path):
