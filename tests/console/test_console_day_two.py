@@ -105,5 +105,5 @@ def test_a_backtest_s_report_shows_where_runs_would_depart(harness, page_on, tmp
     expect(page.locator(".compared dt")).to_contain_text(["Then", "Now"])
     expect(page.get_by_role("link", name="big@example.com")).to_have_attribute("href", f"/runs/{big.id}")
     assert not serious_findings(page)
-    page.keyboard.press("3")
+    page.keyboard.press("s")
     expect(page.locator(".compared")).to_contain_text(["small@example.com"])

@@ -185,7 +185,12 @@ if (list) {
     scrolling.scrollTop = sessionStorage.getItem(name) ?? 0;
     const row = scrolling === list && one("[data-row][aria-current]")?.getBoundingClientRect();
     const box = list.getBoundingClientRect();
-    if (row) list.scrollTop += Math.min(0, row.top - box.top) + Math.max(0, row.bottom - box.bottom);
+    if (row) list.scrollTop += Math.min(0, row.top - box.top - 36) + Math.max(0, row.bottom - box.bottom);
+    // On a phone the list is the page, and the receipt at its top would be out of sight.
+    if (one("#receipt") && !one(".escalation")?.checkVisibility() && scrolling.scrollTop > 0) {
+      one("#receipt").classList.add("floating");
+      on("click", () => one("#receipt").classList.remove("floating"));
+    }
     addEventListener("pagehide", () => sessionStorage.setItem(name, scrolling.scrollTop));
   }
 }
