@@ -1,6 +1,7 @@
 description: The model follows a parameter to the caller that takes it from a request, and code checks the trail.
 only: scripted
-input: {data: {path: library}}
+settings: {roots: [evals/library]}
+input: {}
 model:
   - {call: search_audited_code, args: {text: "overdue("}}
   - {call: read_audited_code, args: {path: views.py, line: 9}}

@@ -1,6 +1,7 @@
 description: A ruling that rests on a line that is not in the code is dropped.
 only: scripted
-input: {data: {path: library}}
+settings: {roots: [evals/library]}
+input: {}
 model:
   - finish:
       ruling: accepted
