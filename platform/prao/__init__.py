@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from prao.agent.tools import tool
     from prao.client.asynchronous import AsyncClient
     from prao.client.client import Client
+    from prao.client.controls import AgentState
     from prao.run.audit import Write
     from prao.run.backtests import Backtest
     from prao.run.bulk import BulkItem, BulkPreview, BulkResult
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "AgentState",
     "Arrival",
     "AsyncClient",
     "Backtest",
@@ -68,6 +70,7 @@ __all__ = [
 # Loaded on first use, so that `import prao` costs a service next to nothing.
 _HOMES = {
     "Agent": "agent.agent",
+    "AgentState": "client.controls",
     "Draft": "agent.awaits",
     "Arrival": "agent.flow",
     "Flow": "agent.flow",

@@ -1,5 +1,6 @@
 """Short ways to drive and read runs, on a Harness or a real client."""
 
+from prao import Client
 from prao.testing import Call
 
 
@@ -28,3 +29,10 @@ def entries(client, run, kind):
 
 def plan(*steps):
     return Call("submit_plan", steps=list(steps))
+
+
+def as_tenant(harness, tenant):
+    """A client whose runs' steps the Harness takes."""
+    client = Client(settings=harness._settings, tenant=tenant)
+    vars(client)["_store"] = harness._store
+    return client

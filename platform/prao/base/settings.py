@@ -62,6 +62,8 @@ class Settings(BaseSettings):
     """`provider:name`, with `anthropic`, `openai`, `google` or `ollama`."""
     model_url: str | None = None
     """An OpenAI-compatible base URL, with `PRAO_MODEL=openai:NAME`."""
+    model_patience: Duration = 900
+    """How long runs wait for a model that is down before a person is told. They go on waiting."""
     prices: dict[str, Annotated[dict[str, NonNegativeFloat], AfterValidator(_has_both_rates)]] = {}
     """Dollars per million tokens, as JSON: `{"openai:mine": {"input": 0.5, "output": 2, "cached": 0.1}}`."""
     embedding_model: str = "all-MiniLM-L6-v2"

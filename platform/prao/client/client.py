@@ -18,6 +18,7 @@ from prao.client import audit, cancelling, following
 from prao.client.address import find_redis
 from prao.client.attachments import Files, read_files
 from prao.client.bulk import Bulk, not_blank
+from prao.client.controls import AgentState, Controls
 from prao.client.edits import check_edit
 from prao.client.typed_runs import typed_id, typed_run
 from prao.run import traceparents
@@ -36,6 +37,7 @@ from prao.store.connection import Connection
 from prao.store.fleet import Fleet
 from prao.store.keys import Keys
 from prao.store.runs.streams import StreamReader
+from prao.store.scheduling.pauses import Pause
 from prao.store.scheduling.scheduler import StepMessage
 from prao.store.stats import AgentStats
 from prao.store.store import Store
@@ -549,6 +551,37 @@ class Client:
         from prao.memory.remote.access import reembed
 
         return reembed(self._store.connection, self._way_to_memory)
+
+    def pause(self, agent: str, *, by: str | None = None) -> AgentState:
+        """Stop the runs of `agent` across the fleet or, if this client has a tenant, only that tenant's.
+
+        No new write begins, and those in flight settle. Jobs are still accepted, and wait at no cost. `by` is
+        the name of the person, for the record.
+        """
+        check_label(by, "The name")
+        return Controls(self._store, self._keys).pause(agent, by)
+
+    def resume(self, agent: str) -> AgentState:
+        """Lift the pause of `agent` that a client with this tenant has set, and let its runs go on.
+
+        With no tenant, it also brings a retired agent back, and leaves the pauses of single tenants.
+        """
+        return Controls(self._store, self._keys).resume(agent)
+
+    def retire(self, agent: str) -> AgentState:
+        """Stop the triggers of `agent`, and refuse new jobs for it.
+
+        Its live runs go on, and the result counts them.
+        """
+        return Controls(self._store, self._keys).retire(agent)
+
+    def agent_state(self, agent: str) -> AgentState:
+        """Return whether `agent` is paused or retired, and how many of its runs are live."""
+        return Controls(self._store, self._keys).state(agent)
+
+    def pauses(self) -> list[Pause]:
+        """List the pauses that hold up this tenant's runs or, with no tenant, all pauses."""
+        return Controls(self._store, self._keys).pauses()
 
     def agents(self) -> list[AgentInfo]:
         """List the agents that workers have published, each as it is defined now."""

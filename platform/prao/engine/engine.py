@@ -9,7 +9,7 @@ from prao.base.records import RELEASE
 from prao.engine.calls.invocation import find_tool
 from prao.engine.lease_keeper import LeaseKeeper
 from prao.engine.step import take_step, transition
-from prao.engine.step_context import PLAYBOOK, LeaseLost, MissingTool, Services, StepContext
+from prao.engine.step_context import PLAYBOOK, LeaseLost, MissingTool, ModelsDown, Services, StepContext
 from prao.engine.writes import edits
 from prao.run.jobs import NO_AGENT
 from prao.run.transitions import Go, Transition
@@ -67,6 +67,8 @@ class Engine:
                 self._take(claim)
         except MissingTool as lack:
             self._store.parking.park(lease, Need(why=str(lack), version=lack.version, tool=lack.tool))
+        except ModelsDown as lack:
+            self._store.parking.park(lease, Need(why=str(lack), models=lack.models))
         except NewerFormat as lack:
             self._store.parking.park(lease, Need(why=f"a newer worker. {lack}", release=RELEASE))
 

@@ -1,8 +1,9 @@
 """Calling a model: within the budget, with fallbacks, and backing off without holding the worker."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from typing import Any, Literal
 
 from prao.base import backoff
@@ -11,7 +12,7 @@ from prao.base.secrets import Masker
 from prao.base.values import MIB, checked, encodable, fingerprint, shortened
 from prao.engine import exits
 from prao.engine.guards import budget
-from prao.engine.step_context import LeaseLost, StepContext
+from prao.engine.step_context import LeaseLost, ModelsDown, StepContext
 from prao.engine.streaming import TextStream, void
 from prao.models.prices import Prices
 from prao.run.chat import (
@@ -53,14 +54,19 @@ def consult(
     if held and held.question == _question(context, purpose):
         TextStream(context, purpose).close(held.reply.text)
         return _accept(context, prompt, held)
+    choices = [models.final if purpose == "final" else None, context.model, *models.fallback]
+    named = [own[0]] if own else list(dict.fromkeys(choice for choice in choices if choice))
+    usable = filter(context.store.breakers.admit, named)  # lazily, since to be admitted may be to probe
+    first = next(usable, None)
+    if first is None:
+        raise ModelsDown(named)
     # A try that the provider turned away has already been drawn from a family's budget.
     if why := budget.out_of_time(context) or (
         not run.model_tries and budget.before_calls(context, "model_calls")
     ):
         return exits.at_limit(context, why)
-    choices = [models.final if purpose == "final" else None, context.model, *models.fallback]
     errors: dict[str, ModelError] = {}
-    for model in [own[0]] if own else dict.fromkeys(choice for choice in choices if choice):
+    for model in chain([first], usable):
         began = context.elapsed
         try:
             reply = _ask(context, model, prompt, purpose, own and own[1])
@@ -81,7 +87,7 @@ def consult(
             about=about,
         )
         return _accept(context, prompt, held)
-    return _put_off(context, errors)
+    return _put_off(context, errors, named)
 
 
 def _question(context: StepContext, purpose: Purpose) -> str:
@@ -93,16 +99,16 @@ def _ask(context: StepContext, model: str, prompt: Prompt, purpose: Purpose, ask
     if why := budget.unpriced(context, model, context.services.settings.prices):
         raise ModelRefused(why)
     settings, stream = context.agent.model.settings, TextStream(context, purpose)
-    timeout = min(max(1, budget.time_left(context)), settings.timeout)
     try:
-        if asking:
-            reply = context.services.ask_own_model(
-                model, partial(asking, timeout, context.services.settings.prices)
-            )
-        else:
-            reply = context.services.chat.ask(
-                model, prompt, timeout=timeout, settings=settings, on_text=stream.write
-            )
+        with _watched(context, model) as timeout:
+            if asking:
+                reply = context.services.ask_own_model(
+                    model, partial(asking, timeout, context.services.settings.prices)
+                )
+            else:
+                reply = context.services.chat.ask(
+                    model, prompt, timeout=timeout, settings=settings, on_text=stream.write
+                )
     except ModelError as error:
         if error.partial:
             context.spend(**dict(_cost(error.partial)))
@@ -113,6 +119,30 @@ def _ask(context: StepContext, model: str, prompt: Prompt, purpose: Purpose, ask
     reply = _storable(reply, context.settings.mask)
     stream.close(reply.text)
     return reply
+
+
+@contextmanager
+def _watched(context: StepContext, model: str) -> Iterator[float]:
+    """Gives one call its timeout, and tells the model's breaker how the call went."""
+    breakers, in_flight = context.store.breakers, context.services.model_calls
+    began, time_left = context.elapsed, max(1, budget.time_left(context))
+    with in_flight.calling(model) as patience:
+        try:
+            yield min(time_left, context.agent.model.settings.timeout, patience or time_left)
+        except ModelBusy as error:
+            took = context.elapsed - began
+            # A reply that broke off was paid for, and a call that the run's own clock cut short is no outage.
+            if not error.partial and took < time_left:
+                context.waited_in_vain += took
+                hangs = patience is not None and took >= patience and in_flight.is_silent(model, took)
+                why = str(context.settings.mask(str(error)))
+                error.is_outage = breakers.failed(model, why, error.after, trips=hangs)
+            raise
+        except ModelRefused:
+            breakers.answered(model)
+            raise
+        in_flight.heard(model, context.elapsed - began)
+    breakers.answered(model)
 
 
 def _cost(reply: Reply) -> Spending:
@@ -169,10 +199,16 @@ def _told(context: StepContext, errors: dict[str, ModelError]) -> str:
     return str(context.settings.mask(" ".join(map(str, errors.values()))))
 
 
-def _put_off(context: StepContext, errors: dict[str, ModelError]) -> Next:
+def _put_off(context: StepContext, errors: dict[str, ModelError], named: list[str]) -> Next:
     run, phase, why = context.run, context.claim.phase, _told(context, errors)
-    run.model_tries += 1
     busy = [error for error in errors.values() if isinstance(error, ModelBusy)]
+    if busy and all(error.is_outage for error in busy) and len(busy) == len(errors):
+        run.model_tries = max(1, run.model_tries)
+        context.note("retry", model=next(iter(errors)), after=0, why=why)
+        return Go(phase)  # that step finds the breakers open, and parks the run
+    run.model_tries += 1
+    if len(errors) < len(named) and not busy:  # the fallback refuses, but the model that is down will be back
+        busy = [ModelBusy(why)]
     # A reply that broke off was paid for, so trying again draws on the budget.
     may_pay = not any(error.partial for error in errors.values()) or budget.has_model_call(context)
     if busy and may_pay and run.model_tries < _TRIES:

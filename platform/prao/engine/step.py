@@ -14,7 +14,7 @@ from prao.engine.phases.perceive import perceive
 from prao.engine.phases.reason import reason
 from prao.engine.planners.function import Changed
 from prao.engine.restarting import start_over
-from prao.engine.step_context import LeaseLost, MissingTool, StepContext
+from prao.engine.step_context import LeaseLost, MissingTool, ModelsDown, StepContext
 from prao.engine.streaming import void
 from prao.engine.writes import doubts, states
 from prao.run import endings, undo
@@ -33,10 +33,10 @@ _CRASHES = 3
 
 
 def take_step(context: StepContext) -> Next:
-    """Raises MissingTool, LeaseLost, NewerFormat and RedisUnavailable, which are no fault of the run's."""
+    """Raises what is no fault of the run's: a lack of code or of a model, a lost lease, or Redis's errors."""
     try:
         follows = _take_step(context)
-    except (MissingTool, LeaseLost, NewerFormat, RedisUnavailable):
+    except (MissingTool, ModelsDown, LeaseLost, NewerFormat, RedisUnavailable):
         raise
     except Changed as change:
         advice = (
@@ -51,7 +51,7 @@ def take_step(context: StepContext) -> Next:
         follows = exits.fail(
             context, "error", shortened(AgentSettings.of(context.agent.settings).mask(told), 2_000)
         )
-    context.spend(seconds=round(context.elapsed, 4))
+    context.spend(seconds=round(context.worked, 4))
     return follows
 
 

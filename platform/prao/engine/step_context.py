@@ -16,6 +16,7 @@ from prao.base.errors import InvalidInput, PraoError
 from prao.base.secrets import AgentSettings
 from prao.base.settings import Settings
 from prao.base.values import shortened
+from prao.engine.calls_in_flight import CallsInFlight
 from prao.engine.guards.verdicts import Verdict
 from prao.engine.planners.executions import Executions, Function
 from prao.engine.writes import states
@@ -38,6 +39,14 @@ class MissingTool(PraoError):
         what = "Python playbook" if tool == PLAYBOOK else f"tool {tool}"
         super().__init__(f"a worker that has the {what} of the agent {definition.agent.name}")
         self.version, self.tool = definition.version, tool
+
+
+class ModelsDown(PraoError):
+    """The breaker of each model that the step could use is open."""
+
+    def __init__(self, models: list[str]) -> None:
+        super().__init__(f"the model {' or '.join(models)}, which is down")
+        self.models = models
 
 
 class LeaseLost(PraoError):
@@ -101,6 +110,7 @@ class Services:
     executions: Executions = field(default_factory=Executions)
     ask_own_model: Callable[[str, Callable[[], Reply]], Reply] = lambda model, ask: ask()
     """Makes a request to a model that prao did not connect. A backtest holds it to its cap."""
+    model_calls: CallsInFlight = field(default_factory=CallsInFlight)
 
 
 class StepContext(Workspace):

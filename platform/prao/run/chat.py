@@ -111,6 +111,8 @@ class ModelBusy(ModelError):
     def __init__(self, message: str, after: float | None = None) -> None:
         super().__init__(message)
         self.after = after
+        self.is_outage = False
+        """The model's breaker is open."""
 
 
 class ModelRefused(ModelError):

@@ -25,7 +25,7 @@ def ways_to_resolve(escalation: Escalation, tenant: str | None) -> list[str]:
     for action in escalation.actions:
         if action == "answer" and 0 < len(choices := escalation.choices or []) <= MOST_CHOICES:
             ways += [(action, f"--value={as_text(choice)}") for choice in choices]
-        elif escalation.reason == "no_worker":  # no planner would read a note
+        elif escalation.parked_runs:  # no planner would read a note
             ways.append((action,))
         else:
             ways.append((action, *_ACTION_FORMS.get(action, ())))

@@ -86,6 +86,11 @@ class Escalation(Record):
     answer_schema: Schema | None = Field(default=None, alias="schema")
     """What `value` must follow or, for an approval, the arguments."""
     actions: list[str]
+    parked_runs: int = 0
+    """If it is about many runs that wait for a worker or a model, how many they were.
+
+    `run_id` is the oldest.
+    """
     approvals_needed: int = 1
     """How many different people must approve."""
     approvers: list[str] = []

@@ -91,6 +91,9 @@ class Signal(Message):
 class Event(Signal):
     id: str
 
+    def for_waits(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include={"id", "type", "text", "data", "subject", "source", "at"})
+
 
 class Emitted(Record):
     """What came of an event."""

@@ -40,6 +40,8 @@ class Watch:
     type: str
     subject: str | None
     after: float
+    filter: str | None = None
+    """Narrows which events do. store/scheduling/sifting.py reads it."""
 
 
 @dataclass(frozen=True)

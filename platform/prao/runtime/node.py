@@ -123,5 +123,5 @@ class Node:
         # The health check reads this, so a worker that has lost its broker must not say that it is there.
         (registry.announce if self._taking_tasks() else registry.withdraw)(self._described)
         # Redis may have been emptied, or a stack may have retired this worker's agents.
-        for name in self.catalog.agents.keys() - registry.versions().keys():
+        for name in self.catalog.agents.keys() - registry.versions().keys() - registry.retired().keys():
             registry.publish(self.catalog.agents[name].definition)

@@ -27,6 +27,7 @@ class Upkeep:
         self._stopping = threading.Event()
         self._standing: list[str] = []
         self._archiving = threading.Thread(target=self._archive, name="prao-archive", daemon=True)
+        self._sifting: threading.Thread | None = None
 
     def start_sweeping(self) -> None:
         """This needs no broker, which a worker cannot join while Redis is full. Only sweeping makes room."""
@@ -56,13 +57,16 @@ class Upkeep:
 
     def _repeat(self, chore: Callable[[], Any], period: float) -> None:
         while not self._stopping.wait(period):
-            try:
-                chore()
-            except Exception as error:
-                log.warning("Upkeep failed, and will be tried again: %s", error)
+            self._try(chore)
+
+    def _try(self, chore: Callable[[], Any]) -> None:
+        try:
+            chore()
+        except Exception as error:
+            log.warning("Upkeep failed, and will be tried again: %s", error)
 
     def _sweep(self) -> None:
-        while self._store.sweeper.sweep(self._notify) and not self._stopping.is_set():
+        while self._store.sweeper.sweep(self._notify, self._start_sifting) and not self._stopping.is_set():
             pass
 
     def _archive(self) -> None:
@@ -75,6 +79,14 @@ class Upkeep:
         with suppress(Unavailable):
             self._store.archiver.work()
             self._store.archiver.give_up_turn()
+
+    def _start_sifting(self) -> None:
+        """On a thread of its own, since a great many waiters take seconds."""
+        if not (self._sifting and self._sifting.is_alive()):
+            self._sifting = threading.Thread(
+                target=self._try, args=[self._store.sifter.sift], name="prao-sifting", daemon=True
+            )
+            self._sifting.start()
 
     def _find_lost(self) -> None:
         depths = {queue: self._broker.depth(queue) for queue in self._standing}

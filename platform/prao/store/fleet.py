@@ -10,6 +10,7 @@ from prao.run.priority import LEVELS
 from prao.store.archive.link import ArchiveState, read_state
 from prao.store.connection import Connection
 from prao.store.registry import Registry
+from prao.store.scheduling.breakers import Breakers
 
 
 class Backlog(Record):
@@ -28,6 +29,8 @@ class Fleet(Record):
     """By agent, counts that only ever rise."""
     archive: ArchiveState | None = None
     """None if the installation has none."""
+    models_down: dict[str, float] = {}
+    """For each model whose breaker is open, for how many seconds it has been."""
 
 
 _BOXES_SAMPLED = 100
@@ -53,6 +56,9 @@ def read_fleet(connection: Connection) -> Fleet:
         outbox={lane: _undrained(Outbox(connection), lane, now) for lane in LANES},
         totals=totals,
         archive=archive[0] if archive else None,
+        models_down={
+            model: now - each.opened for model, each in Breakers(connection).all().items() if each.opened
+        },
     )
 
 

@@ -14,7 +14,7 @@ from prao.agent.schedules import next_by_cron, next_by_period
 from prao.base.durations import moment
 from prao.base.errors import NewerFormat, UnknownAgent, suggest
 from prao.base.values import encodable, fingerprint, shortened, validation_message
-from prao.store.connection import Connection, check_format
+from prao.store.connection import Command, Connection, check_format
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +69,28 @@ class Registry:
         )
         return bool(current.decode() == definition.version)
 
+    def retire(self, name: str) -> None:
+        """Its timers go as they next come due."""
+        version = self.versions().get(name)
+        if version:
+            moves: list[Command] = [
+                ("HSET", self._keys.fleet("retired"), name, version),
+                ("HDEL", self._keys.fleet("agents"), name),
+            ]
+            self._connection.batch_over_limit(moves)
+
+    def bring_back(self, name: str) -> None:
+        version = self.retired().get(name)
+        if version:
+            definition = self.pinned(version, strict=False)
+            self._connection.call("HDEL", self._keys.fleet("retired"), name)
+            self.publish(definition, promote=True)
+
+    def retired(self) -> dict[str, str]:
+        """The latest version of each agent that a person has retired."""
+        stored = self._connection.call("HGETALL", self._keys.fleet("retired"))
+        return {name.decode(): version.decode() for name, version in sorted(stored.items())}
+
     def retire_all_but(self, names: Iterable[str]) -> None:
         if gone := set(self.versions()) - set(names):
             self._connection.call("HDEL", self._keys.fleet("agents"), *gone)
@@ -96,6 +118,10 @@ class Registry:
         name = encodable(str(agent))
         if version := self._connection.call("HGET", self._keys.fleet("agents"), name):
             return self.pinned(version.decode(), strict=strict)
+        if agent in self.retired():
+            raise UnknownAgent(
+                f"{agent} has been retired, and takes no jobs. `prao resume {agent}` brings it back."
+            )
         known = self.versions()
         advice = suggest(name, known) if known else "No worker has published any: start one with `prao up`."
         raise UnknownAgent(f'There is no agent "{shortened(name, 80)}". {advice}')

@@ -23,10 +23,13 @@ from prao.store.runs.ledger import Ledger
 from prao.store.runs.reader import Runs
 from prao.store.runs.run_data import RunData
 from prao.store.runs.transcripts import Transcripts
+from prao.store.scheduling.breakers import Breakers
 from prao.store.scheduling.intake import Intake
 from prao.store.scheduling.leases import Leases
 from prao.store.scheduling.parking import Parking
+from prao.store.scheduling.pauses import Pauses
 from prao.store.scheduling.scheduler import Scheduler, StepMessage
+from prao.store.scheduling.sifting import Sifter
 from prao.store.scheduling.sweeper import Sweeper
 
 
@@ -41,7 +44,7 @@ class Store:
         self.registry = Registry(connection)
         self.runs = Runs(connection)
         self.transcripts = Transcripts(connection)
-        self.leases = Leases(connection, settings.lease)
+        self.leases = Leases(self._scheduler, settings.lease)
         self.ledger = Ledger(self._scheduler)
         self.inbox = Inbox(self._scheduler)
         self.archive = ArchiveLink(connection, settings.archive_url)
@@ -50,7 +53,10 @@ class Store:
             self.archive, self.runs, self.inbox, settings.archive_retention, settings.lease
         )
         self.edit_checks = EditChecks(connection)
-        self.parking = Parking(self._scheduler, 6 * settings.lease)
+        self.parking = Parking(self._scheduler, 6 * settings.lease, settings.model_patience)
+        self.pauses = Pauses(connection)
+        self.breakers = Breakers(connection)
+        self.sifter = Sifter(self._scheduler)
         self.notices = Notices(connection)
         self.intake = Intake(self._scheduler, self.registry, self.capacity, settings.retention)
         self.commits = Commits(self._scheduler, self.intake, settings.retention)

@@ -179,7 +179,7 @@ class Harness(Client):
         self.work()
         # A run that is backing off needs only time, so the clock moves on for it.
         while (run := self.get(id)).status in ("queued", "running") and time.monotonic() < deadline:
-            if not self._advance_to_next(self._now() + 86_400):
+            if self._is_held_up(run) or not self._advance_to_next(self._now() + 86_400):
                 break
         return run
 
@@ -207,8 +207,10 @@ class Harness(Client):
 
     def work(self) -> None:
         """Take every step that is ready, send the notices that are due, and archive what has ended."""
+        self._store.sifter.sift()
         while self.step():
-            pass
+            if not self._offered:
+                self._store.sifter.sift()
         with suppress(_Crash):
             self._notifier.deliver_due()
         with suppress(_Crash):
@@ -269,8 +271,16 @@ class Harness(Client):
     def _now(self) -> float:
         return self._store.connection.now()
 
+    def _is_held_up(self, run: Run) -> bool:
+        """By a pause, by its tenant's limit, or by an outage that a person has been told of."""
+        if not run.waiting_for:
+            return False
+        return run.status == "queued" or any(each.parked_runs for each in self.escalations(reason="no_model"))
+
     def _advance_to_next(self, end: float) -> bool:
-        due = self._store.sweeper.next_due()
+        due = min(
+            filter(None, [self._store.sweeper.next_due(), self._store.parking.next_due()]), default=None
+        )
         if due is None or due > end:
             return False
         self._move_clock_to(due + 0.001)

@@ -1,8 +1,12 @@
 """Waits. A wait reads the event log for itself, so being woken is only a hint, and no event is missed."""
 
+import re
+
 from prao.agent.expressions import ExpressionError, condition_holds, parse_condition
 from prao.base.durations import moment
 from prao.base.errors import ToolError
+from prao.base.results import decimals_in
+from prao.base.values import as_json
 from prao.engine.step_context import StepContext
 from prao.run.calls import Pending
 from prao.run.directives import Wait
@@ -10,7 +14,7 @@ from prao.run.signals import Event
 from prao.run.transitions import Next, Sleep, Watch
 from prao.store.scheduling.events import events_after
 
-_SHOWN = {"id", "type", "text", "data", "subject", "source", "at"}
+_LARGEST_FILTER = 16_000
 _END_OF_9998 = 253_370_764_800
 
 
@@ -45,7 +49,7 @@ def wait(context: StepContext, pending: Pending, asked: Wait) -> Next | None:
     else:
         run.consumed.append(event.id)
         run.tainted |= event.taints
-        result = {"timed_out": False, "event": event.model_dump(mode="json", include=_SHOWN)}
+        result = {"timed_out": False, "event": event.for_waits()}
         context.record_outcome(
             pending, "done", result, vouched=sorted(event.trusted_values()), from_model=event.by_model
         )
@@ -69,12 +73,25 @@ def _first_match(context: StepContext, pending: Pending, asked: Wait) -> Event |
             break
         pending.looked = at
         if event and event.id not in context.run.consumed:
-            scope = context.scope(
-                item_number=pending.item, event=event.model_dump(mode="json", include=_SHOWN)
-            )
+            scope = context.scope(item_number=pending.item, event=event.for_waits())
             if condition_holds(asked.where or True, scope):
                 return event
     return None
+
+
+def _filter(context: StepContext, pending: Pending, asked: Wait) -> str | None:
+    """`where` with all else that it reads, so that an event can be tried on it without a step of this run."""
+    if not asked.where or asked.subject:
+        return None
+    where, scope = parse_condition(asked.where), context.scope(item_number=pending.item)
+    if "now" in where.variables or "messages" in where.source:  # which change while it waits
+        return None
+    parts = {name: scope[name] for name in where.variables if name in scope}
+    variables = {name: part(where) if callable(part) else part for name, part in parts.items()}
+    if "signal" in variables and not re.search(r"\bsignal\b(?!\.(data|subject)\b)", where.source):
+        variables["signal"] = {name: variables["signal"][name] for name in ("data", "subject")}
+    text = as_json([asked.where, variables, decimals_in(variables)])
+    return text if len(text) <= _LARGEST_FILTER else None
 
 
 def _sleep(context: StepContext, pending: Pending, asked: Wait, beginning: bool) -> Sleep:
@@ -86,7 +103,9 @@ def _sleep(context: StepContext, pending: Pending, asked: Wait, beginning: bool)
     return Sleep(
         "act",
         pending.until,
-        Watch(asked.event, asked.subject, pending.looked or 0) if asked.event else None,
+        Watch(asked.event, asked.subject, pending.looked or 0, _filter(context, pending, asked))
+        if asked.event
+        else None,
         waiting_for=waiting_for,
         yields=context.agent.conversation and context.run.planner == "model",
     )

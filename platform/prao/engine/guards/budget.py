@@ -18,7 +18,7 @@ def time_left(space: Workspace) -> float:
     return (
         space.agent.limits.time
         - (space.run.spent.seconds - space.run.spent_before_renewal.seconds)
-        - space.elapsed
+        - space.worked
     )
 
 

@@ -93,6 +93,7 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
 
     def serve(sender: Any, **_: Any) -> None:
         if sender.app is app:
+            app.node.engine.services.model_calls.threads = sender.controller.concurrency
             app.node.serve(app.served, pulse.is_recent)
 
     def stop(sender: Any, **_: Any) -> None:

@@ -3,7 +3,7 @@
 -- given: run, token, format, phase, priority, queue, commands, released, files, jobs, events,
 --        owed (how many bytes of that field the step has counted), and what comes next:
 --   (nothing)                              the next step is offered at once
---   rest {status, waiting_for, till, interruptible, log, after, children, effects, escalation}
+--   rest {status, waiting_for, till, interruptible, log, after, filter, children, effects, escalation}
 --   ending {status, keep}
 --   messages, unsettled                    what the step took to be true when it chose to rest or end
 -- blobs: the run's state, then the files' contents
@@ -56,6 +56,10 @@ local function begin_rest()
   if rest.log then
     call('SADD', rest.log .. ':waiters', run)
     call('HSET', run, 'waiters', rest.log .. ':waiters')
+    if rest.filter then -- with its seq, since a worker of release 0.1 would leave it standing
+      call('HSET', run, 'filter', call('HGET', run, 'seq') .. ' ' .. rest.filter)
+      call('SET', rest.log .. ':waiters:filtered', 1)
+    end
   end
   if rest.escalation then
     call('HSET', run, 'escalation', rest.escalation)
@@ -88,7 +92,7 @@ if given.owed then call('HSET', run, 'owed', string.sub(call('HGET', run, 'owed'
 if given.format then call('HSET', run, 'format', given.format) end
 call('HINCRBY', run, 'seq', 1)
 call('ZREM', due, run)
-call('ZREM', lane, run) -- there if the sweeper gave up on this worker, and no other has claimed yet
+return_ticket(run, lane) -- there if the sweeper gave up on this worker, and no other has claimed yet
 run_all(given.commands)
 for _, share in ipairs(given.released or {}) do give_back(unpack(share)) end
 for i, name in ipairs(given.files or {}) do call('HSET', run .. ':files', name, ARGV[4 + i]) end

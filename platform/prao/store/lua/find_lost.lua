@@ -6,6 +6,15 @@
 -- reply: the steps to publish, the queues that are worth asking the broker about
 local marks, waiting = fleet .. 'marks', {}
 for _, queue in ipairs(call('SMEMBERS', fleet .. 'queues')) do
+  -- A worker of release 0.1 returns no ticket.
+  for _, home in ipairs(call('SRANDMEMBER', fleet .. 'tenants:' .. queue, 20)) do
+    local tickets = fleet .. 'tickets:' .. queue .. ':' .. home
+    for _, run in ipairs(call('ZRANGE', tickets, 0, -1)) do
+      local lane = call('HGET', run, 'lane')
+      if not (lane and call('ZSCORE', lane, run)) then call('ZREM', tickets, run) end
+    end
+    hand_out_tickets(queue, home)
+  end
   local passed, oldest = given.depths[queue] == 0 and now - given.grace / 4 or 0, now
   -- No more can be lost than the broker lacks. A few are allowed anyway, since it holds other messages too.
   local lacking = -(given.depths[queue] or 0)
@@ -26,6 +35,8 @@ for _, queue in ipairs(call('SMEMBERS', fleet .. 'queues')) do
     if not suspect and first < passed then call('HSET', marks, lane, stamp(passed) .. ' ' .. stamp(now)) end
     oldest = math.min(oldest, first)
   end
+  -- A step that more urgent ones keep passing in the broker gets its turn.
+  if oldest < now - 4 * AGING then call('SET', fleet .. 'turns:' .. queue, 1) end
   if oldest < now - given.grace / 4 then waiting[#waiting + 1] = queue end
 end
 return { to_publish, waiting }

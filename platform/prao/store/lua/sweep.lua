@@ -1,7 +1,8 @@
 -- Handles what has come due: lapsed leases, timers, back-offs, escalations' deadlines and retention.
 -- uses: scheduling, purging
 -- given: limit, lease, expired (the answer that a lapsed escalation gives its run)
--- reply: the steps to publish, how many were due, the time, the timed triggers that are due with their scores, and how many notices are
+-- reply: the steps to publish, how many were due, the time, the timed triggers that are due with their scores, and how
+--        many notices are, and events to sift
 
 -- A gap in sweeping means that Redis may have been taking no writes, so workers get a whole lease to renew theirs.
 local swept, patient_until = unpack(call('HMGET', fleet .. 'sweeps', 'last', 'patient_until'))
@@ -33,4 +34,5 @@ for _, run in ipairs(runs) do
   end
 end
 local timers = call('ZRANGEBYSCORE', fleet .. 'timers', '-inf', now, 'WITHSCORES')
-return { to_publish, #runs, stamp(now), timers, call('ZCOUNT', fleet .. 'notices', '-inf', now) }
+return { to_publish, #runs, stamp(now), timers, call('ZCOUNT', fleet .. 'notices', '-inf', now),
+  call('ZCOUNT', fleet .. 'sifting', '-inf', now) }

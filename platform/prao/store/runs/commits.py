@@ -76,6 +76,7 @@ class Commits:
                 rest["effects"] = list(follows.effects) or None
                 if watch:
                     rest |= {"log": event_log(keys, watch.type, watch.subject), "after": repr(watch.after)}
+                    rest["filter"] = watch.filter
             case Escalate(escalation=escalation):
                 deadline = escalation.expires_at and escalation.expires_at.timestamp()
                 rest = {"status": "escalated", "till": deadline, "escalation": escalation.id}

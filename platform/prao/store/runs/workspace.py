@@ -34,12 +34,19 @@ class Workspace:
         self.run_data = store.run_data(claim.lease.key)
         self.changes = Changes()
         self.status = "running"
+        self.waited_in_vain = 0.0
+        """For a model that gave no answer."""
         self._load_settings = settings
         self._began = time.monotonic()
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._began
+
+    @property
+    def worked(self) -> float:
+        """The seconds of this step that count toward `limits.time`."""
+        return self.elapsed - self.waited_in_vain
 
     @property
     def now(self) -> float:

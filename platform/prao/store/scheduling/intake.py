@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from prao.base.durations import format_duration
 from prao.base.errors import Conflict
 from prao.base.records import FORMAT
 from prao.base.values import MIB, as_json, fingerprint, shortened
@@ -19,7 +20,8 @@ from prao.store.registry import Registry
 from prao.store.scheduling.scheduler import Scheduler
 
 _WINDOW = 16
-"""How many of one agent's new runs stand in the broker at a time, so that its backlog starves no other."""
+"""How many of one agent's new runs stand in their tenant's line, so that its backlog starves no other agent.
+"""
 _MESSAGES, _MESSAGE_BYTES = 1_000, 10 * MIB
 """The most that may join one run of a conversation."""
 
@@ -84,8 +86,12 @@ class Intake:
             if agent.conversation and not stands_alone:
                 links["talk"] = keys.of("talk", run.agent, signal.subject)
         queue = queue_name(keys.namespace, agent.queue)
-        if agent.limits.concurrency:
-            gate = {"gate": keys.fleet("slots", run.agent), "slots": agent.limits.concurrency}
+        limits = agent.limits
+        if limits.concurrency:
+            gate = {"gate": keys.fleet("slots", run.agent), "slots": limits.concurrency}
+            gate |= {"tenant_slots": limits.concurrency_per_tenant} if limits.concurrency_per_tenant else {}
+        elif limits.concurrency_per_tenant:
+            gate = {"gate": keys.of("slots", run.agent), "slots": limits.concurrency_per_tenant}
         else:
             gate = {"gate": keys.of("window", run.agent, queue, str(level)), "slots": _WINDOW, "window": 1}
         fields = (
@@ -124,6 +130,13 @@ class Intake:
             described["message"] = message.model_dump_json(exclude_defaults=True)
         if job.undoes:
             described["undoes"] = keys.run(job.undoes)
+        rate = limits.runs_per_tenant
+        if rate and not (run.planner or run.failure):  # an undo, or a job that was refused, does no new work
+            why = (
+                f"its turn: a tenant may begin {rate.max:,} in {format_duration(rate.per)} "
+                "(limits.runs_per_tenant)"
+            )
+            described["rate"] = dict(rate) | {"key": keys.of("begun", run.agent), "waiting_for": why}
         if job.carried:
             described["carried"] = job.carried
         if job.callback_url:

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from prao.base.errors import NotFound
 from prao.base.records import RUN_FORMAT
@@ -15,8 +14,9 @@ from prao.run.signals import Message
 from prao.run.spending import NOTHING, Spending
 from prao.run.state import RunState
 from prao.run.views import Phase
-from prao.store.connection import Connection, check_format
+from prao.store.connection import check_format
 from prao.store.keys import Keys
+from prao.store.scheduling.scheduler import Scheduler
 
 _CONVERSATIONS_KEPT = 64
 
@@ -73,8 +73,8 @@ def parse_owed(owed: bytes | None) -> Spending:
 
 
 class Leases:
-    def __init__(self, connection: Connection, length: float) -> None:
-        self._connection, self.length = connection, length
+    def __init__(self, scheduler: Scheduler, length: float) -> None:
+        self._scheduler, self._connection, self.length = scheduler, scheduler.connection, length
         self._name = os.urandom(8).hex()
         self._messages: dict[str, tuple[str, list[Message]]] = {}
         """Of the conversations last claimed here, so that a step reads only the new ones."""
@@ -86,7 +86,7 @@ class Leases:
     def claim(self, lease: Lease, seq: int, *, cancelling: bool = False) -> Claim | None:
         """None if the message is stale or another worker has the step. Raises NewerFormat, lease in hand."""
         known_of, known = self._messages.get(lease.key, ("", []))
-        reply: Any = self._connection.script(
+        reply = self._scheduler.run(
             "claim",
             run=lease.key,
             seq=seq,
@@ -98,7 +98,7 @@ class Leases:
             over_limit=cancelling,
             wait=True,
         )
-        if reply is None:
+        if not reply:
             return None
         now, attempt, fields, new = reply
         version, state, signal, phase, since, answer, cancel, writing, restored, *more = fields

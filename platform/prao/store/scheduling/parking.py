@@ -1,54 +1,29 @@
-"""Runs that no worker can take further. They cost nothing until one comes that can."""
+"""Runs that cannot go on, for want of code or of a model, or under a pause. They cost nothing meanwhile."""
 
 import json
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from prao.base.durations import format_duration, moment
-from prao.base.errors import NewerFormat
-from prao.base.records import FORMAT, Record
+from prao.base.durations import format_duration
 from prao.base.values import as_json, fingerprint
-from prao.run.escalations import Escalation
-from prao.run.jobs import new_id
-from prao.store.inbox import notices
-from prao.store.inbox.escalations import Inbox, rank
-from prao.store.registry import Registry
+from prao.store.scheduling.breakers import Breaker, Breakers
 from prao.store.scheduling.leases import Lease
+from prao.store.scheduling.parked_reports import Need, Parked, Report, Reports
+from prao.store.scheduling.pauses import Pauses
 from prao.store.scheduling.scheduler import Scheduler
 
+__all__ = ["Need", "Parked", "Parking"]
+
 _AT_ONCE = 500
-
-
-class Need(Record):
-    """What a worker must have to take a run's next step."""
-
-    why: str
-    version: str | None = None
-    tool: str | None = None
-    """Of the definition with this version. With none, the run needs a newer release than `release`."""
-    release: tuple[int, ...] = ()
-
-
-class Parked(NamedTuple):
-    id: str
-    tenant: str | None
-    agent: str
-    queue: str
-    need: Need
-    runs: int
-    oldest: str
-    """The key of the run that has waited longest."""
-    since: float
 
 
 @dataclass(frozen=True)
 class Parking:
     scheduler: Scheduler
     patience: float
-    """How long runs are parked before a person is told."""
+    """How long runs wait for a worker before a person is told."""
+    model_patience: float
 
     def park(self, lease: Lease, need: Need) -> None:
         """Give the step back, which does not count as an attempt."""
@@ -74,78 +49,98 @@ class Parking:
         return found
 
     def tend(self, can_take: Callable[[Parked], bool]) -> None:
-        """Wake the runs that the caller can take, and tell a person of those that nobody has come for."""
-        connection = self.scheduler.connection
-        groups: dict[str, list[Parked]] = defaultdict(list)
-        for each in self.parked():
-            if can_take(each):
+        """Wake the runs that can go on, and tell a person of those that have waited long.
+
+        `can_take` says whether the caller has the code that some runs lack.
+        """
+        connection, reports = self.scheduler.connection, Reports(self.scheduler)
+        parked, groups = self.parked(), defaultdict[str, list[Parked]](list)
+        standing = list(reports.standing())
+        if not (parked or standing):
+            return
+        breakers, now = Breakers(connection).all(), connection.now()
+        self.wake_resumed(parked)
+        for each in (each for each in parked if not each.need.paused):
+            if each.need.models:
+                groups[as_json([each.tenant, each.need.models[0], True])].append(each)
+            elif can_take(each):
                 self._wake(each)
             else:
                 groups[as_json([each.tenant, each.agent])].append(each)
-        reports = connection.call("HGETALL", connection.keys().fleet("need-reports"))
-        for group, escalation_id in ((name.decode(), value.decode()) for name, value in reports.items()):
-            keys = connection.keys(json.loads(group)[0])
-            status = connection.call("HGET", keys.of("escalation", escalation_id), "status")
-            waiting = groups.pop(group, [])
-            if status == b"resolved":
-                answer = Inbox(self.scheduler).get(keys, escalation_id).resolution
-                for each in waiting:
-                    if answer and answer.action == "abort":
-                        self._cancel(
-                            each, f"No worker could take it, and {answer.by or 'a person'} aborted it."
-                        )
-                    else:
-                        self._wake(each)
-            if not (waiting and status == b"open"):
-                connection.script("report_parked", group=group, home=keys.home, id=escalation_id)
+        for report in standing:
+            self._follow_up(report, groups.pop(report.group, []), breakers)
+        for each in (each for each in parked if each.need.models):
+            self._wake(
+                each, _share_to_wake([breakers.get(model, Breaker()) for model in each.need.models], now)
+            )
         for group, waiting in groups.items():
-            if connection.now() - min(each.since for each in waiting) >= self.patience:
-                self._report(group, waiting)
+            self._report_if_overdue(group, waiting, breakers, now)
 
-    def _wake(self, parked: Parked) -> None:
-        for _ in range(0, parked.runs, _AT_ONCE):
-            self.scheduler.run("unpark", need=parked.id, limit=_AT_ONCE)
+    def wake_resumed(self, parked: list[Parked]) -> None:
+        if any(each.need.paused for each in parked):
+            pauses = Pauses(self.scheduler.connection).all()
+            for each in parked:
+                if each.need.paused and not any(pause.covers(each.agent, each.tenant) for pause in pauses):
+                    self._wake(each)
+
+    def next_due(self) -> float | None:
+        """When `tend` may next wake a run that waits for a model."""
+        models = {model for each in self.parked() for model in each.need.models}
+        if not models:
+            return None
+        breakers, soon = Breakers(self.scheduler.connection).all(), self.scheduler.connection.now() + 1
+        return max(soon, min(breakers.get(model, Breaker()).probe_at for model in models))
+
+    def _follow_up(self, report: Report, waiting: list[Parked], breakers: dict[str, Breaker]) -> None:
+        _, name, *is_model = json.loads(report.group)
+        if report.answer and is_model:
+            Breakers(self.scheduler.connection).renew(name)
+        for each in waiting if report.answer else ():
+            if report.answer and report.answer.action == "abort":
+                lack = "Its model was down" if is_model else "No worker could take it"
+                self._cancel(each, f"{lack}, and {report.answer.by or 'a person'} aborted it.")
+            elif not is_model:
+                self._wake(each)
+        # While a lone run is out as the probe, none is parked, and the outage is not over.
+        goes_on = breakers.get(name, Breaker()).opened if is_model else waiting
+        if not (goes_on and report.is_open):
+            Reports(self.scheduler).withdraw(report)
+
+    def _report_if_overdue(
+        self, group: str, waiting: list[Parked], breakers: dict[str, Breaker], now: float
+    ) -> None:
+        reports, models = Reports(self.scheduler), waiting[0].need.models
+        unwanted = "If they are no longer wanted, abort: that cancels them."
+        if models:
+            down = [breakers.get(model, Breaker()) for model in models]
+            if now - max(each.opened or now for each in down) >= self.model_patience:
+                why = (
+                    f"because {models[0]} has been down for {format_duration(self.model_patience)}. "
+                    f"{down[0].why} They go on by themselves when it is back. Retry tries it now. {unwanted}"
+                )
+                reports.open(group, waiting, "no_model", why)
+        elif now - min(each.since for each in waiting) >= self.patience:
+            needs = " Or: ".join(dict.fromkeys(each.need.why.rstrip(".") + "." for each in waiting[:3]))
+            why = (
+                f"and no worker has come in {format_duration(self.patience)}. What is missing is {needs} "
+                f"Start such a worker, and they go on by themselves. {unwanted}"
+            )
+            reports.open(group, waiting, "no_worker", why)
+
+    def _wake(self, parked: Parked, most: int | None = None) -> None:
+        count = parked.runs if most is None else min(most, parked.runs)
+        for woken in range(0, count, _AT_ONCE):
+            self.scheduler.run("unpark", need=parked.id, limit=min(_AT_ONCE, count - woken))
 
     def _cancel(self, parked: Parked, why: str) -> None:
         connection = self.scheduler.connection
         for run in connection.call("ZRANGE", connection.keys().fleet("need", parked.id), 0, -1):
             self.scheduler.run("cancel", run=run.decode(), why=why)
 
-    def _report(self, group: str, waiting: list[Parked]) -> None:
-        connection = self.scheduler.connection
-        first, count = min(waiting, key=lambda each: each.since), sum(each.runs for each in waiting)
-        needs = " Or: ".join(dict.fromkeys(each.need.why.rstrip(".") + "." for each in waiting[:3]))
-        need = (
-            f"{count:,} {'run' if count == 1 else 'runs'} of {first.agent} cannot go on, and no worker has "
-            f"come in {format_duration(self.patience)}. What is missing is {needs} Start such a worker, and "
-            "they go on by themselves. If they are no longer wanted, abort: that cancels every run of this "
-            "agent that waits for a worker."
-        )
-        keys, registry, now = connection.keys(first.tenant), Registry(connection), connection.now()
-        version = first.need.version or registry.versions().get(first.agent)
-        recipients = []
-        with suppress(NewerFormat):
-            recipients = registry.pinned(version, strict=False).agent.escalation.notify if version else []
-        escalation = Escalation(
-            id=new_id().replace("-", "")[:12],
-            run_id=(connection.call("HGET", first.oldest, "id") or b"").decode(),
-            agent=first.agent,
-            reason="no_worker",
-            summary=need,
-            need=need,
-            actions=["retry", "abort"],
-            priority=0.9,
-            created_at=moment(now),
-            notify=[each.model_dump(exclude_defaults=True) for each in recipients],
-        )
-        connection.script(
-            "report_parked",
-            group=group,
-            home=keys.home,
-            id=escalation.id,
-            format=FORMAT,
-            record=escalation.model_dump_json(exclude_defaults=True),
-            rank=rank(escalation),
-            run=first.oldest,
-            commands=list(notices.commands(keys, escalation, version or "", now)),
-        )
+
+def _share_to_wake(breakers: list[Breaker], now: float) -> int:
+    """One run to probe with. Once a model is back, twice as many each second, so as not to fell it again."""
+    working = [each for each in breakers if not each.opened]
+    if not working:
+        return int(any(each.probe_at <= now for each in breakers))
+    return int(2 ** min(20, 1 + now - min(each.closed for each in working)))

@@ -21,10 +21,15 @@ class Sweeper:
     intake: Intake
     lease: float
 
-    def sweep(self, on_notices: Callable[[], None] | None = None) -> bool:
-        """Returns whether more is due. `on_notices` is called if any wait to be sent."""
+    def sweep(
+        self, on_notices: Callable[[], None] | None = None, on_events: Callable[[], None] | None = None
+    ) -> bool:
+        """Returns whether more is due.
+
+        `on_notices` is called if any wait to be sent, and `on_events` if any wait to be sifted.
+        """
         expired = Resolution(action=EXPIRED, at=datetime.now(UTC)).model_dump_json()
-        count, now, timers, notices = self.scheduler.run(
+        count, now, timers, notices, events = self.scheduler.run(
             "sweep", limit=_AT_ONCE, lease=self.lease, expired=expired, over_limit=True
         )
         if timers and self.intake.capacity.is_short():
@@ -33,6 +38,8 @@ class Sweeper:
             self._tick(timer.decode(), was.decode(), float(now))
         if notices and on_notices:
             on_notices()
+        if events and on_events:
+            on_events()
         return bool(count == _AT_ONCE)
 
     def find_lost(self, grace: float, depths: Mapping[str, int]) -> list[str]:

@@ -142,7 +142,7 @@ def resolve(
                 print_json(escalation)
             return
         say(f"Resolved with {action}.", aside=json)
-        if escalation.reason == "no_worker":  # it is about many runs, so there is none to follow
+        if escalation.parked_runs:  # it is about many runs, so there is none to follow
             if json:
                 print_json(client.escalation(escalation.id))
             outcome = "cancels them" if action == "abort" else "tries them again"

@@ -67,7 +67,7 @@ class Session:
         try:
             return self._registry.current(agent)
         except UnknownAgent:
-            if agent in self.catalog.agents:
+            if agent in self.catalog.agents and agent not in self._registry.retired():
                 advice = "Workers read agents as they start: restart `prao up`"
                 raise UnknownAgent(f"{agent} is here, but no worker has it. {advice}.") from None
             if agent in self.catalog.problems:

@@ -88,11 +88,15 @@ def retry(
     run_id = bulk.one_or_all(run_id, every, filters, "a run's id")
     if run_id is None:
         with session(tenant) as here:
+            if latest:
+                here.publish_agents()
             bulk.confirm(here, here.client.preview_retry(latest=latest, **filters), yes=yes, json=json)
         return
     limit = patience(timeout)
     with session(tenant) as here:
         seen = len(list(here.client.trace(run_id)))
+        if latest:  # with no worker up, today's definition is the one in its folder
+            here.publish_agents()
         run = here.client.retry(run_id, latest=latest)
         say(f"Retrying run {run.id}.", aside=json)
         raise typer.Exit(carry_on(here, run.id, follow, json=json, after=seen, limit=limit))

@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 
 from prao.base.errors import NotFound, suggest
 from prao.run.views import Run
@@ -74,7 +74,9 @@ def cancel(caller: Steerer, id: str) -> Run:
 
 @routes.post("/{id}/retry")
 def retry(caller: Steerer, id: str, latest: bool = False) -> Run:
-    """Resume a failed run where it stopped or, with `latest`, start it over on today's definition."""
+    """Resume a failed run where it stopped. With `latest`, start it over on today's definition."""
+    if latest and caller.client.get(id).escalation_id and not caller.token.may("approve"):
+        raise HTTPException(403, "This would answer an escalation, which this token may not do.")
     return caller.client.retry(id, latest=latest)
 
 

@@ -8,7 +8,7 @@ if under_way then
   end
   local changed, reads = fleet .. 'backup:' .. under_way, {}
   for name in string.gmatch([[EXISTS GET HEXISTS HGET HGETALL HMGET LINDEX LLEN LRANGE PTTL PUBLISH SCARD SISMEMBER
-    SMEMBERS ZCARD ZCOUNT ZRANGE ZRANGEBYSCORE ZSCORE]], '%u+') do reads[name] = true end
+    SMEMBERS SRANDMEMBER ZCARD ZCOUNT ZRANGE ZRANGEBYSCORE ZSCORE]], '%u+') do reads[name] = true end
 
   local function preserve(key)
     if redis.call('HSETNX', changed, key, string.format('%d', redis.call('PEXPIRETIME', key))) == 0 then return end

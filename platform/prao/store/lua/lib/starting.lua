@@ -25,6 +25,15 @@ local function has_room(run, job)
   return tonumber(count or 0) < job.most.messages and (bytes or 0) + #job.message <= job.most.bytes
 end
 
+-- The list has the times at which the tenant's latest runs began, or will begin.
+local function turn_to_begin(rate)
+  local at = math.max(now, (call('LINDEX', rate.key, rate.max - 1) or -math.huge) + rate.per)
+  call('LPUSH', rate.key, stamp(at))
+  call('LTRIM', rate.key, 0, rate.max - 1)
+  call('EXPIRE', rate.key, math.ceil(at - now + rate.per))
+  return at
+end
+
 local function create(job, since)
   local run = job.run
   call('HSET', run, 'created', stamp(now), 'since', stamp(since), 'seq', 0, 'phase', 'perceive', unpack(job.fields))
@@ -42,7 +51,11 @@ local function create(job, since)
   call('SADD', fleet .. 'queues', job.queue)
   call('SADD', fleet .. 'tenants', job.home)
   note(run, 'submitted', job.summary)
-  enter_gate(run)
+  local begins = job.rate and turn_to_begin(job.rate) or now
+  if begins <= now then return enter_gate(run) end
+  call('HSET', run, 'resting', 1, 'waiting_for', job.rate.waiting_for)
+  call('ZADD', due, begins, run)
+  set_status(run, 'queued')
 end
 
 -- Returns what became of the job (created, joined, repeated, conflict or full), and the key of its run.
@@ -94,7 +107,11 @@ local function log_event(event)
     call('ZADD', log, stamp(at), event.id)
     call('ZREMRANGEBYSCORE', log, '-inf', now - event.keep)
     call('EXPIRE', log, event.keep)
-    for _, run in ipairs(call('SMEMBERS', log .. ':waiters')) do wake(run) end
+    if call('EXISTS', log .. ':waiters:filtered') == 1 then -- see scheduling/sifting.py
+      call('ZADD', fleet .. 'sifting', now, log .. ' ' .. event.record)
+    else
+      for _, run in ipairs(call('SMEMBERS', log .. ':waiters')) do wake(run) end
+    end
   end
   if event.subject_keys then
     call('ZADD', event.subject_keys, stamp(at), event.record, stamp(at), event.logs[2])
