@@ -89,7 +89,9 @@ class Settings(BaseSettings):
     conversation_timeout: Duration = 86_400
     """After this long with no message, a subject's next job begins a new conversation."""
     lease: Annotated[Duration, Field(ge=1)] = 10
-    """How long a worker may be silent before another takes over its steps."""
+    """How long a worker may be silent before another takes over its steps. One that has died takes less."""
+    time_slice: Duration = 1
+    """How long a worker takes one run's steps in a row. `0` sends every step through the broker."""
     log_format: Literal["text", "json"] = "text"
     """Of workers' logs."""
     flower_url: Annotated[str, Field(pattern=r"^https?://")] | None = None

@@ -1,7 +1,7 @@
 """What a task does: claim the step, run its phase, commit."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from prao.base import fault_points
 from prao.base.errors import NewerFormat, RedisUnavailable
@@ -13,10 +13,14 @@ from prao.engine.step_context import PLAYBOOK, LeaseLost, MissingTool, ModelsDow
 from prao.engine.writes import edits
 from prao.run.jobs import NO_AGENT
 from prao.run.transitions import Go, Transition
+from prao.store.runs.commits import Keep, Kept
 from prao.store.scheduling.leases import Claim, Lease
 from prao.store.scheduling.parking import Need
 
 log = logging.getLogger(__name__)
+
+Keeping = Callable[[], Collection[str]]
+"""Asked as a step commits: the queues whose steps this worker would now take at once. It may be none."""
 
 
 class Engine:
@@ -25,16 +29,18 @@ class Engine:
         self.services, self._store, self._report = services, services.store, report
         self._keeper = LeaseKeeper(services.store.leases)
 
-    def step(self, run_id: str, seq: int, tenant: str | None) -> None:
-        """Safe for any message, however stale or often delivered."""
+    def step(self, run_id: str, seq: int, tenant: str | None, keeping: Keeping | None = None) -> Kept | None:
+        """Safe for any message, however stale or often delivered.
+
+        With `keeping`, the commit may also claim the run's next step. The caller must then `go_on` with it.
+        """
         lease = self._store.leases.new(tenant, run_id)
-        with self._keeper.holding(lease):
-            try:
-                self._take_or_park(lease, seq)
-            except RedisUnavailable as error:
-                log.warning("This step of run %s is left to be taken again. %s", run_id, error)
-            except LeaseLost:
-                log.warning("Run %s was taken over by another worker, so this step is dropped.", run_id)
+        return self._holding(lease, lambda: self._store.leases.claim(lease, seq), keeping)
+
+    def go_on(self, kept: Kept, keeping: Keeping | None) -> Kept | None:
+        # The place where the step would have gone to the broker.
+        fault_points.point(f"{kept.claim.phase}.before_publish")
+        return self._holding(kept.claim.lease, lambda: kept.claim, keeping)
 
     def check_edit(self, question_id: str, tenant: str | None) -> None:
         """Answer a client that asks whether an approver's edit would be refused."""
@@ -60,19 +66,33 @@ class Engine:
             return False
         return True
 
-    def _take_or_park(self, lease: Lease, seq: int) -> None:
+    def _holding(
+        self, lease: Lease, claim: Callable[[], Claim | None], keeping: Keeping | None
+    ) -> Kept | None:
+        with self._keeper.holding(lease):
+            try:
+                return self._take_or_park(lease, claim, keeping)
+            except RedisUnavailable as error:
+                log.warning("This step of run %s is left to be taken again. %s", lease.run_id, error)
+            except LeaseLost:
+                log.warning("Run %s was taken over by another worker, so this step is dropped.", lease.run_id)
+        return None
+
+    def _take_or_park(
+        self, lease: Lease, claim: Callable[[], Claim | None], keeping: Keeping | None
+    ) -> Kept | None:
         try:
-            claim = self._store.leases.claim(lease, seq)
-            if claim:
-                self._take(claim)
+            claimed = claim()
+            return self._take(claimed, keeping) if claimed else None
         except MissingTool as lack:
             self._store.parking.park(lease, Need(why=str(lack), version=lack.version, tool=lack.tool))
         except ModelsDown as lack:
             self._store.parking.park(lease, Need(why=str(lack), models=lack.models))
         except NewerFormat as lack:
             self._store.parking.park(lease, Need(why=f"a newer worker. {lack}", release=RELEASE))
+        return None
 
-    def _take(self, claim: Claim) -> None:
+    def _take(self, claim: Claim, keeping: Keeping | None) -> Kept | None:
         fault_points.point(f"{claim.phase}.after_claim")
         version = claim.run.version
         context = StepContext(
@@ -80,8 +100,9 @@ class Engine:
         )
         follows = take_step(context)
         fault_points.point(f"{claim.phase}.before_commit")
-        made = transition(context, follows)
-        verdict = self._store.commits.commit(claim, made)
+        made, leases, queues = transition(context, follows), self._store.leases, keeping and keeping()
+        keep = Keep(leases.following(claim.lease), leases.length, queues) if queues else None
+        verdict = self._store.commits.commit(claim, made, keep)
         if verdict == "moved":
             # Something came in during the step. Keep the work, and let the next step see the news.
             made = transition(context, Go(follows.phase))
@@ -90,3 +111,4 @@ class Engine:
             raise LeaseLost
         if self._report:
             self._report(claim, made)
+        return verdict if isinstance(verdict, Kept) else None

@@ -8,6 +8,7 @@ from typing import Any
 
 from prao.base.errors import Unavailable
 from prao.client.broker import Broker
+from prao.runtime.presence import stay_present
 from prao.store.archive.link import NOT_SET
 from prao.store.scheduling.parking import Parked
 from prao.store.store import Store
@@ -45,6 +46,8 @@ class Upkeep:
         self._begin(self._find_lost, lease / 10)
         self._begin(lambda: self._store.parking.tend(can_take), lease / 10)
         self._begin(announce, _ANNOUNCE_EVERY)
+        present = (self._store.connection, self._store.leases.holder, self._stopping)
+        threading.Thread(target=stay_present, args=present, name="prao-presence", daemon=True).start()
 
     def _begin(self, chore: Callable[[], Any], period: float) -> None:
         """Each has a thread, so that a broker that hangs does not hold up timers."""

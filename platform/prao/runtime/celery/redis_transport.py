@@ -1,4 +1,4 @@
-"""kombu's Redis transport as a worker uses it, less two costs that a step has no need of.
+"""kombu's Redis transport as a worker uses it, less three costs that a step has no need of.
 
 It overrides private parts of kombu. So pyproject.toml bounds kombu's version, and
 tests/runtime/test_redis_transport.py says when one of them has moved.
@@ -13,12 +13,16 @@ from typing import Any
 
 from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES, redis, virtual
+from kombu.utils.json import loads
 from redis import Redis, ResponseError, exceptions
 from redis.client import Pipeline
 
 from prao.store.sentinels import PrimaryWatch
 
 _STEPS = frozenset(f"prao.{phase}" for phase in ("perceive", "reason", "act", "observe"))
+_POP_STEPS = (files(__package__) / "pop_steps.lua").read_text()
+_WORTH_A_TRIP = 3
+"""Free threads."""
 
 
 def use_lean_transport(app: Celery) -> None:
@@ -96,7 +100,25 @@ class _Channel(redis.Channel):
             self.answered_at = time.monotonic()
             raise
         self.answered_at = time.monotonic()
+        self._fetch_more()
         return delivered
+
+    def _fetch_more(self) -> None:
+        """kombu asks for one message at a time, so far from Redis no number of threads would help."""
+        room = self.qos.can_consume_max_estimate() or 0
+        if room < _WORTH_A_TRIP or self.global_keyprefix:
+            return
+        # The lists of priority 0 are left to kombu. They hold `prao.submit`, which must not sit in memory
+        # alone.
+        lists = [
+            (queue, self._q_for_pri(queue, level))
+            for level in self.priority_steps[1:]
+            for queue in self.active_queues
+        ]
+        with self.conn_or_acquire() as client:
+            taken = client.register_script(_POP_STEPS)(keys=[key for _, key in lists], args=[room])
+        for number, message in zip(taken[::2], taken[1::2], strict=True):
+            self.connection._deliver(loads(message), lists[number - 1][0])
 
     def _create_client(self, asynchronous: bool = False) -> Any:
         """kombu builds a client for each command, which costs more than the command."""

@@ -13,6 +13,8 @@ from prao.base.settings import Settings
 from prao.client.broker import celery_app, take_steps
 from prao.runtime import logs
 from prao.runtime.celery import continuations, users_app, users_tasks
+from prao.runtime.celery.event_batches import EventBatches
+from prao.runtime.celery.kept_steps import StepRequest, take_step
 from prao.runtime.celery.pulse import Pulse
 from prao.runtime.celery.redis_transport import use_lean_transport
 from prao.runtime.celery.submissions import accept
@@ -35,11 +37,10 @@ class Discreet(Request):  # type: ignore[misc]
 def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = False) -> Celery:
     """Makes no connection and loads no agent until a worker starts, so `inspect` and Flower stay light."""
     app, pulse = celery_app(settings), Pulse()
-    app.steps["consumer"].add(pulse.bootstep())
+    app.steps["consumer"].update([pulse.bootstep(), EventBatches])
 
     def step(run_id: str, seq: int, tenant: str | None = None) -> None:
-        with logs.about(run_id):
-            app.node.engine.step(run_id, seq, tenant)
+        take_step(app, settings.time_slice, run_id, seq, tenant)
 
     def submit(task: Any, /, *args: Any, **kwargs: Any) -> None:
         request = task.request
@@ -67,7 +68,7 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
 
     plain = {"shared": False, "typing": False, "trail": False}
     for phase in ("perceive", "reason", "act", "observe"):
-        app.task(step, name=f"prao.{phase}", **plain)
+        app.task(step, name=f"prao.{phase}", Request=StepRequest, **plain)
     app.task(submit, name="prao.submit", bind=True, Request=Discreet, **plain)
     app.task(task_done, name=users_tasks.TASK_DONE, Request=Discreet, **plain)
     app.task(task_failed, name=users_tasks.TASK_FAILED, Request=Discreet, **plain)
@@ -89,7 +90,7 @@ def worker_app(settings: Settings, *, embedded: bool = False, promote: bool = Fa
 
     def choose_queues(instance: Any, **_: Any) -> None:
         if instance.app is app:
-            app.served = take_steps(app)
+            app.served, app.consumer = take_steps(app), instance.consumer
 
     def serve(sender: Any, **_: Any) -> None:
         if sender.app is app:

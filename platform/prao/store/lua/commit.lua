@@ -3,14 +3,18 @@
 -- given: run, token, format, phase, priority, queue, commands, released, files, jobs, events,
 --        owed (how many bytes of that field the step has counted), and what comes next:
 --   (nothing)                              the next step is offered at once
+--   keep {token, lease, queues, messages}  the same, but this worker takes it if nothing more urgent waits
 --   rest {status, waiting_for, till, interruptible, log, after, filter, children, effects, escalation}
 --   ending {status, keep}
 --   messages, unsettled                    what the step took to be true when it chose to rest or end
 -- blobs: the run's state, then the files' contents
--- reply: the steps to publish, and committed, stale (the lease is lost) or moved (choose again; nothing was written)
-local run, rest, ending = given.run, given.rest, given.ending
-local holder, last, lane, gate, window, cancel, messages =
-  unpack(call('HMGET', run, 'lease', 'committed', 'lane', 'gate', 'window', 'cancel', 'messages'))
+-- reply: the steps to publish, and committed, stale (the lease is lost), moved (choose again; nothing was written)
+--        or kept, with the time and the next seq
+local run, rest, ending, keep = given.run, given.rest, given.ending, given.keep
+local holder, last, lane, gate, window, cancel, messages, seq, owed, agent, tenant, queue, status = unpack(call(
+  'HMGET', run, 'lease', 'committed', 'lane', 'gate', 'window', 'cancel', 'messages', 'seq', 'owed', 'agent', 'tenant',
+  'queue', 'status'))
+if keep and holder == keep.token then return { to_publish, 'kept', stamp(now), tonumber(seq) } end
 if holder ~= given.token then return { to_publish, last == given.token and 'committed' or 'stale' } end
 
 -- A child that is retried after it has woken its parent, and before it is heard, is awaited again.
@@ -86,12 +90,29 @@ local function end_run()
   end
 end
 
-call('HSET', run, 'state', ARGV[4], 'phase', given.phase, 'priority', given.priority, 'committed', given.token)
-call('HDEL', run, 'lease', 'attempts', 'answer', 'writing', 'window', 'reply', 'streamed')
-if given.owed then call('HSET', run, 'owed', string.sub(call('HGET', run, 'owed'), given.owed + 1)) end
-if given.format then call('HSET', run, 'format', given.format) end
-call('HINCRBY', run, 'seq', 1)
-call('ZREM', due, run)
+-- The worker knows all that a claim would tell it, unless something has come in during the step.
+local function may_keep()
+  if cancel or (owed or '') ~= '' or tonumber(messages or 0) ~= keep.messages then return false end
+  if not keep.queues[given.queue or queue] or is_paused(agent, tenant) then return false end
+  if gate and not window and call('SISMEMBER', gate, run) == 0 then return false end
+  local more_urgent = {}
+  for level = 0, given.priority - 1 do more_urgent[level + 1] = fleet .. 'lane:' .. (given.queue or queue) .. ':' .. level end
+  return #more_urgent == 0 or call('EXISTS', unpack(more_urgent)) == 0
+end
+
+keep = keep and may_keep() and keep
+local fields = { 'state', ARGV[4], 'phase', given.phase, 'priority', given.priority, 'committed', given.token,
+  'format', given.format, 'seq', seq + 1 }
+if keep then
+  call('HSET', run, 'lease', keep.token, 'attempts', 1, unpack(fields))
+  call('HDEL', run, 'answer', 'writing', 'window', 'reply', 'streamed', 'lane')
+  call('ZADD', due, now + keep.lease, run)
+else
+  call('HSET', run, unpack(fields))
+  call('HDEL', run, 'lease', 'attempts', 'answer', 'writing', 'window', 'reply', 'streamed')
+  call('ZREM', due, run)
+end
+if given.owed then call('HSET', run, 'owed', string.sub(owed, given.owed + 1)) end
 return_ticket(run, lane) -- there if the sweeper gave up on this worker, and no other has claimed yet
 run_all(given.commands)
 for _, share in ipairs(given.released or {}) do give_back(unpack(share)) end
@@ -104,6 +125,12 @@ if window then call('HDEL', run, 'gate', 'slots') end
 if given.queue then
   call('HSET', run, 'queue', given.queue)
   call('SADD', fleet .. 'queues', given.queue)
+end
+
+if keep then
+  if status ~= 'running' then set_status(run, 'running') end
+  call('PUBLISH', run .. ':trace', '')
+  return { to_publish, 'kept', stamp(now), seq + 1 }
 end
 
 if ending then end_run() elseif rest then begin_rest() else enter_gate(run) end

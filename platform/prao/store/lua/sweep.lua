@@ -11,6 +11,29 @@ local gap = real_time - (swept or real_time) > math.max(given.lease / 4, 0.75)
 patient_until = gap and now + given.lease or tonumber(patient_until or 0)
 call('HSET', fleet .. 'sweeps', 'last', stamp(real_time), 'patient_until', stamp(patient_until))
 
+-- Ends early the leases of a process whose connection has been closed for a quarter of a lease, if it has not
+-- renewed them since. `holders` has, for each process, since when it has been missing, or 0.
+local function find_dead()
+  local holders, absence = fleet .. 'holders', given.lease / 4
+  local known = call('HGETALL', holders)
+  for place = 1, #known, 2 do
+    local holder, since = known[place], tonumber(known[place + 1])
+    local listeners = redis.pcall('PUBSUB', 'NUMSUB', holders .. ':' .. holder)[2] -- an ACL may forbid it
+    if listeners ~= 0 or now < patient_until then
+      if since > 0 then call('HSET', holders, holder, 0) end
+    elseif since == 0 then
+      call('HSET', holders, holder, stamp(now))
+    elseif now - since >= absence then
+      for _, run in ipairs(call('ZRANGEBYSCORE', due, now, since + given.lease, 'LIMIT', 0, 5000)) do
+        if string.find(call('HGET', run, 'lease') or '', holder .. '.', 1, true) == 1 then call('ZADD', due, now, run) end
+      end
+      call('HDEL', holders, holder)
+    end
+  end
+end
+-- Once for the whole fleet, however many workers sweep.
+if call('SET', fleet .. 'holders:checked', 1, 'NX', 'PX', 200) then find_dead() end
+
 local runs = call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, given.limit)
 for _, run in ipairs(runs) do
   local status, holder, escalation, parent = unpack(call('HMGET', run, 'status', 'lease', 'escalation', 'parent'))

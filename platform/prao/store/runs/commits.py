@@ -1,14 +1,15 @@
 """Committing a step: a Transition becomes one atomic change in Redis."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from prao.base.records import FORMAT
 from prao.base.values import as_json
 from prao.memory.redis import write_commands
 from prao.run import priority
+from prao.run.state import RunState
 from prao.run.transitions import End, Escalate, Go, Sleep, Transition
 from prao.store import stats
 from prao.store.connection import Command, versioned
@@ -22,6 +23,25 @@ from prao.store.scheduling.scheduler import Scheduler
 
 CommitResult = Literal["committed", "stale", "moved"]
 
+_ENTRIES_AT_ONCE = 500
+"""Lua passes on only a few thousand arguments."""
+
+
+class Keep(NamedTuple):
+    """A worker's offer to take the run's next step itself, under a new lease."""
+
+    lease: Lease
+    length: float
+    queues: Collection[str]
+    """Those that it serves."""
+
+
+class Kept(NamedTuple):
+    """The next step, already claimed."""
+
+    claim: Claim
+    seq: int
+
 
 @dataclass(frozen=True)
 class Commits:
@@ -29,13 +49,17 @@ class Commits:
     intake: Intake
     retention: float
 
-    def commit(self, claim: Claim, transition: Transition) -> CommitResult:
+    def commit(self, claim: Claim, transition: Transition, keep: Keep | None = None) -> CommitResult | Kept:
         """`moved` means that what the run would wait for, or finish without, has come. Nothing is written."""
         lease, run, changes = claim.lease, transition.run, transition.changes
         score = priority.score(run.signal) if run.score is None else run.score
-        (verdict,) = self.scheduler.run(
+        state, follows = run.model_dump_json(exclude_defaults=True), transition.next
+        # What a step starts or announces may come back to this run, which only a fresh claim would see.
+        if not (isinstance(follows, Go) and not follows.after) or changes.children or changes.events:
+            keep = None
+        verdict, *kept = self.scheduler.run(
             "commit",
-            run.model_dump_json(exclude_defaults=True),
+            state,
             *changes.files.values(),
             run=lease.key,
             token=lease.token,
@@ -53,8 +77,22 @@ class Commits:
             files=list(changes.files) or None,
             jobs=[self.intake.job(child) for child in changes.children] or None,
             events=[self.intake.event(event, run.tenant) for event in changes.events] or None,
+            keep=keep
+            and {
+                "token": keep.lease.token,
+                "lease": keep.length,
+                "queues": dict.fromkeys(keep.queues, 1),
+                "messages": len(run.signal.messages),
+            },
             **self._what_follows(lease.keys, transition),
         )
+        if keep and kept:
+            # Read back from its JSON, so that a kept run is in just the state that any other worker would
+            # find.
+            again = RunState.model_validate_json(f'{{"signal":{{}},{state[1:]}')
+            again.signal = run.signal
+            fields = (follows.phase, float(kept[0]), 1, claim.since, None, None, None, claim.restored)
+            return Kept(Claim(keep.lease, again, *fields), kept[1])
         decoded: CommitResult = verdict.decode()
         return decoded
 
@@ -85,8 +123,12 @@ class Commits:
 
     def _commands(self, lease: Lease, transition: Transition) -> Iterator[Command]:
         run, changes, keys, now = transition.run, transition.changes, lease.keys, transition.now
-        for entry in changes.trace:
-            yield "RPUSH", f"{lease.key}:trace", as_json(entry)
+        for start in range(0, len(changes.trace), _ENTRIES_AT_ONCE):
+            yield (
+                "RPUSH",
+                f"{lease.key}:trace",
+                *map(as_json, changes.trace[start : start + _ENTRIES_AT_ONCE]),
+            )
         for number, call in changes.calls.items():
             yield "HSET", f"{lease.key}:calls", number, call.model_dump_json(exclude_defaults=True)
         for name, value in changes.values.items():

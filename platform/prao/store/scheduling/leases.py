@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 from prao.base.errors import NotFound
 from prao.base.records import RUN_FORMAT
@@ -76,12 +77,25 @@ class Leases:
     def __init__(self, scheduler: Scheduler, length: float) -> None:
         self._scheduler, self._connection, self.length = scheduler, scheduler.connection, length
         self._name = os.urandom(8).hex()
+        self._tokens = count()
         self._messages: dict[str, tuple[str, list[Message]]] = {}
         """Of the conversations last claimed here, so that a step reads only the new ones."""
 
     def new(self, tenant: str | None, run_id: str) -> Lease:
         keys = self._connection.keys(tenant)
-        return Lease(keys, run_id, keys.run(run_id), os.urandom(8).hex())
+        return Lease(keys, run_id, keys.run(run_id), self._token())
+
+    def following(self, lease: Lease) -> Lease:
+        return Lease(lease.keys, lease.run_id, lease.key, self._token())
+
+    @property
+    def holder(self) -> str:
+        """This process's name, with which each of its tokens begins."""
+        return f"{self._name}-{os.getpid()}"
+
+    def _token(self) -> str:
+        # Counted, since a system call for random bytes would hand the interpreter to another thread.
+        return f"{self.holder}.{next(self._tokens)}"
 
     def claim(self, lease: Lease, seq: int, *, cancelling: bool = False) -> Claim | None:
         """None if the message is stale or another worker has the step. Raises NewerFormat, lease in hand."""
@@ -92,7 +106,7 @@ class Leases:
             seq=seq,
             token=lease.token,
             lease=self.length,
-            worker=f"{self._name}-{os.getpid()}",
+            worker=self.holder,
             cancelling=cancelling,
             known={"created": known_of, "messages": len(known)} if known else None,
             over_limit=cancelling,
