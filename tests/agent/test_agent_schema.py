@@ -20,7 +20,7 @@ def test_every_shipped_agent_fits(file):
 
 
 def test_a_new_agent_fits_the_schema_that_its_first_line_names(tmp_path):
-    file = scaffold("a", tmp_path) / "agent.yaml"
+    file = scaffold("a", tmp_path, yaml=True) / "agent.yaml"
     named = file.read_text().splitlines()[0].removeprefix("# yaml-language-server: $schema=")
     schema = json.loads((file.parent / named).read_text())
     Draft202012Validator.check_schema(schema)

@@ -13,6 +13,17 @@ from tests.support.waiting import until
 
 # ruff: noqa: F811
 
+IMPORTED = """
+from library import words
+from prao import Agent
+
+agent = Agent("imported", memory=False)
+
+@agent.playbook
+async def handle(run):
+    return words.WORD
+"""
+
 
 def test_a_new_agent_passes_at_once_and_a_wrong_case_fails(prao):
     prao("new", "counter")
@@ -31,7 +42,7 @@ def test_a_new_agent_passes_at_once_and_a_wrong_case_fails(prao):
 
 
 def test_a_real_model_gets_pass_rates_and_a_cost(prao):
-    prao("new", "counter")
+    prao("new", "counter", "--yaml")
     prao.write("agents/counter/evals/odd.yaml", "only: scripted\nmodel: []\nexpect: {status: failed}")
     good = [call("count_words", text="One two three."), say("Three.")]
     with ModelServer() as model:
@@ -80,13 +91,21 @@ def test_up_picks_up_edits_and_outlasts_a_broken_one_and_a_run_becomes_a_case(pr
     config = "name: echo\nmemory: false\ntools: [word]\nplaybook:\n  steps: [{id: w, tool: word}]\n"
     config += "  output: ${steps.w.result}\n"
     code = 'from prao import tool\n@tool(effect="read")\ndef word() -> str:\n    "A word."\n    return "%s"\n'
+    prao.write("library/__init__.py", "")
+    prao.write("library/words.py", "WORD = 'six'")
+    prao.write("library/agents.py", IMPORTED)
+    prao.env["PRAO_IMPORTS"] = "library.agents"
     up = prao.start("up", "--reload", "--port", 0, "--flower-port", 0)
     until(lambda: "ready" in up.out() or up.poll() is not None, timeout=120)
     assert up.poll() is None, up.err()
     with Client(settings=Settings(home=prao.home, redis_url=None)) as client:
 
-        def run():
-            return client.wait(client.submit("echo").id, timeout=60)
+        def run(agent="echo"):
+            return client.wait(client.submit(agent).id, timeout=60)
+
+        assert run("imported").output == "six"
+        prao.write("library/words.py", "WORD = 'ten'")
+        until(lambda: run("imported").output == "ten")
 
         prao.write("agents/echo/tools.py", code % "one")
         prao.write("agents/echo/agent.yaml", config)

@@ -14,8 +14,9 @@ from tests.support.needs import ROOT
 from tests.support.process_ids import is_gone
 
 
-def test_a_new_agent_runs_its_example_with_no_model(tmp_path):
-    folder = scaffold("a", tmp_path)
+@pytest.mark.parametrize("yaml", [False, True])
+def test_a_new_agent_runs_its_example_with_no_model(tmp_path, yaml):
+    folder = scaffold("a", tmp_path, yaml=yaml)
     with Harness(folder) as h:
         run = h.wait(h.submit("a", examples(loaded(folder))[0].text).id)
     assert (run.status, run.output) == ("succeeded", {"words": 5})
@@ -90,7 +91,7 @@ def test_each_tenant_gets_its_own_settings_from_django_and_no_connection_stays_o
 
 
 def test_a_run_whose_tenant_settings_fail_says_why(tmp_path):
-    folder = scaffold("a", tmp_path)
+    folder = scaffold("a", tmp_path, yaml=True)
     with (folder / "agent.yaml").open("a") as file:
         file.write("tenant_settings: json:loads\n")
     with Harness(folder, tenant="acme") as h:

@@ -10,6 +10,7 @@ import pytest
 from prao.connectors.crm.local import LocalCrm
 from prao.runtime.backups import back_up, restore
 from prao.runtime.backups.archive import FORMATS, verified
+from tests.formats.runs_of_format_2 import finish_runs
 from tests.support.backups import (
     check_memory,
     embeddings,  # noqa: F401
@@ -34,6 +35,8 @@ def test_a_backup_restores_and_its_live_runs_finish(samples, settings, tmp_path,
     with shop_on(settings, tmp_path / "agents") as shop:
         check_memory(shop)
         finish_live_runs(shop)
+    if samples.name != "v1":
+        finish_runs(settings)
     assert sorted(set(effects.values("send", "to")) - {"tick"}) == ["begun", "boss", "patient", "queued"]
 
 

@@ -18,6 +18,7 @@ from prao.connectors.crm.local import LocalCrm
 from prao.connectors.crm.records import Contact
 from prao.runtime.backups import back_up
 from prao.runtime.embedded.redis_server import RedisServer
+from tests.formats.runs_of_format_2 import begin_runs
 from tests.support.backups import PICTURE, shop_on, site, stock
 from tests.support.episodes import serving_embeddings
 from tests.support.runs import answer, play
@@ -36,6 +37,7 @@ def write_samples(folder):
     ):
         os.environ["SHOP_LOG"] = f"{scratch}/shop.log"
         settings = site(redis.url, f"{scratch}/home", embeddings, namespace="prao")
+        begin_runs(settings)
         stock(settings, Path(scratch) / "agents")
         LocalCrm(settings.data_folder(None)).load_contacts([Contact(email="ann@example.com", name="Ann")])
         back_up(settings, folder / "prao.backup")

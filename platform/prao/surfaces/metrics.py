@@ -42,6 +42,12 @@ class _Snapshot(Collector):
         yield GaugeMetricFamily("prao_inbox", "Open escalations.", fleet.inbox.size)
         yield GaugeMetricFamily("prao_inbox_oldest_seconds", "The oldest's age.", fleet.inbox.oldest_seconds)
         yield from _archive_gauges(fleet.archive)
+        down = GaugeMetricFamily(
+            "prao_model_down_seconds", "How long a model's breaker has been open.", labels=["model"]
+        )
+        for model, seconds in fleet.models_down.items():
+            down.add_metric([model], seconds)
+        yield down
         yield self._split("runs", "Runs that have ended.", "status", {each: each for each in ENDED})
         by_reason = {reason: f"escalated_{reason}" for reason in REASONS}
         yield self._split("escalations", "Escalations opened.", "reason", by_reason)

@@ -275,7 +275,10 @@ class Harness(Client):
         """By a pause, by its tenant's limit, or by an outage that a person has been told of."""
         if not run.waiting_for:
             return False
-        return run.status == "queued" or any(each.parked_runs for each in self.escalations(reason="no_model"))
+        is_held = run.status == "queued" and (
+            "paused" in run.waiting_for or "runs_per_tenant" in run.waiting_for
+        )
+        return is_held or any(each.parked_runs for each in self.escalations(reason="no_model"))
 
     def _advance_to_next(self, end: float) -> bool:
         due = min(

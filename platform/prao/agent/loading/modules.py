@@ -60,6 +60,14 @@ def described(error: BaseException) -> str:
     return str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
 
 
+def forget_folders() -> None:
+    """Have the code of every folder but the built-in ones imported again."""
+    for package in [name for name, folder in packages.items() if not holds_built_in_tools(folder)]:
+        del packages[package]
+        for name in [name for name in sys.modules.copy() if name.partition(".")[0] == package]:
+            del sys.modules[name]
+
+
 def add_package(package: str, folder: Path) -> None:
     if package in packages:
         return

@@ -61,6 +61,7 @@ def new(
         Path | None,
         Option("--in", metavar="FOLDER", help="By default the first of PRAO_AGENTS, or ./agents."),
     ] = None,
+    yaml: Annotated[bool, Option("--yaml", help="Write it as agent.yaml, and not in Python.")] = False,
     json: options.Json = False,
 ) -> None:
     """Make the folder of a small working agent."""
@@ -68,7 +69,7 @@ def new(
     from prao.base.settings import Settings
 
     searched = Settings.load().agent_folders or [Path("agents")]
-    folder = scaffold(name, parent or searched[0])
+    folder = scaffold(name, parent or searched[0], yaml=yaml)
     files = sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
     if json:
         return print_json({"name": name, "folder": folder, "files": files})
@@ -106,7 +107,8 @@ def check(
             problems[name] = str(error).splitlines()
     if not (loaded or problems):
         raise InvalidInput(
-            f"There is no agent.yaml in {folder or 'any agent folder'}. Start one with `prao new NAME`."
+            f"There is no agent.py or agent.yaml in {folder or 'any agent folder'}. Start one with `prao new "
+            "NAME`."
         )
     good = [name for name in loaded if name not in problems]
     warnings = {name: loaded[name].warnings for name in good if loaded[name].warnings}
