@@ -74,9 +74,16 @@ class Fleet:
     def client_for(self, tenant):
         return Client(settings=self.settings, tenant=tenant)
 
-    def start(self, *, concurrency=4, queues=(), embedded=False, command=None, wait=True, **env):
-        """With `embedded`, the worker holds the embedded memory stores."""
-        command = command or [sys.executable, "-c", _RUN_WORKER, str(concurrency), str(embedded), *queues]
+    def start(self, *, concurrency=4, queues=(), embedded=False, command=None, wait=True, prelude="", **env):
+        """With `embedded`, the worker holds the embedded memory stores. It runs `prelude` first."""
+        command = command or [
+            sys.executable,
+            "-c",
+            prelude + _RUN_WORKER,
+            str(concurrency),
+            str(embedded),
+            *queues,
+        ]
         log = self.folder / f"worker-{len(self.workers)}.log"
         self.workers.append(Worker(command, os.environ | self.env | env, log))
         return self.workers[-1].wait_until_ready() if wait else self.workers[-1]

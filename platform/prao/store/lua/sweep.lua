@@ -12,19 +12,21 @@ patient_until = gap and now + given.lease or tonumber(patient_until or 0)
 call('HSET', fleet .. 'sweeps', 'last', stamp(real_time), 'patient_until', stamp(patient_until))
 
 -- Ends early the leases of a process whose connection has been closed for a quarter of a lease, if it has not
--- renewed them since. `holders` has, for each process, since when it has been missing, or 0.
+-- renewed them since. `holders` has, for each process, since when it has been missing, or 0. A process's name
+-- ends in the length of its leases.
 local function find_dead()
   local holders, absence = fleet .. 'holders', given.lease / 4
   local known = call('HGETALL', holders)
   for place = 1, #known, 2 do
     local holder, since = known[place], tonumber(known[place + 1])
+    local lease = tonumber(string.match(holder, '[^~]+$'))
     local listeners = redis.pcall('PUBSUB', 'NUMSUB', holders .. ':' .. holder)[2] -- an ACL may forbid it
     if listeners ~= 0 or now < patient_until then
       if since > 0 then call('HSET', holders, holder, 0) end
     elseif since == 0 then
       call('HSET', holders, holder, stamp(now))
     elseif now - since >= absence then
-      for _, run in ipairs(call('ZRANGEBYSCORE', due, now, since + given.lease, 'LIMIT', 0, 5000)) do
+      for _, run in ipairs(call('ZRANGEBYSCORE', due, now, since + lease, 'LIMIT', 0, 5000)) do
         if string.find(call('HGET', run, 'lease') or '', holder .. '.', 1, true) == 1 then call('ZADD', due, now, run) end
       end
       call('HDEL', holders, holder)

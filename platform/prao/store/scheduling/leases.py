@@ -91,7 +91,7 @@ class Leases:
     @property
     def holder(self) -> str:
         """This process's name, with which each of its tokens begins."""
-        return f"{self._name}-{os.getpid()}"
+        return f"{self._name}-{os.getpid()}~{self.length:g}"
 
     def _token(self) -> str:
         # Counted, since a system call for random bytes would hand the interpreter to another thread.
