@@ -185,3 +185,14 @@ def test_a_worker_starts_on_a_full_redis_and_frees_it(fragile_fleet, own_redis):
     fleet.start(PRAO_RETENTION="1s")
     until(lambda: not list(client.runs()))
     assert client.submit("echo").status == "queued"
+
+
+def test_a_timer_stays_due_until_there_is_room(harness, server):
+    h = harness("triggers: [{every: 1h}]\nplaybook: {steps: []}", redis_url=server.url)
+    with nearly_full(server):
+        until(h._store.capacity.is_short)
+        h._store.connection.clock_offset += 3_700
+        h._store.sweeper.sweep()
+        assert list(h.runs()) == []
+    h.advance("1s")
+    assert [run.status for run in h.runs()] == ["succeeded"]

@@ -86,7 +86,8 @@ class Connection:
         except redis.ResponseError as error:
             if not (isinstance(error, _REFUSALS) or _REFUSED.search(str(error))):
                 raise
-            raise RedisUnavailable(f"Redis refuses writes: {error} Run `prao doctor`.") from error
+            why = str(error).partition(" script: ")[0]
+            raise RedisUnavailable(f"Redis refuses writes: {why} Run `prao doctor`.") from error
 
     def call(self, *command: Any) -> Any:
         with self.reaching() as client:

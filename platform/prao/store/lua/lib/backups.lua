@@ -4,7 +4,7 @@
 local under_way = not given.for_backups and call('GET', fleet .. 'backup')
 if under_way then
   if string.find(under_way, '^restore ') then
-    return redis.error_reply('READONLY a restore has not finished. Wait for it, or start `prao restore` again.')
+    return redis.error_reply('BUSY a restore has not finished. Wait for it, or start `prao restore` again.')
   end
   local changed, reads = fleet .. 'backup:' .. under_way, {}
   for name in string.gmatch([[EXISTS GET HEXISTS HGET HGETALL HMGET LINDEX LLEN LRANGE PTTL PUBLISH SCARD SISMEMBER
