@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 from celery import Celery
+from flower.utils.broker import Broker as FlowersBroker
 
 from ops.sentinel_servers import SentinelServers
 from prao import Client, NotFound, Unavailable
@@ -86,6 +87,12 @@ def test_every_kind_of_connection_finds_the_primary(fleet, servers):
     assert asyncio.run(hears())
     with celery_app(fleet.settings) as app:
         assert app.control.inspect(timeout=30, limit=1).ping()
+        broker = FlowersBroker(
+            app.connection().as_uri(include_password=True),
+            broker_options=app.conf.broker_transport_options,
+            broker_use_ssl=app.conf.broker_use_ssl,
+        )
+        assert asyncio.run(broker.queues(["prao"])) == [{"name": "prao", "messages": 0}]
         options, urls = app.conf.broker_transport_options, app.url
     with Celery(broker=urls, broker_transport_options=options, set_as_current=False) as theirs:
         task = theirs.send_task("prao.submit", ["echo", "Hi"], queue="prao")

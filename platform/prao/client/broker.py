@@ -93,7 +93,7 @@ def broker_config(settings: Settings, **transport_options: Any) -> dict[str, Any
     redis = RedisUrl.parse(url)
     config: dict[str, Any] = {
         "broker_url": redis.for_kombu,
-        "broker_use_ssl": redis.tls,
+        "broker_use_ssl": redis.tls or False,  # with Sentinels, Flower takes even an empty dict for TLS
         "broker_transport_options": options | redis.transport_options,
     }
     if redis.sentinels:
