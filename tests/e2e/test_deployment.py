@@ -123,7 +123,7 @@ def dashboard_queries():
 
 
 @pytest.mark.timeout(400)
-def test_the_stack_runs_a_job_and_prometheus_sees_it_and_then_a_backlog(stack, manifests):
+def test_the_stack_runs_a_job_and_prometheus_sees_it_and_then_a_backlog(stack, manifests, postgres):
     env = stack.environment("api")
     token = env["PRAO_API_TOKEN"]
     with (
