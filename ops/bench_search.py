@@ -48,6 +48,12 @@ def timed(call: Callable[[], Any], times: int = 5) -> float:
     return statistics.median(once() for _ in range(times))
 
 
+def cpu_seconds(here: Bench) -> float:
+    """Of Redis and this process together. They take turns, so on an idle machine this is the time."""
+    used = here.redis.info("cpu")
+    return used["used_cpu_sys"] + used["used_cpu_user"] + time.process_time()
+
+
 def searches(here: Bench, count: int) -> None:
     with desk(here, "runs") as h:
         fill(h, count)
@@ -57,12 +63,12 @@ def searches(here: Bench, count: int) -> None:
 
         def report(name: str, times: int = 5, **filters: Any) -> None:
             here.redis.slowlog_reset()
-            cpu = sum(here.redis.info("cpu")[part] for part in ("used_cpu_sys", "used_cpu_user"))
+            before = cpu_seconds(here)
             took = timed(lambda: list(h.runs(**filters)), times)
-            cpu = sum(here.redis.info("cpu")[part] for part in ("used_cpu_sys", "used_cpu_user")) - cpu
+            cpu = (cpu_seconds(here) - before) / times
             held = sorted(entry["duration"] / 1_000 for entry in here.redis.slowlog_get(100_000))
             print(
-                f"{count:,} runs, {name}: {took:.2f} s ({cpu / times:.2f} s of Redis's CPU). Held Redis for "
+                f"{count:,} runs, {name}: {took:.2f} s, {cpu:.2f} s of CPU. Held Redis for "
                 f"{statistics.median(held):.1f} ms at the median, {held[-1]:.1f} ms at most."
             )
 
@@ -96,9 +102,12 @@ def inbox_pages(here: Bench) -> None:
                     assert len(client.escalations_page(cursor, 50, **filters)[0]) == 50
                     client.count_escalations(**filters)
 
-                times.setdefault(name, []).append(timed(page, 41))
+                page()
+                before = cpu_seconds(here)
+                timed(page, 100)
+                times.setdefault(name, []).append((cpu_seconds(here) - before) / 100)
     for name, (few, many) in times.items():
-        print(f"{name}, with its count: {few * 1e3:.1f} ms of 100, {many * 1e3:.1f} ms of 3,000.")
+        print(f"{name}, with its count: {few * 1e3:.1f} ms of CPU with 100, {many * 1e3:.1f} with 3,000.")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from tests.support.agents import write_agent
 from tests.support.compose import PlainStack, compose_config, from_conda, new_project
 from tests.support.needs import ROOT, program
 from tests.support.neo4j import neo4j  # noqa: F401
-from tests.support.postgres import postgres
+from tests.support.postgres import postgres  # noqa: F401
 from tests.support.prometheus import prometheus_program
 from tests.support.waiting import until
 
