@@ -83,14 +83,18 @@ def test_a_killed_worker_s_text_is_void_and_a_secret_is_masked_across_chunks(pra
 
 def test_prao_run_ends_a_line_of_text_when_it_stops_and_shows_a_hand_over_s_reply(prao, fleet, model):
     go_on = threading.Event()
-    model.script(writing("Let me see", go_on), call("escalate", summary="Too hard.", reply="Ann will write."))
-    fleet.start()
+    hand_over = call("escalate", summary="Too hard.", reply="Ann will write.")
+    model.answer_with(
+        lambda request: hand_over if "A riddle" in str(request) else writing("Let me see", go_on)
+    )
+    prao.env["PRAO_LEASE"] = "30"  # no worker dies here, and a busy machine must not look as if one had
+    fleet.start(PRAO_LEASE="30")
     try:
         command = prao.start("run", "shop", "Help", "--json")
-        until(lambda: "Let me see" in command.err(), timeout=90)
+        until(lambda: "Let me see" in command.err() or command.poll() is not None, timeout=90)
         command.send_signal(signal.SIGINT)
-        assert command.wait(30) == 130
+        assert command.wait(30) == 130, command.err()
         assert "Let me see\n" in command.err()
     finally:
         go_on.set()
-    assert "to be told: Ann will write.\n" in prao("run", "shop", "Help", status=3).out()
+    assert "to be told: Ann will write.\n" in prao("run", "shop", "A riddle", status=3).out()
