@@ -99,3 +99,15 @@ def test_another_worker_delivers_what_a_dead_one_had_queued(fleet, slack):
     fleet.start()
     until(lambda: fleet.client.escalation(run.escalation_id).notified, timeout=120)
     assert len(slack.texts("#support")) == 1
+
+
+def test_a_reminder_comes_each_day_until_someone_answers(harness, slack):
+    h = harness(config(slack).replace('{"notify"', '{"remind": "1d", "notify"'))
+    run = h.wait(h.submit("shop").id)
+    counts = []
+    for wait in ("23h", "2h", "1d"):
+        h.advance(wait)
+        counts.append(sum(text.startswith("Reminder: ") for text in slack.texts()))
+    h.resolve(run.escalation_id, "answer", value="yes")
+    h.advance("5d")
+    assert (counts, len(slack.texts())) == ([0, 1, 2], 3)

@@ -144,7 +144,7 @@ def test_a_failure_that_is_not_caught_diverges_and_a_retry_makes_only_that_call_
     )
     run = go(h)
     assert run.failure.reason == "diverged"
-    assert f"{__file__}:{handle.__code__.co_firstlineno + 1}: Closed." in run.failure.message
+    assert f"Closed. (called at {__file__}:{handle.__code__.co_firstlineno + 1})" in run.failure.message
     closed.clear()
     assert h.wait(h.retry(run.id).id).output == ["a", "b", "c"]
     assert made == ["a", "c", "b"]

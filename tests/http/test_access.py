@@ -26,6 +26,10 @@ ROLES = {
     "POST /v1/webhooks/github": "",
     "POST /v1/webhooks/slack": "",
     "GET /v1/agents": READ,
+    "GET /v1/agents/{agent}/state": "admin",  # a tenant's own needs only READ
+    "POST /v1/agents/{agent}/pause": "admin",
+    "POST /v1/agents/{agent}/resume": "admin",
+    "POST /v1/agents/{agent}/retire": "admin",
     "GET /v1/stats": READ,
     "GET /v1/backtests": READ,
     "GET /v1/backtests/{id}": READ,

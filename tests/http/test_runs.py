@@ -168,3 +168,29 @@ def test_without_redis_the_api_says_so(harness, serve, own_redis):
     assert [api.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
     assert "did not answer" in problem(api.post("/v1/runs", json={"agent": "shop"}), 503)
     assert "redis://" not in problem(api.get("/v1/runs", headers=reader), 503)
+
+
+def test_a_tenants_admin_pauses_its_own_runs_and_cannot_retire_the_agent(harness, serve):
+    api = serve(harness(REFUNDS))
+    acme, bolt = api.token("admin", "acme", name="ann"), api.token("admin", "bolt")
+    paused = api.post("/v1/agents/shop/pause", headers=acme).json()
+    assert [(each["tenant"], each["by"]) for each in paused["pauses"]] == [("acme", "ann")]
+    ids = [api.post("/v1/runs", json={"agent": "shop"}, headers=who).json()["id"] for who in (acme, bolt)]
+
+    def statuses():
+        api.h.work()
+        return [
+            api.get(f"/v1/runs/{id}", headers=who).json()["status"]
+            for id, who in zip(ids, (acme, bolt), strict=True)
+        ]
+
+    assert statuses() == ["queued", "succeeded"]
+    assert api.get("/v1/agents/shop/state", headers=api.token("read", "bolt")).json()["pauses"] == []
+    assert api.post("/v1/agents/shop/retire", headers=acme).is_client_error
+    api.post("/v1/agents/shop/resume", headers=bolt)
+    assert statuses() == ["queued", "succeeded"]
+    api.post("/v1/agents/shop/resume", headers=acme)
+    assert statuses() == ["succeeded", "succeeded"]
+    assert api.post("/v1/agents/shop/retire").json()["retired"]
+    assert "retired" in api.post("/v1/runs", json={"agent": "shop"}).json()["detail"]
+    problem(api.post("/v1/agents/shpo/pause"), 404)

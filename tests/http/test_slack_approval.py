@@ -98,3 +98,20 @@ def test_a_message_is_updated_even_if_its_escalation_closed_while_it_was_posted(
     monkeypatch.setitem(fault_points.armed, "notice.after_send", lambda: api.h.cancel(late.id))
     api.h.work()
     assert ["withdrawn" in text for text in slack.texts()] == [False, True]
+
+
+def test_only_slack_users_who_are_mapped_to_different_names_count_toward_two(asking, slack, effects):
+    two = REFUNDS.replace("needs_approval:", "approvers: 2, needs_approval:")
+    api, run = asking(two, {"UANN": "ann", "UANN2": "Ann", "UBOB": "bob"})
+    approve = slack.buttons()["Approve"]
+    assert [press(api, approve, user).json()["resolved"] for user in ("UANN", "UANN2", "UEVE")] == [False] * 3
+    assert (api.h.escalation(run.escalation_id).tally, effects.all()) == ("1 of 2 approvals (ann)", [])
+    assert press(api, approve, "UBOB").json() == {"resolved": True}
+    assert api.h.get(run.id).calls[-1].approvers == ["ann", "bob"]
+
+
+def test_a_slack_id_with_no_name_does_not_count_toward_two(asking, slack):
+    api, run = asking(REFUNDS.replace("needs_approval:", "approvers: 2, needs_approval:"))
+    assert press(api, slack.buttons()["Approve"], "UANN").json() == {"resolved": False}
+    assert api.h.escalation(run.escalation_id).approvals == []
+    assert "not mapped to a name" in slack.whispers[0]["text"]

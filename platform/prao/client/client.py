@@ -543,7 +543,7 @@ class Client:
         from prao.memory.remote.access import memory_for
 
         return memory_for(
-            self._store.connection, self._way_to_memory, self.tenant, self._store.registry.current(agent)
+            self._store.connection, self._way_to_memory, self.tenant, self._store.registry.latest(agent)
         )
 
     def reembed(self) -> dict[str, Any]:
@@ -680,7 +680,7 @@ class Client:
         if self._only_archived(run.id):
             raise Conflict(f"Run {id} is only in the archive, and cannot go on from there. Submit it again.")
         if latest:
-            self._store.registry.current(run.agent)  # raises UnknownAgent if there is none today
+            self._store.registry.latest(run.agent)  # raises UnknownAgent if there is none today
         if latest and run.signal.type == "undo":
             raise Conflict(f"Run {id} is an undo, which cannot start over. Undo the original run again.")
         refused = run.failure and run.failure.reason in ("invalid_input", "unknown_agent")

@@ -28,7 +28,7 @@ def check_edit(store: Store, escalation: Escalation, edits: dict[str, Any], send
     definition = store.registry.pinned(str(claim.run.version), strict=False)
     rules = [definition.rule(tool).deny_when]
     with suppress(UnknownAgent):
-        rules.append(store.registry.current(escalation.agent).rule(tool).deny_when)
+        rules.append(store.registry.latest(escalation.agent).rule(tool).deny_when)
     args, agent = escalation.call.args | edits, definition.agent
     numbers = {name: float(each) for name, each in amounts_in(args, escalation.schema or {}).items()}
     space = Workspace(store, claim, definition, lambda: AgentSettings.of(definition.open_settings))

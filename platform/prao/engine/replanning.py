@@ -61,9 +61,13 @@ def _next_awaits(context: StepContext, room: int) -> Next:
         case Raised(error=ToolError() as error) as raised:
             # A retry makes the call that failed again, and not the reads before it.
             run.flow.checkpoint = vars(error).get("position", run.flow.checkpoint)
-            called = f" The call of {error.tool} came to nothing." if isinstance(error, CallFailed) else ""
+            told = raised.told
+            if isinstance(
+                error, CallFailed
+            ):  # the cause first: whoever reads it may not have written the code
+                told = f"{error.tool}: {error} (called at {raised.place})"
             rejected = isinstance(error, CallDenied) and str(error).startswith("Rejected by ")
-            return diverge(context, context.settings.mask(f"{raised.told}{called}"), rejected=rejected)
+            return diverge(context, context.settings.mask(told), rejected=rejected)
         case Raised(error=error) as raised:
             log.error("The playbook of run %s failed.", run.id, exc_info=error)
             return exits.fail(

@@ -17,7 +17,7 @@ def start_over(context: StepContext) -> Next:
     run = context.run
     run.starts_over = False
     try:
-        today = context.store.registry.current(run.agent, strict=True)
+        today = context.store.registry.latest(run.agent, strict=True)
     except UnknownAgent as error:
         return exits.fail(context, "error", f"The run cannot start over. {error}")
     _close_batch(context)

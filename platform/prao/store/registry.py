@@ -126,6 +126,15 @@ class Registry:
         advice = suggest(name, known) if known else "No worker has published any: start one with `prao up`."
         raise UnknownAgent(f'There is no agent "{shortened(name, 80)}". {advice}')
 
+    def latest(self, agent: str, *, strict: bool = False) -> Definition:
+        """Also of a retired agent, whose live runs and memory are still there."""
+        try:
+            return self.current(agent, strict=strict)
+        except UnknownAgent:
+            if version := self.retired().get(agent):
+                return self.pinned(version, strict=strict)
+            raise
+
     def pinned(self, version: str, *, strict: bool = True) -> Definition:
         """Whoever runs a definition is `strict`: a key that it does not know might be a guard."""
         if (version, strict) not in self._loaded:

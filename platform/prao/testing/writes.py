@@ -21,7 +21,7 @@ def family_of(client: Client, run: Run) -> Iterator[Run]:
 
 def attempted_writes(client: Client, run: Run) -> list[dict[str, Any]]:
     """A tool that the agent does not list may be anything, so it counts. A call in the inbox is `asked`."""
-    tools = client._store.registry.current(run.agent).tools
+    tools = client._store.registry.latest(run.agent).tools
     calls = [call.model_dump(mode="json") for call in run.calls]
     asked = client.escalation(run.escalation_id).call if run.escalation_id else None
     if asked and asked.id not in {call.id for call in run.calls}:

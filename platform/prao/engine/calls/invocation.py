@@ -114,7 +114,7 @@ def rules_for(context: StepContext, pending: Pending) -> list[ToolRule]:
     run, rules = context.run, [context.definition.rule(pending.tool)]
     if run.escalations or run.waits or run.retries:
         try:
-            current = context.store.registry.current(run.agent, strict=True)
+            current = context.store.registry.latest(run.agent, strict=True)
         except UnknownAgent:
             return rules
         if pending.tool in current.rules and current.rules[pending.tool] not in rules:

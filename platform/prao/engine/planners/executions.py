@@ -35,12 +35,15 @@ class Raised:
     """Where the fault is, if the error's traceback does not say."""
 
     @property
-    def told(self) -> str:
-        """The error, after the innermost of the user's lines that it passed through."""
-        error = self.error
-        frames = [each for each in traceback.extract_tb(error.__traceback__) if is_users(each.filename)]
+    def place(self) -> str:
+        """The innermost of the user's lines that the error passed through."""
+        frames = [each for each in traceback.extract_tb(self.error.__traceback__) if is_users(each.filename)]
         own = [each for each in frames if not each.filename.startswith(_INSTALLED)] or frames
-        line = self.line or (f"{own[-1].filename}:{own[-1].lineno}" if own else "The playbook")
+        return self.line or (f"{own[-1].filename}:{own[-1].lineno}" if own else "The playbook")
+
+    @property
+    def told(self) -> str:
+        error, line = self.error, self.place
         said = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
         needs_a_loop = re.search(r"event loop|async context|NoEventLoop|AsyncLibraryNotFound", said)
         return f"{line}: {said.rstrip('.')}. {ONLY_FLOW}" if needs_a_loop else f"{line}: {said}"

@@ -28,7 +28,7 @@ def forget(connection: Connection, scope: MemoryScope, run_id: str) -> list[str]
     taught = [(one, {run_id}) for one in (scope, *sharers)]
     for agent, runs in _descendants(connection, keys, run_id).items():
         try:
-            taught.append((MemoryScope.of(scope.tenant, registry.current(agent)), runs))
+            taught.append((MemoryScope.of(scope.tenant, registry.latest(agent)), runs))
         except UnknownAgent:
             taught.append((MemoryScope(tenant=scope.tenant, agent=agent, share=[]), runs))
     spaces: defaultdict[str, set[str]] = defaultdict(set)

@@ -143,7 +143,7 @@ class Replayer(Harness):
 
     def _job(self, signal: Signal, **fields: Any) -> Job:
         run = self._past.run
-        job = job_for(self._store.registry.current(run.agent), signal, run.tenant, **fields)
+        job = job_for(self._store.registry.latest(run.agent), signal, run.tenant, **fields)
         named = signal.data.get("files")
         if not isinstance(named, list):
             return job
