@@ -38,6 +38,8 @@ ALLOWED = {
     "POST /runs/{run_id}/cancel": APPROVERS,
     "POST /runs/{run_id}/retry": APPROVERS,
     "POST /runs/{run_id}/undo": ADMINS,
+    "POST /agents/{name}/pause": ADMINS,
+    "POST /agents/{name}/resume": ADMINS,
     "POST /agents/{name}/job": ADMINS,
     "POST /memory/{agent}/procedures/{procedure_id}": ADMINS,
     "POST /memory/{agent}/lists": ADMINS,

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from prao import Agent
+from prao.run.chat import ModelBusy
 from prao.testing import backtest
 from tests.console.browsing import button, press, serious_findings
 from tests.support.agents import write_agent
@@ -107,3 +108,45 @@ def test_a_backtest_s_report_shows_where_runs_would_depart(harness, page_on, tmp
     assert not serious_findings(page)
     page.keyboard.press("s")
     expect(page.locator(".compared")).to_contain_text(["small@example.com"])
+
+
+def test_an_agent_is_paused_for_one_tenant_and_resumed(harness, effects, page_on):
+    h = harness(REFUND, tenant="acme")
+    waiting = play(h, "1")
+    page = page_on(h)
+    page.goto("/agents/shop?tenant=acme")
+    press(page, "Pause for acme")
+    expect(page.locator("main .notice.warn")).to_contain_text("Paused for acme by admin")
+    page.goto("/")
+    expect(page.get_by_text("shop is paused. Your answer is kept")).to_be_visible()
+    press(page, "Approve")
+    page.wait_for_url("**answered=*")
+    h.submit("shop", "2")
+    h.advance("1m")
+    assert not effects.all("refund")
+
+    page.goto("/fleet")
+    expect(page.locator(".wait", has_text="shop was paused for acme by admin")).to_contain_text("2 runs")
+    page.get_by_role("link", name="shop").click()
+    assert not serious_findings(page)
+    press(page, "Resume for acme")
+    expect(button(page, "Pause for acme")).to_be_visible()
+    assert h.wait(waiting.id).status == "succeeded" and effects.values("refund", "order_id") == ["1"]
+
+    h._within(None).retire("shop")
+    page.reload()
+    expect(page.get_by_text("shop has been retired")).to_be_visible()
+
+
+def test_a_model_that_is_down_is_one_entry_and_is_on_the_fleet_page(harness, page_on):
+    h = harness("", model=lambda prompt: ModelBusy("It answered 429."), model_patience="1m")
+    for _ in range(6):
+        h.submit("shop", subject="ann")
+    h.advance("3m")
+    page = page_on(h)
+    expect(page.locator("#headline")).to_have_text("Its model is down")
+    expect(page.locator("#answer button")).to_contain_text(["Try the model now", "Cancel these runs"])
+    expect(page.get_by_label("Guidance")).to_have_count(0)
+    page.get_by_role("link", name="The fleet").click()
+    expect(page.locator(".wait", has_text="model down")).to_contain_text("6 runs")
+    expect(page.locator(".wait", has_text="model down")).to_contain_text("It answered 429.")

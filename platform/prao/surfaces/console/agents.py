@@ -1,10 +1,12 @@
 """Agents: how each is set up, how it fares, and a form to give it a job."""
 
+from contextlib import suppress
+
 from fastapi import Response
 from starlette.datastructures import UploadFile
 
 from prao.agent.definitions import AgentInfo
-from prao.base.errors import InvalidInput, UnknownAgent, suggest
+from prao.base.errors import InvalidInput, NotFound, UnknownAgent, suggest
 from prao.base.files import check_file
 from prao.client.client import Client
 from prao.run.jobs import new_id
@@ -12,7 +14,7 @@ from prao.surfaces.console.forms import ABSENT, Field, fields_for
 from prao.surfaces.console.plots import plots_of
 from prao.surfaces.console.routing import new_router
 from prao.surfaces.console.urls import url
-from prao.surfaces.console.visits import Reader, Submitter, Visit
+from prao.surfaces.console.visits import Admin, Reader, Submitter, Visit
 
 routes = new_router()
 
@@ -34,6 +36,18 @@ def agent(visit: Reader, name: str) -> Response:
         calibration=visit.client.memory(name).calibration(),
         backtests=visit.client.backtests(agent=name),
     )
+
+
+@routes.post("/agents/{name}/pause")
+def pause(visit: Admin, name: str) -> Response:
+    visit.client.pause(name, by=visit.token.name)
+    return visit.redirect(url("agents", name))
+
+
+@routes.post("/agents/{name}/resume")
+def resume(visit: Admin, name: str) -> Response:
+    visit.client.resume(name)
+    return visit.redirect(url("agents", name))
 
 
 @routes.get("/agents/{name}/job")
@@ -61,6 +75,9 @@ def submit(visit: Submitter, name: str) -> Response:
 def named(client: Client, name: str) -> AgentInfo:
     known = {each.name: each for each in client.agents()}
     if name not in known:
+        with suppress(UnknownAgent):
+            if client.agent_state(name).retired:
+                raise NotFound(f"{name} has been retired, and takes no jobs. Its runs are still listed.")
         raise UnknownAgent(f'There is no agent "{name}". {suggest(name, known)}')
     return known[name]
 

@@ -12,6 +12,7 @@ from prao.client.client import Client
 from prao.run.escalations import REASONS, Escalation
 from prao.surfaces.console.forms import ABSENT, Field, fields_for
 from prao.surfaces.console.listing import Listing
+from prao.surfaces.console.questions import is_about_many
 from prao.surfaces.console.routing import UNCHANGED, new_router
 from prao.surfaces.console.urls import url
 from prao.surfaces.console.visits import Approver, Reader, Visit
@@ -171,7 +172,7 @@ def _details(client: Client, escalation: Escalation) -> dict[str, Any]:
     details: dict[str, Any] = {"escalation": escalation, "fields": _fields(escalation)}
     details |= {"seen": _arguments_seen(escalation), "outcome": _receipt(client, escalation.id)}
     details |= {"run": None, "concerns": [], "reasoning": None, "tool": None}
-    if escalation.reason == "no_worker":  # which is about an agent, and not about one of its runs
+    if is_about_many(escalation):
         return details
     with suppress(NotFound):
         details["run"] = client.get(escalation.run_id)

@@ -7,6 +7,7 @@ from typing import Any
 
 from prao.base.errors import InvalidInput
 from prao.base.values import MIB, checked, parse_json
+from prao.run.escalations import Escalation
 
 _LONGEST_TITLE = 140
 # A full stop does not end a title, since it may belong to "Dr." or "Inc.".
@@ -40,3 +41,8 @@ def numbered_in(text: str, count: int) -> list[Question]:
     plain = pieces[::2] == [str(number) for number in range(1, count + 1)]
     only_a_title = question_in(lead).title == lead.strip()
     return list(map(question_in, pieces[1::2])) if plain and only_a_title else []
+
+
+def is_about_many(escalation: Escalation) -> bool:
+    """Whether it stands for all the runs that wait for a worker or a model, and not for one run."""
+    return escalation.reason == "no_worker" or escalation.parked_runs > 0

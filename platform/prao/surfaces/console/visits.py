@@ -13,6 +13,7 @@ from starlette.datastructures import FormData
 
 from prao.base.errors import Unavailable
 from prao.client.serving import ServingClient
+from prao.store.scheduling.pauses import Pause
 from prao.store.tokens import Right, Token, roles_with
 from prao.surfaces.console import routing
 from prao.surfaces.console.posted import proof_of, read_form, text_in
@@ -47,6 +48,17 @@ class Visit:
     def of(self, tenant: str | None) -> str | None:
         """What a link to something of this tenant's must carry."""
         return tenant if self.all_tenants else None
+
+    def pauses_of(self, agent: str) -> list[Pause]:
+        """Those that hold up the tenant in view and, for an admin with none, those of single tenants too."""
+        tenant, sees_all = self.client.tenant, self.token.may("admin")
+        return [
+            each for each in self._pauses if each.covers(agent, tenant) or (each.agent == agent and sees_all)
+        ]
+
+    @cached_property
+    def _pauses(self) -> list[Pause]:
+        return self.client.pauses()
 
     def turn_to(self, tenant: str | None) -> None:
         if self.all_tenants:
