@@ -68,7 +68,9 @@ def _decoded(raw: bytes, url: str, content_type: str) -> str:
         raise BadFile(f"{url} is {content_type[:40]}, not a page. Use an HTML page, a feed or a text file.")
     text = html_to_unicode(content_type, raw)[1]
     if _BINARY.search(text[:1_000]):
-        raise BadFile(f"{url} is a picture or another file that is not text. Use an HTML page or a feed.")
+        raise BadFile(
+            f"{url} is a PDF, a picture or another file that is not text. Use an HTML page or a feed."
+        )
     return text
 
 
