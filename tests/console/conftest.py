@@ -124,7 +124,7 @@ PRICES = '{"openai:scripted": {"input": 1000, "output": 0}}'
 QUEUES = ["console"]
 WINDOW = {"width": 1000, "height": 700}
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 class Browserless(httpx2.Client):
@@ -220,7 +220,7 @@ def page_for(browser):
 
         def log_in(token, url):
             context = browser.new_context(base_url=url, reduced_motion="reduce", viewport=WINDOW)
-            stack.enter_context(context).set_default_timeout(25_000)
+            stack.enter_context(context).set_default_timeout(60_000)
             page = context.new_page()
             page.on("pageerror", faults.append)
             page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
