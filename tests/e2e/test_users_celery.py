@@ -262,8 +262,8 @@ def test_with_no_app_a_tool_gets_an_error_and_a_chain_uses_the_default_queue(bot
             listening.drain_events(timeout=30)  # a heartbeat, so it has subscribed
             again = shop.app.signature("prao.submit", kwargs={"agent": "echo"})
             chain(shop.submit(agent="echo", text="Hi"), again, shop.note("end", "shop.routed")).delay()
-            until(lambda: listening.drain_events(timeout=30) or heard)
-    assert heard[0]["name"] == "prao.submit"  # as their Flower would hear it
+            # As their Flower would hear it. The events of the runs above may come first, in a batch.
+            until(lambda: listening.drain_events(timeout=30) or "prao.submit" in [e["name"] for e in heard])
     assert (shop.once("end")["args"][0], shop.once("end")["queue"]) == (
         ["", {"result": ["Hi", {}]}],
         "celery",

@@ -49,8 +49,10 @@ def test_an_edit_is_what_runs(harness, effects):
 
 def test_an_edit_cannot_pass_deny_when(harness, effects):
     h = harness(RULES)
-    run = answer(h, play(h, data={"cents": 600}), "approve", args={"cents": 5000})
-    assert (calls(run), effects.all()) == ([("refund", "denied")], [])
+    run = play(h, data={"cents": 600})
+    with pytest.raises(InvalidInput, match="forbids this call"):
+        answer(h, run, "approve", args={"cents": 5000})
+    assert (asked(h, run).status, effects.all()) == ("open", [])
 
 
 def test_a_rule_deployed_meanwhile_holds_on_resuming(harness, effects, tmp_path):
