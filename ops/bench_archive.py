@@ -136,8 +136,8 @@ def cost(here: Bench, postgres: Postgres, runs: int, rounds: int) -> None:
         for done in range(runs, runs * (rounds + 2), runs):
             for name, worker in workers.items():
                 client, began, used = here.client(name), time.perf_counter(), cpu_seconds(worker)
-                for _ in range(runs):
-                    client.submit("plain")
+                for number in range(runs):
+                    client.submit("plain", data={"order": str(number)})
                 until(
                     lambda name=name, done=done: here.redis.zcard(f"{name}:@:runs:status:succeeded") == done
                 )
@@ -167,6 +167,6 @@ if __name__ == "__main__":
         else:
             with Postgres() as postgres:
                 if given.part == "cost":
-                    cost(here, postgres, runs=300, rounds=7)
+                    cost(here, postgres, runs=60, rounds=5)
                 else:
                     reads(here, "PostgreSQL", {count: postgres.new_database() for count in sizes})
