@@ -49,23 +49,7 @@ class Chaos:
         self.settings = self.set_redis_up()
         self.client, self.redis = Client(settings=self.settings), RedisUrl.parse(self.url_for(0)).client()
         self.supervisors = [self.start(number) for number in range(WORKERS)]
-        depot = (
-            "-m",
-            "celery",
-            "-A",
-            "chaos_depot",
-            "worker",
-            "-Q",
-            "depot",
-            "-P",
-            "threads",
-            "-c",
-            "1",
-            "-l",
-            "info",
-        )
-        env = {"PRAO_REDIS_URL": self.url_for(0), "CHAOS_LOG": str(self.log), "C_FORCE_ROOT": "1"}
-        stack.enter_context(here.process(NAME, *depot, "--without-mingle", "--without-gossip", **env))
+        self.depot = self.start_depot()
         self.jobs = iter(range(runs))
         self.submitted: Counter[str] = Counter()
         self.answered: Counter[str] = Counter()
@@ -81,6 +65,12 @@ class Chaos:
         env |= {"PRAO_REDIS_URL": self.url_for(number), "PRAO_MIN_REPLICAS": str(self.settings.min_replicas)}
         command = ("chaos_worker.py", str(self.dice.random()), str(number == 0))
         return self.stack.enter_context(self.here.process(NAME, *command, **env))
+
+    def start_depot(self) -> psutil.Process:
+        """A stock Celery worker, which runs the last write of task-writer."""
+        command = "-m celery -A chaos_depot worker -Q depot -P threads -c 1 -l info --without-mingle"
+        env = {"PRAO_REDIS_URL": self.url_for(0), "CHAOS_LOG": str(self.log), "C_FORCE_ROOT": "1"}
+        return self.stack.enter_context(self.here.process(NAME, *command.split(), **env))
 
     def signal_worker(self, number: int, which: signal.Signals) -> None:
         for worker in self.supervisors[number].children():
@@ -314,6 +304,8 @@ def main() -> int:
 
         # Only now does anyone answer: while a worker may still wake, "it did not happen" would be a guess.
         chaos.kill_every_worker()
+        chaos.depot.kill()
+        chaos.depot = chaos.start_depot()
         live = ("queued", "running", "waiting", "escalated")
         with suppress(TimeoutError):
             until(lambda: chaos.answer_the_inbox() or not chaos.count(*live), 180, 0.2)

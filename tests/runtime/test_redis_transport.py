@@ -45,6 +45,22 @@ def test_a_task_that_outlasts_its_connection_can_still_be_acknowledged(own_redis
     assert message.acknowledged
 
 
+def test_a_task_gives_up_its_slot_even_if_redis_refuses_the_acknowledgement(own_redis):
+    app, server = celery_app(Settings(redis_url=own_redis.url)), redis.Redis.from_url(own_redis.url)
+    use_lean_transport(app)
+    Broker(app)._send("reflect", ("run", None), "reflect", "prao", 3)
+    with app.connection_for_read() as link:
+        channel = link.default_channel
+        channel.basic_qos(prefetch_count=1)
+        message = channel.basic_get("prao")
+        assert not channel.qos.can_consume()
+        server.config_set("min-replicas-to-write", 1)
+        with pytest.raises(redis.ResponseError):
+            message.ack()
+        server.config_set("min-replicas-to-write", 0)
+        assert channel.qos.can_consume()
+
+
 # What prao overrides or calls although its makers do not promise it, with the parameters that it had.
 PRIVATE = {
     "kombu.transport.redis:QoS.append": "self message delivery_tag",

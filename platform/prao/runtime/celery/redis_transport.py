@@ -54,7 +54,10 @@ class _QoS(redis.QoS):
         (virtual.QoS if _is_step(message) else redis.QoS).append(self, message, delivery_tag)
 
     def ack(self, delivery_tag: str) -> None:
-        (virtual.QoS if delivery_tag in self._steps else redis.QoS).ack(self, delivery_tag)
+        # First, so that the task's slot is freed even if Redis refuses to drop its copy.
+        virtual.QoS.ack(self, delivery_tag)
+        if delivery_tag not in self._steps:
+            super().ack(delivery_tag)
         self._steps.discard(delivery_tag)
 
     def restore_by_tag(self, tag: str, client: Any = None, leftmost: bool = False) -> None:
