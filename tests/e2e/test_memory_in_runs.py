@@ -66,17 +66,17 @@ def test_an_action_is_recorded_with_its_expectation_and_its_confidence_is_scored
     ]
 
 
-def test_a_ruling_at_file_40_is_in_the_prompt_at_file_300_which_is_hardly_larger(shop):
+def test_a_ruling_at_file_40_is_in_the_prompt_at_file_300_which_is_under_the_ceiling(shop):
     def read(number):
         return Call("get_order", order_id=str(1000 + number))
 
     ruling = Call("decide", key="eval", ruling="eval() under tests/ is no finding", reason="It never ships")
     script = [*map(read, range(1, 41)), ruling, *map(read, range(41, 301)), Finish("Audited")]
-    h = shop(script, more="limits: {model_calls: 400, tokens: 10000000}")
+    h = shop(script, more="limits: {model_calls: 400, tokens: 10000000, context: 8000}")
     assert run(h, "Audit the files").status == "succeeded"
-    at_60, at_300 = (str(h.prompts[number + 1]) for number in (60, 300))
+    at_300 = str(h.prompts[301])
     assert "eval() under tests/ is no finding" in at_300 and "1300" in at_300
-    assert len(at_300) <= 1.25 * len(at_60)
+    assert max(len(str(prompt)) for prompt in h.prompts) <= 8_000 * 4  # characters in a token
 
 
 def test_a_long_runs_own_actions_do_not_crowd_out_what_it_knew(shop):

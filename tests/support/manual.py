@@ -9,6 +9,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
+from tests.support.waiting import until
+
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(
     [
@@ -60,7 +62,7 @@ class Reader:
     """Types a `console` example, and expects its lines in order. `…` stands for anything, and ids differ."""
 
     def __init__(self, command_line):
-        self._folder = command_line.folder
+        self._command_line, self._folder, self._job = command_line, command_line.folder, None
         self._env = command_line.env | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         }
@@ -70,6 +72,8 @@ class Reader:
         for exchange in re.split(r"^\$ ", example.text, flags=re.M)[1:]:
             command, *expected = exchange.splitlines()
             command = ID.sub(lambda shown: self._ids[shown[0]], command)
+            if self._job_control(command):
+                continue
             done = subprocess.run(
                 command,
                 shell=True,
@@ -87,6 +91,18 @@ class Reader:
                 assert line == "…" or any(self._fits(line, each) for each in printed), (
                     f"{story}but not\n{line}"
                 )
+
+    def _job_control(self, command):
+        """Each command has a shell of its own, so none of them can hold a job. The ports are free ones."""
+        if command == "prao up &":
+            job = self._job = self._command_line.start("up", "--port", 0, "--flower-port", 0)
+            until(lambda: "ready" in job.out() or job.poll() is not None, timeout=120)
+        elif command == "kill $!; wait":
+            self._job.terminate()
+            self._job.wait(60)
+        else:
+            return False
+        return True
 
     def _fits(self, expected, printed):
         pattern = "(\\S+)".join(".*".join(map(re.escape, part.split("…"))) for part in ID.split(expected))
