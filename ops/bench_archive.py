@@ -167,6 +167,6 @@ if __name__ == "__main__":
         else:
             with Postgres() as postgres:
                 if given.part == "cost":
-                    cost(here, postgres, runs=60, rounds=5)
+                    cost(here, postgres, runs=100, rounds=9)
                 else:
                     reads(here, "PostgreSQL", {count: postgres.new_database() for count in sizes})
