@@ -137,3 +137,24 @@ def test_a_run_that_is_parked_for_a_tool_which_is_gone(harness, deploy):
     h.advance("1h")
     assert "has the tool send" in h.get(run.id).waiting_for
     assert over(h, run).status == "succeeded"
+
+
+PYTHON_PARENT = """
+async def handle(run):
+    await run.delegate("helper")
+"""
+
+
+@pytest.mark.parametrize("language", ["yaml", "python"])
+def test_a_plain_retry_of_a_parent_makes_no_second_child_either(harness, deploy, effects, tmp_path, language):
+    config = playbook("{tool: delegate, args: {agent: helper}, expect: result.status == 'succeeded'}")
+    h = harness(config)
+    if language == "python":
+        (tmp_path / "agents/shop/playbook.py").write_text(PYTHON_PARENT)
+        deploy(h, 'tools: [delegate]\nplaybook: {on_divergence: fail, function: "playbook:handle"}')
+    deploy(h, playbook(SEND, "{tool: get_order, args: {order_id: missing}}"), name="helper")
+    run = play(h)
+    assert run.status == "failed"
+    deploy(h, playbook(SEND), name="helper")
+    run = h.wait(h.retry(run.id).id)
+    assert (run.status, len(run.children), effects.values("send", "to")) == ("succeeded", 1, ["ann"])

@@ -21,7 +21,7 @@ def start_over(context: StepContext) -> Next:
     except UnknownAgent as error:
         return exits.fail(context, "error", f"The run cannot start over. {error}")
     _close_batch(context)
-    reuse.offer(context, starting_over=True)
+    reuse.offer(context)
     context.note("started_over", version=today.version, was=run.version)
     follows = Go("reason" if run.planner else "perceive")
     run.version, run.planner, run.flow, run.solving = today.version, None, None, None

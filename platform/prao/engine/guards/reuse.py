@@ -17,23 +17,31 @@ from prao.run.escalations import Resolution
 from prao.run.meta_tools import DIRECTING
 
 
-def offer(context: StepContext, *, after: int = 0, starting_over: bool = False) -> None:
+def offer(context: StepContext, *, after: int = 0) -> None:
     """Let the calls that follow the number `after` stand in for equal ones, the nth for the nth."""
     unmatched = context.run.unmatched
     for call in context.calls(after):
-        if call.reuses or _stands(context, call, starting_over=starting_over):
+        if call.reuses or _stands(context, call):
             unmatched[call.tool] = sorted({*unmatched.get(call.tool, []), call.reuses or call.number})
 
 
-def _stands(context: StepContext, call: CallRecord, *, starting_over: bool) -> bool:
+def offer_failed_children(context: StepContext) -> None:
+    """Those of the batch that is about to be made again."""
+    numbers = [pending.number for pending in context.run.batch if pending.tool == "delegate"]
+    for call in context.run_data.calls(numbers):
+        child = _child_of(context, call) if _stands(context, call) else None
+        if child and child.get("status") == "failed":
+            context.run.unmatched.setdefault(call.tool, []).append(call.number)
+
+
+def _stands(context: StepContext, call: CallRecord) -> bool:
     if call.effect != "read":
         return call.status == "done"
     spec = context.definition.tools.get(call.tool)
     if call.tool not in DIRECTING or (spec and spec.kind != "meta"):
         return False
     if call.tool == "delegate":
-        child = _child_of(context, call)
-        return child is not None and (starting_over or child["status"] == "succeeded")
+        return _child_of(context, call) is not None
     # Nobody is asked twice, and no wait is sat out twice. A model that asks again means it.
     answered = call.tool in ("wait", "ask_human") or (call.tool in ("judge", "solve") and not call.from_model)
     return call.status == "done" and (call.tool in ("emit", "once") or (answered and not call.by_model))

@@ -4,7 +4,7 @@ from prao.agent.expressions import ExpressionError, condition_holds, fill
 from prao.agent.plans import walk
 from prao.base.values import shortened
 from prao.engine import exits, replanning
-from prao.engine.guards import budget, permission
+from prao.engine.guards import budget, permission, reuse
 from prao.engine.model_calls import consult, prompt_name
 from prao.engine.planners import solving
 from prao.engine.planners.function import FunctionPlanner
@@ -93,6 +93,7 @@ def _follow_written_plan(context: StepContext) -> Next:
     if run.diverged:
         run.diverged = False
         if run.batch:
+            reuse.offer_failed_children(context)
             run.batch = [pending.again(run.next_number()) for pending in run.batch]
             return Go("act")
         FunctionPlanner(context).rewind() if run.in_function else run.rewind()

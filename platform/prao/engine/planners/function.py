@@ -101,7 +101,7 @@ class FunctionPlanner:
             calls = [
                 each.call for each in self._entries(self._state.checkpoint, self._state.position) if each.call
             ]
-            reuse.offer(self._context, after=calls[0] if calls else self._run.calls)
+            reuse.offer(self._context, after=min(calls) - 1 if calls else self._run.calls)
         self._run.rewind()
 
     @contextmanager
