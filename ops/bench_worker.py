@@ -87,11 +87,14 @@ def takeover(rounds: int) -> None:
     seconds = []
     with bench() as here, ModelServer() as model, ExitStack() as stack, here.client("planned") as client:
         model.answer_with(hold)
-        victim = stack.enter_context(here.worker("planned", **using(model)))
+        victim = stack.enter_context(here.worker("planned", threads=1, **using(model)))
         for _ in range(rounds):
             run = client.submit("planned")
             _, abandoned = asked.get()
-            heir = stack.enter_context(here.worker("planned", **using(model)))
+            heir = stack.enter_context(here.worker("planned", threads=1, **using(model)))
+            warm_up = client.submit("planned")  # only the heir is free, and it loads the provider's library
+            asked.get()[1].set()
+            client.wait(warm_up.id)
             killed = time.perf_counter()
             victim.kill()
             again, answer = asked.get()
