@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from itertools import pairwise
 
 import psutil
 from bench_scale import succeeded
@@ -59,12 +60,18 @@ def distance(rounds: int) -> None:
 
 
 def slow_model(rounds: int) -> None:
-    """A round is three waves of runs, from the first job to the last result."""
-    with bench() as here, ModelServer() as model:
+    """A round is the time that 200 more runs of a backlog take to end. The first 200 fill the threads."""
+    with bench() as here, ModelServer() as model, here.client("planned") as client:
         model.answer_with(lambda _: time.sleep(MODEL_SECONDS) or say("Done."))
-        with here.worker("planned", threads=AT_ONCE + 8, **using(model)) as worker:
-            drain(here, "planned", "planned", 1)  # it loads the provider's library
-            speeds = sorted(drain(here, "planned", "planned", 3 * AT_ONCE) for _ in range(rounds))
+        with here.worker("planned", threads=AT_ONCE, **using(model)) as worker:
+            for _ in range((rounds + 2) * AT_ONCE):
+                client.submit("planned")
+            marks = []
+            for wave in range(1, rounds + 2):
+                # In the middle of a wave, where one late run moves the mark least.
+                until(lambda wave=wave: succeeded(here, "planned") >= (wave - 0.5) * AT_ONCE)
+                marks.append(time.perf_counter())
+            speeds = sorted(AT_ONCE / (later - earlier) for earlier, later in pairwise(marks))
             megabytes = worker.memory_info().rss / 1e6
     low, middle, high = (
         x * MODEL_SECONDS / AT_ONCE for x in (speeds[0], statistics.median(speeds), speeds[-1])

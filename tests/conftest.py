@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 from contextlib import ExitStack
 
@@ -34,6 +35,8 @@ def pytest_configure(config):
         name for name in os.environ if name.startswith("PRAO_") and not name.startswith("PRAO_TEST_")
     ]:
         del os.environ[name]
+    # A shell's background job ignores SIGINT, and the commands that the tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("broker") == "valkey":
         redis_server.redis_program = lambda: conda_program("valkey-server", "valkey-server >=8", "valkey")
 

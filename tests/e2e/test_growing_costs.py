@@ -47,7 +47,7 @@ def fleet(tmp_path_factory):
         for name, config in AGENTS.items():
             write_agent(made.agents, name, config)
         (made.folder / "shop.log").touch()
-        made.start(SHOP_LOG=str(made.folder / "shop.log"), PRAO_LEASE="2")
+        made.start(SHOP_LOG=str(made.folder / "shop.log"), PRAO_LEASE="2", PRAO_TIME_SLICE="0")
         yield made
         made.close()
 
@@ -111,13 +111,15 @@ def test_one_late_claim_does_not_have_a_backlog_published_again(fleet):
     late = client.submit("unserved")
     for _ in range(300):
         client.submit("unserved")
+    # Its claim frees a ticket for one more. Then its lease lapses, and it stands last.
+    expected = client._broker.depth("idle") + 2
     assert leases.claim(leases.new(None, late.id), 0)
-    until(lambda: client._broker.depth("idle") == 302)  # its lease has lapsed, and it stands last
+    until(lambda: client._broker.depth("idle") == expected)
     lease = leases.new(None, late.id)
     assert leases.claim(lease, 0)  # by its first message, which stood first
     client._store.parking.leave(lease, "the end of the test", 600)
     play(client, agent="clock")  # for several of the sweeper's grace periods
-    assert client._broker.depth("idle") == 302
+    assert client._broker.depth("idle") == expected
 
 
 def test_a_costly_expression_is_stopped_and_meanwhile_its_worker_serves_others(fleet):

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Gener
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from itertools import islice
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from prao.base.durations import parse_duration
 from prao.base.errors import NotFound
@@ -127,7 +127,11 @@ class AsyncClient:
     writes = _listing(Client.writes)
     escalations = _listing(Client.escalations)
 
-    async def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
+    @overload
+    async def wait(self, id: RunId[Out], timeout: float | str | None = None) -> Run[Out]: ...
+    @overload
+    async def wait(self, id: str, timeout: float | str | None = None) -> Run: ...
+    async def wait(self, id: str, timeout: float | str | None = None) -> Run:
         """Wait until the run `id` has ended or needs a person. Raises TimeoutError after `timeout`."""
         deadline = time.monotonic() + (float("inf") if timeout is None else parse_duration(timeout))
         while True:  # in slices, so that a cancelled task gives its thread back

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from datetime import UTC, date, datetime
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from pydantic import ValidationError
 
@@ -115,7 +115,11 @@ class Client:
         """Return the run with this `id`, as it is now."""
         return typed_run(self._store.history.get(self._keys, id), id)
 
-    def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
+    @overload
+    def wait(self, id: RunId[Out], timeout: float | str | None = None) -> Run[Out]: ...
+    @overload
+    def wait(self, id: str, timeout: float | str | None = None) -> Run: ...
+    def wait(self, id: str, timeout: float | str | None = None) -> Run:
         """Wait until the run `id` has ended or needs a person, and return it.
 
         Raises TimeoutError after `timeout`, and the run goes on. With no timeout, it waits for as long as it

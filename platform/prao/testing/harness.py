@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, overload
 
 from prao.agent.agent import Agent
 from prao.agent.flow import ONCE
@@ -169,7 +169,11 @@ class Harness(Client):
         """All that the model has been sent, as a list. Call it with a run's id to get only that run's."""
         return self._prompts
 
-    def wait(self, id: RunId[Out] | str, timeout: float | str | None = None) -> Run[Out]:
+    @overload
+    def wait(self, id: RunId[Out], timeout: float | str | None = None) -> Run[Out]: ...
+    @overload
+    def wait(self, id: str, timeout: float | str | None = None) -> Run: ...
+    def wait(self, id: str, timeout: float | str | None = None) -> Run:
         """Take steps until the run `id` has ended, needs a person or is waiting, and return it.
 
         The clock jumps over a pause before a retry, for up to `timeout` of real time. To end a wait, use
