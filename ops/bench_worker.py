@@ -59,27 +59,35 @@ def distance(rounds: int) -> None:
     )
 
 
-def slow_model(rounds: int) -> None:
+def slow_model(rounds: int, *, in_step: bool = False) -> None:
     """A round is the time that 200 more runs of a backlog take to end. The first 200 fill the threads."""
     with bench() as here, ModelServer() as model, here.client("planned") as client:
-        model.answer_with(lambda _: time.sleep(MODEL_SECONDS) or say("Done."))
+        model.answer_with(lambda _: say("Done."))
         with here.worker("planned", threads=AT_ONCE, **using(model)) as worker:
-            for _ in range((rounds + 2) * AT_ONCE):
+            client.wait(client.submit("planned").id)  # it loads the provider's library
+            model.answer_with(lambda _: time.sleep(MODEL_SECONDS) or say("Done."))
+            for number in range((rounds + 2) * AT_ONCE):
                 client.submit("planned")
+                if number < AT_ONCE and not in_step:
+                    time.sleep(MODEL_SECONDS / AT_ONCE)
             marks = []
             for wave in range(1, rounds + 2):
                 # In the middle of a wave, where one late run moves the mark least.
                 until(lambda wave=wave: succeeded(here, "planned") >= (wave - 0.5) * AT_ONCE)
                 marks.append(time.perf_counter())
-            speeds = sorted(AT_ONCE / (later - earlier) for earlier, later in pairwise(marks))
             megabytes = worker.memory_info().rss / 1e6
-    low, middle, high = (
-        x * MODEL_SECONDS / AT_ONCE for x in (speeds[0], statistics.median(speeds), speeds[-1])
-    )
+    shares = sorted(MODEL_SECONDS / (later - earlier) for earlier, later in pairwise(marks))
     print(
-        f"With a model that takes {MODEL_SECONDS} s, against {AT_ONCE} runs at once: {middle:.2f} of the "
-        f"ideal rate ({low:.2f} to {high:.2f}), in {megabytes:.0f} MB."
+        f"With a model that takes {MODEL_SECONDS} s, and {AT_ONCE} runs "
+        f"{'in step' if in_step else 'spread out'}: "
+        f"{statistics.median(shares):.2f} of the ideal rate ({shares[0]:.2f} to {shares[-1]:.2f}), "
+        f"in {megabytes:.0f} MB."
     )
+
+
+def slow_model_in_step(rounds: int) -> None:
+    """All begin together, so all of their replies come together."""
+    slow_model(rounds, in_step=True)
 
 
 def takeover(rounds: int) -> None:
@@ -151,7 +159,9 @@ def false_takeovers(rounds: int) -> None:
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (distance, slow_model, takeover, false_takeovers)}
+    parts = {
+        each.__name__: each for each in (distance, slow_model, slow_model_in_step, takeover, false_takeovers)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--rounds", type=int, default=5)

@@ -19,7 +19,7 @@ from prao.models.endpoints import Endpoint
 from prao.models.messages import is_commentary, well_formed
 from prao.models.thinking import without_thinking
 
-_HEARTBEAT = 0.1
+_HEARTBEAT, _QUIET_HEARTBEAT = 0.1, 2
 # Families whose chat template may open the thinking, so that only its closing tag shows what it was.
 _MAY_BEGIN_IN_THOUGHT = re.compile(r"think|reason|\br1\b|qwq|qwen3|glm|minimax|nemotron", re.I)
 
@@ -53,7 +53,8 @@ class TextRelay:
         call.add_done_callback(lambda _: self._pieces.put(""))
         while not (call.done() and self._pieces.empty()):
             with suppress(Empty):
-                self._written += self._pieces.get(timeout=_HEARTBEAT)
+                # With no text yet there is nothing to flush, and hundreds of threads may be waiting so.
+                self._written += self._pieces.get(timeout=_HEARTBEAT if self.shown else _QUIET_HEARTBEAT)
                 while True:
                     self._written += self._pieces.get_nowait()
             if not self._show(self._answer_so_far()) and not call.done():
