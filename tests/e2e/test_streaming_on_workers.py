@@ -29,7 +29,11 @@ def model(prao, fleet):
 
 
 def writing(*pieces):
-    """A piece that is an Event holds the reply up until it is set."""
+    """A piece that is an Event holds the reply up until it is set.
+
+    Text that a test waits for must not end in a hex digit: prao holds back what might be the start of Redis's
+    password.
+    """
     events = [chunk(content=each) if isinstance(each, str) else each.wait for each in pieces]
     return stream([chunk(role="assistant"), *events, chunk("stop"), "[DONE]"])
 
@@ -85,16 +89,16 @@ def test_prao_run_ends_a_line_of_text_when_it_stops_and_shows_a_hand_over_s_repl
     go_on = threading.Event()
     hand_over = call("escalate", summary="Too hard.", reply="Ann will write.")
     model.answer_with(
-        lambda request: hand_over if "A riddle" in str(request) else writing("Let me see", go_on)
+        lambda request: hand_over if "A riddle" in str(request) else writing("Let me look", go_on)
     )
     prao.env["PRAO_LEASE"] = "30"  # no worker dies here, and a busy machine must not look as if one had
     fleet.start(PRAO_LEASE="30")
     try:
         command = prao.start("run", "shop", "Help", "--json")
-        until(lambda: "Let me see" in command.err() or command.poll() is not None, timeout=90)
+        until(lambda: "Let me look" in command.err() or command.poll() is not None, timeout=90)
         command.send_signal(signal.SIGINT)
         assert command.wait(30) == 130, command.err()
-        assert "Let me see\n" in command.err()
+        assert "Let me look\n" in command.err()
     finally:
         go_on.set()
     assert "to be told: Ann will write.\n" in prao("run", "shop", "A riddle", status=3).out()

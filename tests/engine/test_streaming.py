@@ -44,10 +44,10 @@ def test_a_step_that_is_taken_again_voids_its_text(harness):
 
 
 def test_a_reply_that_breaks_off_or_is_refused_is_void(harness, monkeypatch):
-    writing(monkeypatch, ["Your refund of", ModelBusy("Cut.")], ["No"], ["Y", "es"])
+    writing(monkeypatch, ["Your refund was", ModelBusy("Cut.")], ["No"], ["Y", "es"])
     h = harness("done_when: output == 'Yes'", model=[])
     assert kinds(h, play(h)) == [
-        "Your refund of",
+        "Your refund was",
         "void",
         "No",
         "void",
