@@ -131,7 +131,7 @@ def false_takeovers(rounds: int) -> None:
 
         def taken_over(ids: list[str]) -> str:
             until(lambda: all(client.get(id).status == "succeeded" for id in ids), every=1)
-            count = sum(entry.kind == "recovered" for id in ids for entry in client.trace(id))
+            count = sum(entry.type == "recovered" for id in ids for entry in client.trace(id))
             return f"{count} steps were taken over in {len(ids)} runs."
 
         with ExitStack() as load:
