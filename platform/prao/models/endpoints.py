@@ -1,5 +1,6 @@
 """Where each provider is, and what it must be told. Only the SDK in use is imported."""
 
+import asyncio
 import os
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,8 @@ from prao.run.chat import ModelRefused
 
 # The OpenAI SDK insists on a key, even for a server that wants none.
 _NO_KEY = "no-key-needed"
+# About the CPU time of a model call, so a process could hardly make them faster.
+_BETWEEN_REQUESTS = 0.01
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,16 @@ class Endpoint:
     key: Key
     self_hosted: bool = False
     quirks: Quirks = field(default_factory=Quirks)
+    starting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def wait_for_turn(self) -> None:
+        """Let requests begin one after another, a moment apart.
+
+        Otherwise a burst of them is prepared in lockstep. All leave when the last is ready, their replies
+        come together, and the same runs then wait for each other at every call.
+        """
+        await self.starting.acquire()
+        asyncio.get_running_loop().call_later(_BETWEEN_REQUESTS, self.starting.release)
 
     def can_enforce(self, schema: dict[str, Any]) -> bool:
         """Whether the provider itself can hold a reply to this schema."""

@@ -113,6 +113,7 @@ class _Attempt:
         try:
             # An SDK's timeout is per read, so a reply that trickles in would outlast it.
             async with asyncio.timeout(timeout):
+                await self.endpoint.wait_for_turn()
                 await (self._stream(self.relay) if self.relay else self._ask())
             check_read_whole = getattr(self.endpoint.model, "check_read_whole", None)
             if check_read_whole:

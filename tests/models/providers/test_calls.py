@@ -276,6 +276,16 @@ def test_threads_are_served_at_once_and_get_their_own_replies(server):
     assert [reply.text for reply in replies] == [prompt.user for prompt in prompts]
 
 
+@only("compatible")
+def test_calls_that_run_out_of_time_before_their_turn_hold_up_no_later_one(server):
+    server.answer_with(lambda request: say("Here."))
+    providers, prompt = Providers(Settings(_env_file=None)), Prompt(system="s", user="u")
+    with ThreadPoolExecutor(16) as pool:
+        hurried = [pool.submit(providers.ask, "openai:mine", prompt, timeout=0.001) for _ in range(16)]
+    assert any(isinstance(each.exception(), ModelBusy) for each in hurried)
+    assert providers.ask("openai:mine", prompt, timeout=60).text == "Here."
+
+
 ASK_AROUND_A_FORK = """
 import os, sys
 from prao.run.chat import Prompt
