@@ -65,7 +65,7 @@ def check(context: StepContext, call: ValidCall) -> Allowed | NeedsApproval | No
     if effect != "read" or rule.verdict == "ask":
         for verdict in verdicts:
             context.note_verdict(pending, verdict)
-    concerns = [verdict.why for verdict in verdicts if verdict.verdict == "ask"]
+    concerns = [verdict.why for verdict in verdicts if verdict.verdict != "allow"]
     if concerns:
         return NeedsApproval(concerns)
     return Allowed(verdicts[-1].why, over_quota=bool(approval and approval.by and approval.over_quota))
