@@ -133,6 +133,8 @@ def test_it_happened_asks_for_what_the_run_will_read(page, client, settled):
     run = settled("receipts")
     page.goto("/")
     expect(page.locator(".escalation")).not_to_contain_text("did_not_happen")
+    expect(page.locator(".escalation")).to_contain_text("send raised ConnectionResetError. The tool has")
+    expect(page.locator("[data-row]")).to_contain_text("body empty")
     press(page, "It happened")
     press(page, "Go on from there")
     expect(field(page, "message_id")).to_contain_text("Fill this in.")

@@ -18,7 +18,7 @@ from prao.agent.arguments import Arguments
 from prao.agent.code_hashes import code_hash
 from prao.agent.tool_context import ToolContext
 from prao.base.durations import Duration
-from prao.base.errors import InvalidInput, PlaybookError, suggest
+from prao.base.errors import InvalidInput, PlaybookError, described, suggest
 from prao.base.records import Record
 from prao.base.schemas import Schema, schema_mismatch
 from prao.base.values import MIB, checked, shortened, validation_message
@@ -130,7 +130,7 @@ class Tool(Generic[P, R]):
         except ValidationError as error:
             raise InvalidInput(f"Invalid arguments for {self.name}: {validation_message(error)}") from None
         except Exception as error:  # pydantic passes on whatever else a validator raises
-            why = f"{type(error).__name__}: {error}"
+            why = described(error)
             raise InvalidInput(f"Invalid arguments for {self.name}: {shortened(why, 500)}") from None
         values = {key.removeprefix("arg_"): value for key, value in vars(valid).items()}
         return Arguments.of(values, plain, valid, self._aliases)

@@ -3,7 +3,7 @@
 from importlib.metadata import entry_points
 from typing import Any
 
-from prao.base.errors import InvalidInput
+from prao.base.errors import InvalidInput, described
 
 
 def plugin_names(group: str) -> list[str]:
@@ -22,7 +22,7 @@ def load_plugin(group: str, name: str) -> Any:
     try:
         return points[0].load()
     except Exception as error:
-        why = f"{type(error).__name__}: {error}"
+        why = described(error)
         raise InvalidInput(f'"{name}" in {group} cannot be imported. {why}') from error
 
 

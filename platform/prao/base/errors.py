@@ -76,6 +76,13 @@ class RetryLater(PraoError):
         self.after = after
 
 
+def described(error: BaseException) -> str:
+    """Return an error's message, if it has one, after the name of its class unless it is prao's own."""
+    if isinstance(error, PraoError):
+        return str(error)
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the one of `known` nearest to `name`, or lists them if none is near."""
     names = sorted(known)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from prao.base.errors import NewerFormat, PraoError, RedisUnavailable
+from prao.base.errors import NewerFormat, PraoError, RedisUnavailable, described
 from prao.base.secrets import AgentSettings
 from prao.base.values import shortened
 from prao.engine import answers, exits
@@ -47,7 +47,7 @@ def take_step(context: StepContext) -> Next:
     except Exception as error:
         if not isinstance(error, PraoError):
             log.exception("Run %s failed in %s.", context.run.id, context.claim.phase)
-        told = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
+        told = described(error)
         follows = exits.fail(
             context, "error", shortened(AgentSettings.of(context.agent.settings).mask(told), 2_000)
         )

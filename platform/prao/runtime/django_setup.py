@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from prao.base.errors import Unavailable
+from prao.base.errors import Unavailable, described
 
 
 def import_from_working_folder() -> None:
@@ -29,7 +29,7 @@ def set_up_django() -> None:
     except Exception as error:
         raise Unavailable(
             f"Django could not be set up from DJANGO_SETTINGS_MODULE={module}: "
-            f"{type(error).__name__}: {error}. Start prao in the project's folder, or unset the variable."
+            f"{described(error)}. Start prao in the project's folder, or unset the variable."
         ) from error
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from prao.agent.loading import load_catalog
 from prao.base import secrets
 from prao.base.durations import format_duration
-from prao.base.errors import PraoError
+from prao.base.errors import PraoError, described
 from prao.base.settings import Settings
 from prao.client.client import Client
 from prao.run.chat import Prompt
@@ -71,7 +71,7 @@ def examine(settings: Settings, only: Collection[str] = ()) -> Iterator[Finding]
         try:
             findings = list(trials[service](settings))
         except Exception as error:  # whatever one service does, the others are tried
-            cause = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
+            cause = described(error)
             findings = [Finding(service, "failed", secrets.hide_password(cause))]
         yield from (Finding(each.service, each.status, mask(each.detail)) for each in findings)
 

@@ -15,6 +15,7 @@ from prao.agent.loading.built_in import BUILT_IN
 from prao.agent.loading.inheritance import AgentSource
 from prao.agent.loading.loader import LoadedAgent, load_agent
 from prao.agent.loading.problems import Problems
+from prao.base.errors import described
 from prao.base.settings import Settings
 from prao.runtime.django_setup import set_up_django
 
@@ -79,7 +80,7 @@ def load_catalog(
             catalog.problems[name] = list(problems.args)
         except Exception as error:  # whatever one agent does, the others load
             log.debug("Loading %s failed.", folder.path, exc_info=True)
-            catalog.problems[name] = [f"{_place_of(folder)}: {type(error).__name__}: {error}"]
+            catalog.problems[name] = [f"{_place_of(folder)}: {described(error)}"]
     return catalog
 
 

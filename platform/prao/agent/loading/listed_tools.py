@@ -12,12 +12,12 @@ from prao.agent.config import AgentConfig, ToolRule
 from prao.agent.loading.built_in import holds_built_in_tools, tool_homes
 from prao.agent.loading.documents import Document
 from prao.agent.loading.inheritance import AgentSource
-from prao.agent.loading.modules import blaming, described, import_tools
+from prao.agent.loading.modules import blaming, import_tools
 from prao.agent.loading.own_tools import META_TOOLS, find_tool, tool_names
 from prao.agent.loading.problems import Fault
 from prao.agent.task_tools import TaskTool
 from prao.agent.tools import Tool
-from prao.base.errors import InvalidInput, PraoError, suggest
+from prao.base.errors import InvalidInput, PraoError, described, suggest
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from prao.agent.loading.built_in import holds_built_in_tools
 from prao.agent.loading.problems import Problems
-from prao.base.errors import PraoError
+from prao.base.errors import described
 from prao.base.values import fingerprint
 
 packages: dict[str, Path] = {}
@@ -54,10 +54,6 @@ def blaming(file: Path) -> Iterator[None]:
             frames.append((error.filename, error.lineno))
         own = [f"{name}:{line}" for name, line in frames if Path(name).is_relative_to(file.parent.resolve())]
         raise Problems(f"{own[-1] if own else f'{file}:1'}: {described(error)}") from error
-
-
-def described(error: BaseException) -> str:
-    return str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
 
 
 def forget_folders() -> None:

@@ -8,8 +8,9 @@ from typing import Any
 
 from prao.agent.agent import Agent
 from prao.agent.loading.inheritance import AgentSource
-from prao.agent.loading.modules import blaming, described, import_beside
+from prao.agent.loading.modules import blaming, import_beside
 from prao.agent.loading.problems import Problems
+from prao.base.errors import described
 from prao.runtime.django_setup import import_from_working_folder
 
 

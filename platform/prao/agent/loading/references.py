@@ -12,11 +12,11 @@ from prao.agent.code_hashes import code_hash
 from prao.agent.definitions import Definition
 from prao.agent.loading.documents import Document
 from prao.agent.loading.inheritance import AgentSource
-from prao.agent.loading.modules import blaming, described, has_module, import_beside
+from prao.agent.loading.modules import blaming, has_module, import_beside
 from prao.agent.loading.problems import Fault, Problems
 from prao.agent.plans import Location
 from prao.agent.tools import Tool, context_parameter
-from prao.base.errors import suggest
+from prao.base.errors import described, suggest
 from prao.runtime.django_setup import import_from_working_folder
 
 _RULES = (("needs_approval",), ("deny_when",), ("quota", "sum"), ("quota", "by"))

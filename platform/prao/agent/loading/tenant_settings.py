@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from prao.agent.definitions import Definition
-from prao.base.errors import Unavailable
+from prao.base.errors import Unavailable, described
 from prao.base.secrets import secrets_by_name
 from prao.runtime.django_setup import fresh_connections, import_from_working_folder
 
@@ -19,7 +19,7 @@ def settings_function(reference: str) -> Callable[[str], Any]:
         function: Callable[[str], Any] = resolve_name(reference)
     except (Exception, SystemExit) as error:
         raise Unavailable(
-            f"{reference} cannot be imported: {type(error).__name__}: {error}. "
+            f"{reference} cannot be imported: {described(error)}. "
             "Install its package, or start prao in the folder that holds it."
         ) from error
     if not callable(function):
@@ -40,7 +40,7 @@ def settings_for(definition: Definition, tenant: str | None) -> dict[str, Any]:
         with fresh_connections():
             own = function(tenant)
     except Exception as error:
-        raise Unavailable(f"{called} raised {type(error).__name__}: {error}") from error
+        raise Unavailable(f"{called} raised {described(error)}") from error
     if not isinstance(own, Mapping):
         raise Unavailable(f"{called} returned {type(own).__name__}. Return a dict of settings.")
     return agent.settings | {

@@ -215,7 +215,8 @@ class Invocation:
             return ToolResult(error=told or f"{self._name} failed, and gave no reason.")
         # A request that was cut off may still be on its way through the service.
         killed = self._killable and isinstance(error, TimeoutError)
-        return Unknown(f"{self._name} raised {type(error).__name__}: {told}", ended=not killed)
+        raised = f"{self._name} raised {type(error).__name__}"
+        return Unknown(f"{raised}: {told}" if told else raised, ended=not killed)
 
 
 def result_of(value: Any, tool: str, writes: bool, mask: Callable[[str], str]) -> ToolResult:

@@ -15,7 +15,7 @@ from typing import Any
 from prao.agent.awaits import ONLY_FLOW, Answer, Gathered, Request, Round, is_users
 from prao.agent.flow import Flow
 from prao.agent.tools import inside_playbook
-from prao.base.errors import PlaybookError, PraoError
+from prao.base.errors import PlaybookError, described
 
 Function = Callable[..., Coroutine[Any, Any, Any]]
 
@@ -44,7 +44,7 @@ class Raised:
     @property
     def told(self) -> str:
         error, line = self.error, self.place
-        said = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
+        said = described(error)
         needs_a_loop = re.search(r"event loop|async context|NoEventLoop|AsyncLibraryNotFound", said)
         return f"{line}: {said.rstrip('.')}. {ONLY_FLOW}" if needs_a_loop else f"{line}: {said}"
 

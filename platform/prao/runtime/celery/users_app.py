@@ -10,7 +10,7 @@ from celery.app.utils import find_app
 from celery.exceptions import ImproperlyConfigured
 from celery.local import Proxy
 
-from prao.base.errors import Unavailable
+from prao.base.errors import Unavailable, described
 from prao.client.broker import Apart
 from prao.runtime.django_setup import import_from_working_folder
 
@@ -66,7 +66,7 @@ def _named(reference: str) -> Celery:
         app = find_app(reference, imp=_import)
     except (Exception, SystemExit) as error:
         raise Unavailable(
-            f"{VARIABLE}={reference} cannot be imported: {type(error).__name__}: {error}. {advice}"
+            f"{VARIABLE}={reference} cannot be imported: {described(error)}. {advice}"
         ) from error
     if not isinstance(app, Celery) or isinstance(app, Apart):
         raise Unavailable(f"{VARIABLE}={reference} is not a Celery app of yours. {advice}")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from prao.base import backoff, fault_points
 from prao.base.durations import moment
-from prao.base.errors import PraoError, RetryLater, ToolError
+from prao.base.errors import RetryLater, ToolError, described
 from prao.base.secrets import AgentSettings, Masker, in_environment
 from prao.base.settings import Settings
 from prao.base.values import as_json, fingerprint, shortened
@@ -113,7 +113,7 @@ class Notifier:
         notices.record_attempt(notice, "continued", told if continuation.names else None)
 
     def _failed(self, notice: Notice, kind: str, to: dict[str, Any], error: Exception, mask: Masker) -> None:
-        why = str(error) if isinstance(error, PraoError) else f"{type(error).__name__}: {error}"
+        why = described(error)
         again = _delay(notice, error)
         told = to | {"error": shortened(mask(why), 1_000), "given_up": again is None}
         first_or_last = notice.attempt == 1 or again is None
