@@ -1,4 +1,4 @@
-"""prao at its defaults, with memory off. Any worker takes a dead one's steps once their leases end."""
+"""prao at its defaults, with memory off. A new worker takes a dead one's steps."""
 
 from pathlib import Path
 
