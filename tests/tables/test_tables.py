@@ -77,6 +77,7 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns():
 @pytest.mark.parametrize(
     ("names", "encoding"),
     [
+        ("Café €,Büro €,Año €", "cp1252"),
         ("Bürobedarf und Geräte,Reisekosten für Schulungen,Gebühren in €", "cp1252"),
         ("Зарплата сотрудников,Аренда офиса,Командировки", "cp1251"),
         ("人件費と給与,オフィスの家賃,出張の費用", "shift_jis"),
@@ -86,6 +87,21 @@ def test_an_old_encoding_is_recognised_among_many_figures(names, encoding):
     rows = (f"{name};22.542,57;({number},25)" for number, name in enumerate(names.split(",") * 100))
     table = table_of("\n".join(["category;budget;actual", *rows]).encode(encoding))
     assert table.texts("category")[:3] == names.split(",")
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["José Núñez"], "cp1252"),
+        (["Åsa", "São Paulo"], "cp1252"),
+        (["François", "Gehälter"], "cp1252"),
+        (["Crème", "Müller GmbH"], "cp1252"),
+        (["Podróże służbowe", "Sprzęt"], "cp1250"),
+    ],
+)
+def test_a_few_accented_names_are_read_as_excel_saved_them(names, encoding):
+    rows = "".join(f"{name},1200,950\r\n" for name in names)
+    assert table_of(f"category,budget,actual\r\n{rows}".encode(encoding)).texts("category") == names
 
 
 def test_a_guess_at_the_encoding_is_noted_and_can_be_overruled():

@@ -12,6 +12,9 @@ _NOT_TEXT = {
     b"\x89PNG": "a picture, not text. Export its content as text or CSV",
     b"\xff\xd8\xff": "a picture, not text. Export its content as text or CSV",
 }
+# A table of names and figures has too little language to tell by, so a close call goes to
+# the encoding that Excel most often saves.
+_ODDS: dict[str | None, float] = {"Windows-1252": 1.6}
 
 
 def decode_text(
@@ -22,13 +25,17 @@ def decode_text(
     `raw` is the file's content, and `name` is for messages. With no `encoding`, it is detected, and `note`
     is told if that was a guess.
     """
-    from chardet import EncodingEra, detect
+    from chardet import EncodingEra, detect_all
 
     for start, what in _NOT_TEXT.items():
         if raw.startswith(start):
             raise BadFile(f"{name} is {what}.")
     if not encoding:
-        encoding = detect(raw, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(raw) or 1)["encoding"]
+        guesses = detect_all(
+            raw, ignore_threshold=True, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(raw) or 1
+        )
+        best = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"], 1))
+        encoding = best["encoding"]
         if not encoding:
             raise BadFile(f"{name} is not text, or is damaged. Export it again.")
         if note and not encoding.lower().startswith(("utf", "ascii")):
