@@ -6,13 +6,12 @@ import sys
 import time
 from contextlib import ExitStack
 
-from bench_loop import agent
+from bench_loop import STEPS, agent
 from bench_support import HERE, Bench, bench, until
 
 sys.path.append(str(HERE.parent))
 from tests.support.model_server import ModelServer, say
 
-STEPS = {"plain": 7, "empty": 2}
 RETENTION = 30
 
 
@@ -58,10 +57,10 @@ def backlog(sizes: list[int]) -> None:
             worker.send_signal(signal.SIGCONT)
             until(lambda target=target: succeeded(here, "empty") >= target, timeout=3_600, every=0.1)
             speeds.append(size / (time.perf_counter() - began))
-            twice = here.redis.info("commandstats")["cmdstat_lpush"]["calls"] - size * STEPS["empty"]
+            pushes = here.redis.info("commandstats")["cmdstat_lpush"]["calls"] / size
             print(
                 f"{size:,} jobs: {speeds[-1]:.0f} a second, {speeds[-1] / speeds[0]:.2f} of the first. "
-                f"{twice} steps were published twice. The worker has {worker.memory_info().rss / 1e6:.0f} MB."
+                f"{pushes:.2f} broker messages a job. The worker has {worker.memory_info().rss / 1e6:.0f} MB."
             )
         until(lambda: here.redis.dbsize() < 50, every=1)
         time.sleep(5)  # Redis shrinks its tables in the background
@@ -79,13 +78,13 @@ def one_redis(runs: int = 2_000) -> None:
         after = here.redis.info()
 
     def per_step(*names: str) -> float:
-        return sum(after[name] - before[name] for name in names) / runs / STEPS["plain"]
+        return sum(after[name] - before[name] for name in names) / runs / STEPS
 
     print(
         f"A step costs Redis {per_step('used_cpu_sys', 'used_cpu_user') * 1e6:.0f} µs of CPU, "
         f"{per_step('total_net_input_bytes', 'total_net_output_bytes'):,.0f} bytes of traffic and "
         f"{per_step('total_reads_processed'):.1f} round trips. "
-        f"An ended run holds {per_step('used_memory') * STEPS['plain']:,.0f} bytes."
+        f"An ended run holds {per_step('used_memory') * STEPS:,.0f} bytes."
     )
 
 

@@ -94,7 +94,7 @@ def main() -> int:
                 client.submit("reader", "Read the archive.", subject=f"run {len(readers)}").id, "1h"
             )
             if run.status != "succeeded":
-                sys.exit(f"The run of {count} calls is {run.status} after {readers[-1].made}: {run.error}")
+                sys.exit(f"The run of {count} calls is {run.status} after {readers[-1].made}: {run.failure}")
             used = {name: value - before[name] for name, value in counters(b, worker).items()}
             costs.append({"Redis, KB stored": (stored(b) - held) / 1e3} | used)
 

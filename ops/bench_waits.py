@@ -75,20 +75,20 @@ def main() -> None:
             contender.drain(30)
         client = large.client(NAME)
 
-        cpu = cpu_seconds(many.worker)
+        (worker,) = many.workers
+        cpu = cpu_seconds(worker)
         time.sleep(20)
-        print(f"An idle worker takes {(cpu_seconds(many.worker) - cpu) / 20:.1%} of a core.")
+        print(f"An idle worker takes {(cpu_seconds(worker) - cpu) / 20:.1%} of a core.")
         beside = f"with {options.waits:,} waits, over that with 100"
         print(f"Throughput {beside}: {in_turns(lambda: few.drain(300)[0], lambda: many.drain(300)[0], 7)}")
-        emits = (partial(emit_time, each) for each in (small.client(NAME), client))
-        print(f"The time to emit {beside}: {in_turns(*emits, 15)}")
+        among_few, among_many = (partial(emit_time, each) for each in (small.client(NAME), client))
+        print(f"The time to emit {beside}: {in_turns(among_few, among_many, 15)}")
         print(f"The latest of 10 timers is {max(timer_lateness(client) for _ in range(10)):.2f} s late.")
 
-        many.worker.send_signal(signal.SIGSTOP)
-        for _ in range(options.backlog):
-            many.submit()
+        many.signal(signal.SIGSTOP)
+        many.submit(options.backlog)
         done = many.finished()
-        many.worker.send_signal(signal.SIGCONT)
+        many.signal(signal.SIGCONT)
         until(lambda: many.finished() > done + 20)
         urgent = client.wait(client.submit(NAME, data={"order": "urgent"}, urgency=1).id)
         took = (urgent.ended_at - urgent.created_at).total_seconds()
