@@ -27,6 +27,7 @@ from prao.surfaces.console.posted import proof_of
 from prao.testing import Harness
 
 NAME = "plain"
+WORKED_ON = 100
 JOB = b'{"agent": "plain", "data": {"order": "1042"}}'
 
 
@@ -50,7 +51,7 @@ def _submit(url: str, numbers: range) -> None:
     with Harness(HERE / "bench_agents", redis_url=url, namespace=NAME) as harness:
         for number in numbers:
             harness.submit(NAME, data={"order": str(number)}, subject=f"{number % 10}@example.com")
-            if number < 100:
+            if number < WORKED_ON:
                 harness.submit("planned", "With no model, this goes to the inbox.")
                 harness.work()
 
@@ -58,8 +59,10 @@ def _submit(url: str, numbers: range) -> None:
 @contextmanager
 def site(runs: int) -> Iterator[Site]:
     with bench() as here:
+        submit = partial(_submit, here.server.url)
+        submit(range(WORKED_ON))  # alone, since a Harness that works would also take the other process's jobs
         with ProcessPoolExecutor(2) as pool:
-            list(pool.map(partial(_submit, here.server.url), [range(half, runs, 2) for half in (0, 1)]))
+            list(pool.map(submit, [range(WORKED_ON + half, runs, 2) for half in (0, 1)]))
         until(lambda: not here.redis.info("persistence")["aof_rewrite_in_progress"])
         port = ports.available(0, "")
         with (
