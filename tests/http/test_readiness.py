@@ -9,8 +9,8 @@ from tests.support.waiting import until
 
 
 def nearly_full(server):
-    server.set("ballast", b"x" * 2**24)
-    server.setrange("ballast", 20_000_000, "x")  # beside which Redis's own buffers hardly count
+    # Made inside Redis, since sending it would swell buffers that count now and are freed later.
+    server.setrange("ballast", 50_000_000, "x")
     server.config_set("maxmemory", int(server.info("memory")["used_memory"] / 0.95))
 
 
