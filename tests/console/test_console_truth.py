@@ -144,6 +144,15 @@ def test_it_happened_asks_for_what_the_run_will_read(page, client, settled):
     assert client.wait(run.id, 60).output == "m-17"
 
 
+def test_a_batch_of_questions_shows_them_in_its_row(page, settled):
+    settled("sorter", data={"items": ["Dark mode", "It crashes"]})
+    page.goto("/")
+    expect(page.locator("[data-row]")).to_contain_text("2 questions to answer")
+    expect(page.locator("[data-row] .line").last).to_have_text(
+        "1. Which kind? Dark mode 2. Which kind? It crashes"
+    )
+
+
 def test_guidance_is_offered_where_a_model_reads_it(page, console, client, settled):
     console.model.script(*[say("Not yet")] * 4, say("OK then"))
     run = settled("strict")

@@ -43,6 +43,12 @@ def numbered_in(text: str, count: int) -> list[Question]:
     return list(map(question_in, pieces[1::2])) if plain and only_a_title else []
 
 
+def is_batch(escalation: Escalation) -> bool:
+    """Whether it asks several of a playbook's questions at once, to be answered as a list."""
+    asks_for_a_list = (escalation.question or "").startswith("Answer with a list of")
+    return escalation.reason == "question" and asks_for_a_list and "maxItems" in (escalation.schema or {})
+
+
 def is_about_many(escalation: Escalation) -> bool:
     """Whether it stands for all the runs that wait for a worker or a model, and not for one run."""
     return escalation.reason == "no_worker" or escalation.parked_runs > 0

@@ -14,7 +14,7 @@ from prao.run.escalations import Escalation
 from prao.run.views import ENDED, STATUSES, Run
 from prao.surfaces import trace_words, wording
 from prao.surfaces.console import values
-from prao.surfaces.console.questions import is_about_many, numbered_in, question_in
+from prao.surfaces.console.questions import is_about_many, is_batch, numbered_in, question_in
 from prao.surfaces.console.urls import url
 
 
@@ -67,7 +67,12 @@ def _environment() -> Environment:
         "ROWS": values.ROWS,
     }
     environment.tests |= {"large": values.is_large, "markdown": values.is_markdown}
-    environment.tests |= {"approved_by": has_approved, "open_to": _is_open_to, "about_many": is_about_many}
+    environment.tests |= {
+        "approved_by": has_approved,
+        "open_to": _is_open_to,
+        "about_many": is_about_many,
+        "batch": is_batch,
+    }
     environment.filters |= {
         "about": wording.about,
         "ago": wording.ago,
